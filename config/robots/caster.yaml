@@ -1,0 +1,16 @@
+# CASTER: a ROBHAZ DT3 with a range imager and a colour camera on a mast, and an accelerometer.
+# The DT3 has no public driver, so these topics are a guess at yours. See docs/real-robots.md.
+name: caster
+streams:
+  range: {kind: range, topic: /range_imager/depth/image_raw}
+  colour: {kind: colour, topic: /camera/image_raw}
+  imu: {kind: imu, topic: /imu/data_raw}
+  odometry: {kind: odometry, topic: /odom}
+base:
+  twist: /cmd_vel
+  max_linear: 0.3
+  max_angular: 0.8
+body:
+  - {x: [-0.39, 0.39], y: [-0.25, 0.25], z: [-0.05, 0.45]}
+joystick:
+  buttons: {start: 0, estop: 1, discard: 2, keep: 3, redo: 4, intervene: 5, takeover: 6, arm: 7}

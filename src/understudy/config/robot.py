@@ -1,0 +1,133 @@
+"""A robot: its sensors, how it is driven, and when it must stop. Metres, radians, seconds."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from understudy.config.section import Section
+
+
+class Mount(Section):
+    """Where a sensor's frame (optical, for a camera) lies in the base frame."""
+
+    xyz: tuple[float, float, float] = (0, 0, 0)
+    rpy: tuple[float, float, float] = (0, 0, 0)
+
+
+class Stream(Section):
+    """A topic that goes into every snapshot. Its message type is read from the publisher."""
+
+    kind: Literal["colour", "range", "imu", "odometry"]
+    topic: str
+    info: str | None = None
+    """A camera's CameraInfo topic. By default, `camera_info` beside the image."""
+    mount: Mount | None = None
+    """A fixed mount. By default it is looked up in tf."""
+
+
+class Box(Section):
+    """A box in the base frame, as (least, greatest) along each axis."""
+
+    x: tuple[float, float]
+    y: tuple[float, float]
+    z: tuple[float, float]
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Box:
+        if any(low >= high for low, high in (self.x, self.y, self.z)):
+            raise ValueError("each axis is [least, greatest]")
+        return self
+
+
+class Tracks(Section):
+    """A base that takes each track's speed in m/s, as std_msgs/Float64."""
+
+    left: str
+    right: str
+    separation: PositiveFloat
+
+
+class Base(Section):
+    """How velocity reaches the driver: one of `twist` and `tracks`."""
+
+    twist: str | None = None
+    tracks: Tracks | None = None
+    max_linear: PositiveFloat
+    max_angular: PositiveFloat
+    bumper: str | None = None
+    cliff: str | None = None
+    wheel_drop: str | None = None
+    """Topics of Kobuki's events."""
+    battery: str | None = None
+    """A topic of sensor_msgs/BatteryState or Kobuki's SensorState."""
+    low_voltage: PositiveFloat = 14.0
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Base:
+        if (self.twist is None) == (self.tracks is None):
+            raise ValueError("give one of twist and tracks, and set the other to null")
+        return self
+
+
+class Arm(Section):
+    """The topics of a LoCoBot's arm, gripper and head."""
+
+    joints: str = "/joint_states"
+    goal: str = "/goal_dynamixel_position"
+    halt: str = "/stop_execution"
+    open: str = "/gripper/open"
+    close: str = "/gripper/close"
+    gripper: str = "/gripper/state"
+    pan: str = "/pan/command"
+    tilt: str = "/tilt/command"
+
+
+class Safety(Section):
+    """When the executor stops the robot."""
+
+    max_roll: PositiveFloat = 0.7
+    max_pitch: PositiveFloat = 0.8
+    tilt_filter: NonNegativeFloat = 0.2
+    """How long a tilt must last to count, so that an impact does not."""
+    sensor_timeout: PositiveFloat = 0.35
+    node_timeout: PositiveFloat = 0.35
+    answer_timeout: PositiveFloat = 5.0
+    """How long the loop waits for a node's answer, a policy's decision among them."""
+
+
+class Joystick(Section):
+    """Axes and buttons of sensor_msgs/Joy. The defaults suit an Xbox pad."""
+
+    topic: str = "/joy"
+    linear_axes: tuple[int, ...] = (1, 7)
+    angular_axes: tuple[int, ...] = (0, 6)
+    buttons: dict[str, int] = Field(default_factory=dict)
+    """The button of an operator's command or an action."""
+
+
+class Robot(Section):
+    """Everything about one robot."""
+
+    name: str
+    backend: Literal["topics", "pyrobot"] = "topics"
+    base_frame: str = "base_link"
+    streams: dict[str, Stream] = Field(min_length=1)
+    base: Base
+    arm: Arm | None = None
+    body: tuple[Box, ...] = ()
+    """The robot's own body, which is left out of range images."""
+    safety: Safety = Safety()
+    joystick: Joystick = Joystick()
+    driver_launch: str | None = None
+    """A launch file that starts the drivers when `sim:=false`: a path, or "PACKAGE FILE"."""
+
+    @model_validator(mode="after")
+    def _named_by_kind(self) -> Robot:
+        for name, stream in self.streams.items():
+            if not (name.isascii() and name.isidentifier()):
+                raise ValueError(f"stream name {name!r} may hold only letters, digits and _")
+            if stream.kind in ("imu", "odometry") and name != stream.kind:
+                raise ValueError(f"the {stream.kind} stream must be named {stream.kind!r}")
+        return self

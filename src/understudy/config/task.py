@@ -1,0 +1,119 @@
+"""A task: its actions, its inputs and its limits. Metres, radians, seconds."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from understudy.config.pick import Pick
+from understudy.config.robot import Robot
+from understudy.config.section import Section
+from understudy.config.stepfield import Course
+
+MAX_STEPS = 100_000
+
+
+class Action(Section):
+    """A velocity held for `duration`, or with `closed_loop`, until odometry shows that motion."""
+
+    linear: float = 0.0
+    angular: float = 0.0
+    duration: PositiveFloat = 1.0
+    closed_loop: bool = False
+    special: bool = False
+    """The task's skill supplies the motion, as for `grasp`."""
+    key: str | None = Field(default=None, min_length=1, max_length=1)
+
+
+class Window(Section):
+    """The ground that the terrain features describe, in the level frame."""
+
+    x: tuple[float, float]
+    y: tuple[float, float]
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Window:
+        if self.x[0] >= self.x[1] or self.y[0] >= self.y[1]:
+            raise ValueError("each axis is [least, greatest]")
+        return self
+
+
+class Terrain(Section):
+    """How a range stream becomes the 34 features."""
+
+    stream: str = "range"
+    window: Window
+    stuck_threshold: PositiveFloat = 0.015
+    min_coverage: float = Field(default=0.4, ge=0, le=1)
+    """The least share of the window that must be seen for the robot to drive into it."""
+
+
+class View(Section):
+    """The streams of one camera."""
+
+    colour: str
+    depth: str | None = None
+
+
+class Task(Section):
+    """Everything about one task but its robot."""
+
+    name: str
+    skill: Literal["drive", "stepfield", "pick"] = "drive"
+    """The module of understudy.tasks that supplies the expert, success and resets."""
+    actions: dict[str, Action] = Field(min_length=2)
+    mirror: tuple[tuple[str, str], ...] = ()
+    """Actions that swap in a mirror. With none, training does not mirror."""
+    settle: NonNegativeFloat = 0.3
+    step_limit: int = Field(default=200, gt=0, le=MAX_STEPS)
+    train_on: Literal["all", "successes"] = "all"
+    terrain: Terrain | None = None
+    views: dict[str, View] = Field(default_factory=dict)
+    course: Course | None = None
+    pick: Pick | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Task:
+        for name in (name for pair in self.mirror for name in pair):
+            if name not in self.actions:
+                raise ValueError(f"mirror names {name!r}, not one of {', '.join(self.actions)}")
+        keys = [action.key for action in self.actions.values() if action.key]
+        if len(keys) != len(set(keys)):
+            raise ValueError("two actions have the same key")
+        return self
+
+    def mirrored(self, action: str) -> str:
+        """Return the action that a mirror shows."""
+        swaps = {**dict(self.mirror), **{right: left for left, right in self.mirror}}
+        return swaps.get(action, action)
+
+
+class Settings(Section):
+    """A task and the robot that does it."""
+
+    task: Task
+    robot: Robot
+
+    @model_validator(mode="after")
+    def _fit(self) -> Settings:
+        task, robot = self.task, self.robot
+        wanted = [task.terrain.stream, "imu"] if task.terrain else []
+        wanted += [name for view in task.views.values() for name in (view.colour, view.depth) if name]
+        wanted += ["odometry" for action in task.actions.values() if action.closed_loop]
+        for name in wanted:
+            if name not in robot.streams:
+                raise ValueError(
+                    f"task {task.name} needs a stream named {name!r}, "
+                    f"and robot {robot.name} has only {', '.join(robot.streams)}"
+                )
+        for name, action in task.actions.items():
+            if (
+                abs(action.linear) > robot.base.max_linear
+                or abs(action.angular) > robot.base.max_angular
+            ):
+                raise ValueError(
+                    f"action {name} is faster than the base's limits of "
+                    f"{robot.base.max_linear} m/s and {robot.base.max_angular} rad/s"
+                )
+        return self

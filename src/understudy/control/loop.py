@@ -1,0 +1,108 @@
+"""The step loop: observe, judge, decide, act, commit. Written once, for ROS and in-process."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass, field
+from typing import Callable, Protocol
+
+from understudy.episode import Ending, Step
+from understudy.errors import UnderstudyError
+from understudy.messages import ActionResult, Choice, Driver, Proposal, Snapshot, StepId, Verdict
+from understudy.tasks.skill import Skill
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Who drives this step and what each driver proposed, unless the operator gave a verdict."""
+
+    driver: Driver
+    proposals: tuple[Proposal, ...] = ()
+    verdict: Verdict = field(default_factory=Verdict)
+
+    @property
+    def choice(self) -> Choice:
+        """The driver's choice. The other proposals are only recorded."""
+        own = (proposal.choice for proposal in self.proposals if proposal.source == self.driver)
+        return next(own, Choice("", reason=f"{self.driver} proposed nothing"))
+
+
+class Rig(Protocol):
+    """A robot and its drivers. Each call blocks until its phase is over."""
+
+    @property
+    def driver(self) -> Driver:
+        """Who drives now."""
+
+    def observe(self, step: StepId, previous_action: str) -> Snapshot:
+        """Return readings taken from now on."""
+
+    def judge(self) -> Verdict:
+        """Return the simulator's ruling, or an empty one on hardware."""
+
+    def decide(self, snapshot: Snapshot) -> Decision:
+        """Collect the proposals."""
+
+    def act(self, snapshot: Snapshot, driver: Driver, choice: Choice) -> ActionResult:
+        """Have the executor carry out a choice, and let the robot settle."""
+
+    def intervene(self, reason: str) -> None:
+        """Have the robot repositioned."""
+
+    def recover(self, stop: str) -> str:
+        """Wait out a stop. Return why the robot was repositioned meanwhile, or empty."""
+
+
+def run_episode(rig: Rig, skill: Skill, name: str, commit: Callable[[Step], None]) -> Ending:
+    """Run one episode, passing each step to `commit` before the next begins."""
+    actions = interventions = 0
+    result: ActionResult | None = None
+    pending = ""
+    for number in itertools.count():
+        linked = result is not None and not result.stop
+        snapshot = rig.observe(StepId(name, number), result.action if result and linked else "")
+        # A step is committed before its stop is waited out, so a repositioning during the wait
+        # is recorded on this, the next one.
+        verdict = Verdict(intervention=pending) if pending else _judge(rig, skill, snapshot, result)
+        if not verdict.outcome and number >= skill.settings.task.step_limit:
+            verdict = Verdict("step_limit", pending)
+        decision = rig.decide(snapshot) if verdict == Verdict() else Decision(rig.driver, (), verdict)
+        verdict = decision.verdict
+
+        moving = verdict == Verdict()
+        result = rig.act(snapshot, decision.driver, decision.choice) if moving else None
+        step = Step(snapshot, decision.driver, decision.proposals, result, verdict.intervention)
+        commit(step)
+        actions += bool(step.action)
+        interventions += bool(step.intervention)
+
+        if verdict.outcome:
+            return Ending(verdict.outcome, actions, interventions)
+        if verdict.intervention and not pending:
+            rig.intervene(verdict.intervention)
+        pending = rig.recover(result.stop) if result and result.stop else ""
+    raise AssertionError("unreachable")
+
+
+def run_reset(rig: Rig, skill: Skill, name: str, seed: int, first: bool) -> None:
+    """Stage the next episode by the robot's own motions. Nothing of it is recorded."""
+    steps = (StepId(f"before-{name}", number) for number in itertools.count())
+    snapshot = rig.observe(next(steps), "")
+    reset = skill.reset(snapshot, seed, first)
+    action = next(reset, None)
+    while action is not None:
+        result = rig.act(snapshot, "reset", Choice(action))
+        if result.stop:
+            rig.recover(result.stop)
+        if result.battery_low:
+            raise UnderstudyError("the battery is low; charge it and run the same command again")
+        snapshot = rig.observe(next(steps), action)
+        try:
+            action = reset.send((result, snapshot))
+        except StopIteration:
+            return
+
+
+def _judge(rig: Rig, skill: Skill, snapshot: Snapshot, result: ActionResult | None) -> Verdict:
+    onlooker, own = rig.judge(), skill.judge(snapshot, result)
+    return onlooker if onlooker != Verdict() else own

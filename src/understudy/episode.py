@@ -1,0 +1,75 @@
+"""What is kept of a run: a header, its steps and an ending."""
+
+from __future__ import annotations
+
+import time
+import uuid
+from dataclasses import dataclass
+
+from understudy.config import Settings
+from understudy.messages import ActionResult, Driver, Outcome, Proposal, Snapshot
+
+DEMONSTRATORS = ("teleop", "expert")
+DIFFICULT = "difficult"
+"""The tag of a run that starts in a difficult situation."""
+
+
+def new_episode_name() -> str:
+    """Return a name that sorts by time and that no other recorder will pick."""
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}"
+
+
+@dataclass(frozen=True)
+class EpisodeHeader:
+    """All that is known before the first step."""
+
+    name: str
+    settings: Settings
+    driver: Driver
+    simulated: bool
+    seed: int | None = None
+    tags: tuple[str, ...] = ()
+    policy: str = ""
+    """The model's file name, or the baseline's name, when one is running."""
+    model_hash: str = ""
+
+
+@dataclass(frozen=True)
+class Step:
+    """One look, and what came of it. The last step of an episode has no action."""
+
+    snapshot: Snapshot
+    driver: Driver
+    proposals: tuple[Proposal, ...] = ()
+    result: ActionResult | None = None
+    intervention: str = ""
+    """Why the robot was repositioned after this step, if it was."""
+
+    @property
+    def action(self) -> str:
+        """The action that the robot began, or empty."""
+        return self.result.action if self.result else ""
+
+    @property
+    def label(self) -> str:
+        """What a demonstrator chose here, or empty. A clone's own actions are never labels."""
+        for source in DEMONSTRATORS:
+            for proposal in self.proposals:
+                if proposal.source == source and proposal.choice.action:
+                    return proposal.choice.action
+        return ""
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How an episode turned out."""
+
+    outcome: Outcome
+    steps: int
+    """Actions executed."""
+    interventions: int
+
+    @property
+    def success(self) -> bool:
+        """Whether the robot did the task unaided."""
+        return self.outcome == "success" and self.interventions == 0

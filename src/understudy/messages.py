@@ -1,0 +1,133 @@
+"""What the parts of the loop tell each other. Each class here has a twin in msg/.
+
+Sensor messages are rosbags' plain dataclasses, whether they come from a topic, a bag or the
+simulator, so nothing here needs ROS.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, Mapping, Union
+
+import numpy as np
+from rosbags.typesys.stores import ros1_noetic as noetic
+
+from understudy.errors import UnderstudyError
+
+Header = noetic.std_msgs__msg__Header
+Time = noetic.builtin_interfaces__msg__Time
+CameraInfo = noetic.sensor_msgs__msg__CameraInfo
+CompressedImage = noetic.sensor_msgs__msg__CompressedImage
+Image = noetic.sensor_msgs__msg__Image
+Imu = noetic.sensor_msgs__msg__Imu
+Odometry = noetic.nav_msgs__msg__Odometry
+PointCloud2 = noetic.sensor_msgs__msg__PointCloud2
+SensorMessage = Union[Image, CompressedImage, PointCloud2, Imu, Odometry]
+
+Driver = Literal["teleop", "expert", "policy", "reset"]
+Outcome = Literal["success", "failure", "step_limit", "interrupted"]
+Phase = Literal["idle", "prepare", "observe", "judge", "intervene", "decide", "act", "commit"]
+
+
+def header(seconds: float, frame: str) -> Header:
+    """Return a header stamped with a ROS time."""
+    sec, nanosec = divmod(round(seconds * 1e9), 10**9)
+    return Header(seq=0, stamp=Time(sec=sec, nanosec=nanosec), frame_id=frame)
+
+
+def stamp_of(message: SensorMessage) -> float:
+    """Return a message's header stamp in seconds."""
+    return message.header.stamp.sec + message.header.stamp.nanosec / 1e9
+
+
+@dataclass(frozen=True)
+class StepId:
+    """Names one look at the world, and all that follows from it."""
+
+    episode: str = ""
+    step: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One sensor's message, with what is needed to place it in space."""
+
+    message: SensorMessage
+    pose: np.ndarray = field(default_factory=lambda: np.eye(4))
+    """4×4 transform from the message's frame (optical, for a camera) to the base frame."""
+    info: CameraInfo | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Every configured stream, sensed after the robot settled."""
+
+    id: StepId
+    stamp: float
+    """ROS time in seconds."""
+    readings: Mapping[str, Reading]
+    previous_action: str = ""
+    """Empty when nothing links this look to the last: at the start, or after an intervention."""
+
+    def __getitem__(self, stream: str) -> Reading:
+        if stream not in self.readings:
+            present = ", ".join(self.readings) or "none"
+            raise UnderstudyError(f"step {self.id.step} has no {stream!r} stream, only: {present}")
+        return self.readings[stream]
+
+
+@dataclass(frozen=True)
+class Features:
+    """Named model inputs derived from a snapshot, or the reason that there are none."""
+
+    id: StepId
+    names: tuple[str, ...] = ()
+    values: tuple[float, ...] = ()
+    coverage: tuple[float, ...] = ()
+    """Share of each terrain cell that was seen, near left to far right."""
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """An action and the case for it. With no action, `reason` says why none was chosen."""
+
+    action: str
+    scores: tuple[float, ...] = ()
+    """One per action in the task's order, or empty."""
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """One driver's choice for one step."""
+
+    id: StepId
+    source: Driver
+    choice: Choice
+
+
+@dataclass(frozen=True)
+class ActionResult:
+    """How a step's action ended."""
+
+    id: StepId
+    action: str
+    """The action that began, or empty if the executor refused it."""
+    completed: bool
+    note: str = ""
+    """Why the motion fell short, when that is no cause to stop: "no block within reach"."""
+    stop: str = ""
+    """Why the executor stopped the robot, if it did."""
+    holding: bool = False
+    """Whether the gripper reports an object."""
+    battery_low: bool = False
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What an onlooker makes of the run so far. All empty means carry on."""
+
+    outcome: Outcome | Literal[""] = ""
+    intervention: str = ""
+    """Why the robot must be repositioned: "stuck", "tipping"."""

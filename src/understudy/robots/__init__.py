@@ -1,0 +1,1 @@
+"""Robot state, commands, motions and kinematics."""

@@ -1,0 +1,1 @@
+"""Nodes and back ends: the only importer of rospy."""

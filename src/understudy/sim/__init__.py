@@ -1,0 +1,1 @@
+"""MuJoCo stand-ins for the robots."""

@@ -1,0 +1,23 @@
+"""Finding a task's simulator."""
+
+from __future__ import annotations
+
+from understudy.config import Settings
+from understudy.errors import UnderstudyError
+from understudy.sim.world import World
+
+
+def world_for(settings: Settings) -> World:
+    """Build the world that stands in for the task's robot."""
+    # Imported on demand: loading MuJoCo's renderer is slow, and breaks torch's optimisers.
+    if settings.task.course is not None:
+        from understudy.sim.caster.world import CasterWorld
+
+        return CasterWorld(settings)
+    if settings.task.pick is not None:
+        from understudy.sim.locobot.world import LocobotWorld
+
+        return LocobotWorld(settings)
+    raise UnderstudyError(
+        f"there is no simulator for task {settings.task.name}: it has no `course` or `pick` section"
+    )

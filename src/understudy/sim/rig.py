@@ -1,0 +1,73 @@
+"""The loop in one process: the nodes' logic on a simulated world, far faster than real time."""
+
+from __future__ import annotations
+
+from typing import Callable, Mapping
+
+from understudy.control.executor import TICK, Executor
+from understudy.control.loop import Decision
+from understudy.errors import UnderstudyError
+from understudy.messages import (
+    ActionResult,
+    Choice,
+    Driver,
+    Proposal,
+    Snapshot,
+    StepId,
+    Verdict,
+)
+from understudy.policies.policy import Policy, consult
+from understudy.sim.world import World
+from understudy.tasks.skill import Skill
+
+
+class SimRig:
+    """A `Rig` on a `World`, which also plays the operator who rescues a stopped robot."""
+
+    def __init__(
+        self,
+        world: World,
+        skill: Skill,
+        driver: Driver,
+        policies: Mapping[Driver, Policy],
+        on_tick: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`policies` holds the driver's, and any others whose proposals are to be recorded."""
+        self.driver = driver
+        self._world, self._policies, self._on_tick = world, policies, on_tick
+        self._streams = tuple(skill.settings.robot.streams)
+        self._executor = Executor(skill, armed=True)
+
+    def observe(self, step: StepId, previous_action: str) -> Snapshot:
+        readings = {name: self._world.read(name) for name in self._streams}
+        return Snapshot(step, self._world.state().time, readings, previous_action)
+
+    def judge(self) -> Verdict:
+        return self._world.judge()
+
+    def decide(self, snapshot: Snapshot) -> Decision:
+        proposals = tuple(
+            Proposal(snapshot.id, source, consult(policy, snapshot))
+            for source, policy in self._policies.items()
+        )
+        return Decision(self.driver, proposals)
+
+    def act(self, snapshot: Snapshot, driver: Driver, choice: Choice) -> ActionResult:
+        executor, world = self._executor, self._world
+        executor.begin(snapshot, driver, choice, world.state())
+        while executor.result is None:
+            world.advance(executor.tick(world.state()), TICK)
+            self._on_tick()
+        if executor.stop:
+            world.halt()
+        return executor.result
+
+    def intervene(self, reason: str) -> None:
+        self._world.intervene()
+        self._executor.arm(repositioned=True)
+
+    def recover(self, stop: str) -> str:
+        if not self._executor.terrain_stop:
+            raise UnderstudyError(f"the robot stopped: {stop}")
+        self.intervene(stop)
+        return stop

@@ -1,0 +1,62 @@
+"""Arrays as the messages that real drivers publish."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from understudy.messages import CameraInfo, Header, Image, Imu, Odometry, noetic
+from understudy.robots.state import Pose2D
+
+Point = noetic.geometry_msgs__msg__Point
+Quaternion = noetic.geometry_msgs__msg__Quaternion
+Vector3 = noetic.geometry_msgs__msg__Vector3
+
+
+def colour_image(header: Header, rgb: np.ndarray) -> Image:
+    """Return H×W×3 uint8 as `rgb8`."""
+    return _image(header, rgb, "rgb8")
+
+
+def depth_image(header: Header, metres: np.ndarray) -> Image:
+    """Return H×W depths, NaN where invalid, as `16UC1` millimetres (REP 118)."""
+    millimetres = np.nan_to_num(metres * 1000, nan=0, posinf=0, neginf=0).round()
+    return _image(header, millimetres.clip(0, 65535).astype("<u2"), "16UC1")
+
+
+def camera_info(header: Header, width: int, height: int, focal: float) -> CameraInfo:
+    """Return the calibration of a centred pinhole camera; `focal` is in pixels."""
+    k = np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
+    p = np.column_stack([k, np.zeros(3)])
+    whole = noetic.sensor_msgs__msg__RegionOfInterest(0, 0, 0, 0, False)
+    return CameraInfo(
+        header, height, width, "plumb_bob", np.zeros(5), k.ravel(), np.eye(3).ravel(), p.ravel(),
+        0, 0, whole,
+    )  # fmt: skip
+
+
+def accelerometer(header: Header, acceleration: np.ndarray) -> Imu:
+    """Return an IMU message that has specific force in m/s², and no orientation or rate."""
+    absent = np.array([-1.0] + [0.0] * 8)
+    force = Vector3(*map(float, acceleration))
+    return Imu(header, Quaternion(0, 0, 0, 0), absent, Vector3(0, 0, 0), absent, force, np.zeros(9))
+
+
+def odometry(header: Header, child_frame: str, pose: Pose2D) -> Odometry:
+    """Return planar odometry."""
+    rotation = Quaternion(0, 0, math.sin(pose.yaw / 2), math.cos(pose.yaw / 2))
+    placed = noetic.geometry_msgs__msg__Pose(Point(pose.x, pose.y, 0), rotation)
+    still = noetic.geometry_msgs__msg__Twist(Vector3(0, 0, 0), Vector3(0, 0, 0))
+    return Odometry(
+        header,
+        child_frame,
+        noetic.geometry_msgs__msg__PoseWithCovariance(placed, np.zeros(36)),
+        noetic.geometry_msgs__msg__TwistWithCovariance(still, np.zeros(36)),
+    )
+
+
+def _image(header: Header, pixels: np.ndarray, encoding: str) -> Image:
+    pixels = np.ascontiguousarray(pixels)
+    height, width = pixels.shape[:2]
+    return Image(header, height, width, encoding, 0, pixels.strides[0], pixels.view("u1").ravel())

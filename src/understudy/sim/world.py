@@ -1,0 +1,41 @@
+"""What the loop and the simulator node ask of a simulated robot."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+import numpy as np
+
+from understudy.messages import Reading, Verdict
+from understudy.robots.state import Command, RobotState
+
+
+class World(Protocol):
+    """A robot and its surroundings. The same seed and commands give the same run."""
+
+    def reset(self, seed: int, difficult: bool = False) -> None:
+        """Stage an episode. The clock never goes back, and the run does not depend on it."""
+
+    def advance(self, command: Command, seconds: float) -> None:
+        """Apply a command as the robot's drivers would, and let time pass."""
+
+    def halt(self) -> None:
+        """Stop the base, and hold any joints where they are."""
+
+    def state(self) -> RobotState:
+        """Return what the robot's own sensors report, with their errors."""
+
+    def read(self, stream: str) -> Reading:
+        """Sense one of the robot's configured streams now."""
+
+    def judge(self) -> Verdict:
+        """Rule on the run as an onlooker would. Called once per step, after the look."""
+
+    def intervene(self) -> None:
+        """Move the robot by the least that lets it go on."""
+
+    def picture(self, width: int, height: int) -> np.ndarray:
+        """Return an onlooker's view, as H×W×3 RGB."""
+
+    def close(self) -> None:
+        """Free the renderer."""

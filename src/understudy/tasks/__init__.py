@@ -1,0 +1,1 @@
+"""What each task adds to the loop: motions, expert, success and resets."""

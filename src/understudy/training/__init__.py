@@ -1,0 +1,1 @@
+"""Turning demonstrations into models."""
