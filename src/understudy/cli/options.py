@@ -1,0 +1,19 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Optional
+
+from typer import Option
+from typing_extensions import Annotated
+
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
+Task = Annotated[str, Option(help="stepfield, pick, pick_forward, or a task's YAML file.")]
+Robot = Annotated[str, Option(help="A robot's name or YAML file, in place of the task's own.")]
+Episodes = Annotated[int, Option(help="How many episodes.")]
+Seed = Annotated[int, Option(help="The first episode's seed; the others count up from it.")]
+Jobs = Annotated[int, Option(help="Worker processes; 0 means one per core.", min=0)]
+Difficulty = Annotated[Optional[str], Option(help="easy, standard or hard stepfields.")]
+Field = Annotated[Optional[Path], Option(help="Your own stepfield: a CSV of heights in cm.")]
