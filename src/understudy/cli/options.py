@@ -17,3 +17,6 @@ Seed = Annotated[int, Option(help="The first episode's seed; the others count up
 Jobs = Annotated[int, Option(help="Worker processes; 0 means one per core.", min=0)]
 Difficulty = Annotated[Optional[str], Option(help="easy, standard or hard stepfields.")]
 Field = Annotated[Optional[Path], Option(help="Your own stepfield: a CSV of heights in cm.")]
+Difficult = Annotated[
+    bool, Option("--difficult", help="Start in difficult situations (pick_forward: near walls).")
+]

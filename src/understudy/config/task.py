@@ -78,6 +78,8 @@ class Task(Section):
         for name in (name for pair in self.mirror for name in pair):
             if name not in self.actions:
                 raise ValueError(f"mirror names {name!r}, not one of {', '.join(self.actions)}")
+        if self.course and self.pick:
+            raise ValueError(f"{self.name} is a pick task, so it takes no stepfield course")
         keys = [action.key for action in self.actions.values() if action.key]
         if len(keys) != len(set(keys)):
             raise ValueError("two actions have the same key")

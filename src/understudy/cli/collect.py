@@ -1,0 +1,60 @@
+"""`understudy collect`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import List, Optional
+
+from typer import Option
+from typing_extensions import Annotated
+
+from understudy.cli import options, output
+
+
+def collect(
+    out: Annotated[Path, Option(help="The folder that gets one bag per episode.")],
+    task: options.Task = "stepfield",
+    episodes: options.Episodes = 10,
+    seed: options.Seed = 0,
+    robot: options.Robot = "",
+    difficulty: options.Difficulty = None,
+    field: options.Field = None,
+    difficult: options.Difficult = False,
+    tag: Annotated[Optional[List[str]], Option(help="A tag for every episode.")] = None,
+    continuous: Annotated[
+        bool, Option("--continuous", help="Let the robot do its own resets, as on hardware.")
+    ] = False,
+    jobs: options.Jobs = 0,
+    json: options.Json = False,
+) -> None:
+    """Record the scripted expert in the simulator. Run it again to resume."""
+    from understudy.config import load_settings
+    from understudy.config.course import course_changes
+    from understudy.datasets.folder import recorded_seeds
+    from understudy.evaluation.scores import Score
+    from understudy.sim.seeds import training_seeds
+    from understudy.sim.simulation import Setup
+    from understudy.workflows import collect as workflow
+
+    settings = load_settings(task, robot, course_changes(difficulty, field))
+    setup, tags = Setup(settings, "expert", difficult), tuple(tag or ())
+    done = recorded_seeds(out, settings)
+    seeds = [each for each in training_seeds(seed, episodes) if each not in done]
+    if continuous:
+        runs = workflow.collect_continuously(setup, seeds, out, tags)
+    else:
+        runs = workflow.collect(setup, seeds, out, tags, jobs)
+    endings = list(output.progress(runs, len(seeds), "recording"))
+
+    already = episodes - len(seeds)
+    if json:
+        score = asdict(Score.of(endings)) if endings else {"episodes": 0}
+        output.print_json({**score, "already_recorded": already, "out": str(out)})
+        return
+    successes = sum(ending.success for ending in endings)
+    steps = sum(ending.steps for ending in endings)
+    output.out.print(
+        f"Recorded {len(endings)} scripted episodes ({successes} successes, {steps} steps) in {out}"
+        + (f"; {already} were already there" if already else "")
+    )

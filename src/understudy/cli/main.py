@@ -1,0 +1,45 @@
+"""The `understudy` command: one subcommand per module of this package."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+
+import typer
+
+from understudy.cli.output import err
+from understudy.errors import UnderstudyError
+
+COMMANDS = ("collect", "train", "evaluate", "features", "inspect", "export", "repair", "doctor")
+WORKSTATION = {"gymnasium", "joblib", "matplotlib", "mujoco", "pypcd4", "sklearn", "torch"}
+
+app = typer.Typer(
+    help="Teach a ROS 1 robot by demonstration: record, train, run, correct.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+for _name in COMMANDS:
+    try:
+        app.command()(getattr(importlib.import_module(f"understudy.cli.{_name}"), _name))
+    except ModuleNotFoundError:  # TEMPORARY
+        pass
+
+
+def main() -> None:
+    """Run a command. What the user can put right is one line on standard error."""
+    try:
+        app()
+    except UnderstudyError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except ModuleNotFoundError as error:
+        if error.name not in WORKSTATION:
+            raise
+        _fail(f'this command needs {error.name}; in the Understudy folder, pip install ".[all]"')
+
+
+def _fail(message: str) -> None:
+    err.print(f"understudy: {message}")
+    sys.exit(1)

@@ -1,0 +1,44 @@
+"""The papers' figures from a set of runs, with their uncertainty."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Sequence
+
+from scipy.stats import binomtest
+
+from understudy.episode import Ending
+
+
+@dataclass(frozen=True)
+class Score:
+    """How one policy did. A success has no intervention."""
+
+    episodes: int
+    successes: int
+    success_rate: float
+    interval: tuple[float, float]
+    """The 95% Wilson interval of the success rate."""
+    mean_steps: float
+    interventions_per_run: float
+
+    @classmethod
+    def of(cls, endings: Sequence[Ending]) -> Score:
+        """Sum up one or more runs."""
+        successes = sum(ending.success for ending in endings)
+        low, high = binomtest(successes, len(endings)).proportion_ci(method="wilson")
+        return cls(
+            len(endings),
+            successes,
+            successes / len(endings),
+            (float(low), float(high)),
+            fmean(ending.steps for ending in endings),
+            fmean(ending.interventions for ending in endings),
+        )
+
+
+def paired_p_value(first: Sequence[Ending], second: Sequence[Ending]) -> float:
+    """Return McNemar's exact two-sided p for two policies run on the same seeds."""
+    wins = [a.success for a, b in zip(first, second) if a.success != b.success]
+    return float(binomtest(sum(wins), len(wins)).pvalue) if wins else 1.0

@@ -1,0 +1,92 @@
+"""Whole episodes in the simulator, one after another or shared among worker processes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Callable, Iterable, Iterator, TypeVar
+
+import joblib
+
+from understudy.config import Settings
+from understudy.control.loop import run_episode, run_reset
+from understudy.episode import DIFFICULT, Ending, EpisodeHeader, Step, new_episode_name
+from understudy.sim.registry import world_for
+from understudy.sim.rig import SimRig
+from understudy.tasks.drivers import find_pilot
+from understudy.tasks.registry import skill_for
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that a worker needs to build a simulation."""
+
+    settings: Settings
+    policy: str
+    difficult: bool = False
+
+
+class Simulation:
+    """One world, and one policy that drives in it."""
+
+    def __init__(self, setup: Setup, on_tick: Callable[[], None] = lambda: None) -> None:
+        self.setup = setup
+        self._pilot = find_pilot(setup.policy, setup.settings)
+        self._skill = skill_for(setup.settings)
+        self._on_tick = on_tick
+        self.world = world_for(setup.settings)
+        self._rig = self._new_rig()
+
+    def stage(self, seed: int) -> None:
+        """Have the simulator set up an episode."""
+        self.world.reset(seed, self.setup.difficult)
+        self._rig = self._new_rig()
+
+    def let_robot_stage(self, seed: int, first: bool) -> None:
+        """Have the robot set up an episode by its own motions, as it must on hardware."""
+        run_reset(self._rig, self._skill, str(seed), seed, first)
+
+    def header(self, seed: int, tags: tuple[str, ...] = ()) -> EpisodeHeader:
+        """Return the header of a new episode."""
+        pilot = self._pilot
+        return EpisodeHeader(
+            new_episode_name(),
+            self.setup.settings,
+            pilot.driver,
+            simulated=True,
+            seed=seed,
+            tags=(*tags, DIFFICULT) if self.setup.difficult else tags,
+            policy=pilot.name,
+            model_hash=pilot.model_hash,
+        )
+
+    def run(self, name: str, commit: Callable[[Step], None] = lambda step: None) -> Ending:
+        """Drive the staged episode to its end."""
+        return run_episode(self._rig, self._skill, name, commit)
+
+    def _new_rig(self) -> SimRig:
+        driver = self._pilot.driver
+        return SimRig(self.world, self._skill, driver, {driver: self._pilot.policy}, self._on_tick)
+
+
+def for_each_seed(
+    work: Callable[[Simulation, int], T], setup: Setup, seeds: Iterable[int], jobs: int
+) -> Iterator[T]:
+    """Yield `work(simulation, seed)` for each seed in order, on `jobs` workers (0: every core)."""
+    find_pilot(setup.policy, setup.settings)  # Fail here, before any worker starts.
+    batch = new_episode_name()
+    run = joblib.Parallel(n_jobs=jobs or -1, return_as="generator", batch_size=1)
+    return run(joblib.delayed(_work)(work, setup, batch, seed) for seed in seeds)
+
+
+_kept: dict[str, Simulation] = {}
+
+
+def _work(work: Callable[[Simulation, int], T], setup: Setup, batch: str, seed: int) -> T:
+    # Building a world costs as much as an episode, so a worker keeps its own for the batch.
+    if batch not in _kept:
+        while _kept:
+            _kept.popitem()[1].world.close()
+        _kept[batch] = Simulation(setup)
+    return work(_kept[batch], seed)
