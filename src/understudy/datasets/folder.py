@@ -1,0 +1,164 @@
+"""A data set is a folder of episodes: finding them, choosing among them, setting them aside."""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+from typing import Iterable, Sequence
+
+from understudy.config import Settings
+from understudy.datasets.disk import (
+    ACTIVE,
+    BAG,
+    DISCARDED,
+    bags_under,
+    explained,
+    is_live,
+    move,
+    unused,
+)
+from understudy.datasets.reader import Episode, open_episode
+from understudy.datasets.review import Review, review_path, revise_review
+from understudy.errors import UnderstudyError
+
+log = logging.getLogger(__name__)
+
+
+def find_episodes(paths: Iterable[Path | str]) -> list[Episode]:
+    """Open the episodes in these files and folders, at any depth, each once however often copied.
+
+    A bag that cannot be read is an error. One that is still being recorded is left with a warning.
+    """
+    found: dict[str, Episode] = {}
+    for path in map(Path, paths):
+        for episode in map(open_episode, _finished_bags(path) if path.is_dir() else [_file(path)]):
+            found[episode.digest] = _one_copy(found.get(episode.digest, episode), episode)
+    return list(found.values())
+
+
+def training_episodes(
+    paths: Iterable[Path | str],
+) -> tuple[list[Episode], list[tuple[Episode, str]]]:
+    """Return the episodes to train on, and each of the others with why it is left out."""
+    paths = list(paths)
+    judged = [(episode, why_left_out(episode)) for episode in find_episodes(paths)]
+    kept = [episode for episode, reason in judged if not reason]
+    left_out = [(episode, reason) for episode, reason in judged if reason]
+    if not kept:
+        reasons = "; ".join(sorted({reason for _, reason in left_out})[:3])
+        raise UnderstudyError(f"{', '.join(map(str, paths))}: no episode to train on ({reasons})")
+    refuse_mixed(kept)
+    return kept, left_out
+
+
+def why_left_out(episode: Episode) -> str:
+    """Return why training leaves an episode out, or empty if it does not."""
+    task, outcome = episode.header.settings.task, episode.ending.outcome
+    if episode.excluded:
+        return f"excluded: {episode.review.note}" if episode.review.note else "excluded"
+    if task.train_on == "successes" and outcome != "success":
+        return f"its outcome is {outcome}, and {task.name} trains on successes"
+    return "" if episode.length else "it has no steps"
+
+
+def refuse_mixed(episodes: Sequence[Episode]) -> None:
+    """Raise unless an action's name means the same in all these episodes."""
+    first = _meaning(episodes[0].header.settings)
+    for episode in episodes[1:]:
+        for what, value in _meaning(episode.header.settings).items():
+            if value != first[what]:
+                raise UnderstudyError(
+                    f"{episode.path} cannot be mixed with {episodes[0].path}: "
+                    f"{what} is {value} in one and {first[what]} in the other"
+                )
+
+
+def recorded_seeds(folder: Path, settings: Settings) -> set[int]:
+    """Return the seeds that were run to an outcome with these very settings."""
+    with explained(folder):
+        bags = bags_under(folder) if folder.exists() else []
+    episodes = (open_episode(bag) for bag in bags if bag.name.endswith(BAG))
+    return {
+        episode.header.seed
+        for episode in episodes
+        if episode.header.seed is not None
+        and episode.header.settings == settings
+        and episode.recorded_ending.outcome != "interrupted"
+    }
+
+
+def relabel(path: Path, outcome: str) -> None:
+    """Give an episode another outcome. Its bag keeps the recorded one."""
+    recorded = open_episode(path).recorded_ending.outcome
+    revise_review(path, outcome=None if outcome == recorded else outcome)
+
+
+def exclude(path: Path, excluded: bool = True) -> None:
+    """Keep an episode out of training, or let it back in."""
+    revise_review(open_episode(path).path, excluded=excluded)
+
+
+def discard(path: Path) -> Path:
+    """Move an episode into `discarded/` beside it, and return its new path."""
+    if path.parent.name == DISCARDED:
+        raise UnderstudyError(f"{path} is already discarded")
+    return _move_with_review(path, unused(path.parent / DISCARDED / path.name))
+
+
+def restore(path: Path) -> Path:
+    """Undo `discard`, given the episode's path from before or after, and return where it is now."""
+    if path.absolute().parent.name != DISCARDED:
+        path = path.parent / DISCARDED / path.name
+    home = path.parent.parent if path.parent.name else Path("..")
+    return _move_with_review(path, home / path.name)
+
+
+def _move_with_review(bag: Path, target: Path) -> Path:
+    with explained(bag):
+        if not (bag.is_file() and bag.name.endswith(BAG)):
+            raise UnderstudyError(f"{bag}: no such finished episode")
+        target.parent.mkdir(exist_ok=True)
+        move(bag, target)
+        if review_path(bag).exists():
+            move(review_path(bag), review_path(target))
+    return target
+
+
+def _file(path: Path) -> Path:
+    if not path.exists():
+        raise UnderstudyError(f"{path}: no such folder or episode")
+    return path
+
+
+def _finished_bags(folder: Path) -> list[Path]:
+    bags = []
+    with explained(folder):
+        for bag in bags_under(folder):
+            if bag.name.endswith(ACTIVE) and is_live(bag):
+                log.warning("%s is still being recorded, and is left out", bag)
+            else:
+                bags.append(bag)
+    if not bags:
+        raise UnderstudyError(f"{folder}: the folder holds no episodes (*.bag)")
+    return bags
+
+
+def _one_copy(first: Episode, second: Episode) -> Episode:
+    """Choose between copies, so that a review of either is honoured."""
+    if second.review in (Review(), first.review):
+        return first
+    if first.review == Review():
+        return second
+    raise UnderstudyError(
+        f"{first.path} and {second.path} are copies with different reviews; remove one"
+    )
+
+
+def _meaning(settings: Settings) -> dict[str, object]:
+    """Return what must agree. Names come first, so the keys after them exist on both sides."""
+    task = settings.task
+    meaning: dict[str, object] = {"the task": task.name, "the list of actions": list(task.actions)}
+    for name, action in task.actions.items():
+        for key, value in action.model_dump(exclude={"key"}).items():
+            meaning[f"{name}.{key}"] = value
+    return meaning

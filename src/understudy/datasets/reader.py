@@ -1,0 +1,129 @@
+"""Reading an episode from its bag."""
+
+from __future__ import annotations
+
+import hashlib
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Iterator
+
+from rosbags.rosbag1 import Reader
+
+from understudy.datasets import layout
+from understudy.datasets.disk import ACTIVE, explained, is_live
+from understudy.datasets.layout import Closing, ContentError, Message, NewerFormatError, StepRecord
+from understudy.datasets.review import Review, read_review
+from understudy.episode import Ending, EpisodeHeader, Step
+from understudy.errors import UnderstudyError
+
+MAGIC = b"#ROSBAG V2.0\n"
+TRY_REPAIR = "`understudy repair` on its folder recovers the finished steps"
+
+
+class ForeignBagError(UnderstudyError):
+    """A sound bag that holds no episode."""
+
+
+@dataclass(frozen=True)
+class Episode:
+    """A finished episode. It holds no open file, so it can be sent to a worker process."""
+
+    path: Path
+    header: EpisodeHeader
+    recorded_ending: Ending
+    review: Review
+    length: int
+    """How many steps `steps` yields, those without an action among them."""
+    digest: str
+    """Names the content: copies of an episode share it."""
+
+    @property
+    def ending(self) -> Ending:
+        """How the episode turned out, after any relabel."""
+        recorded = self.recorded_ending
+        return replace(recorded, outcome=self.review.outcome or recorded.outcome)
+
+    @property
+    def excluded(self) -> bool:
+        """Whether the user has kept this episode out of training."""
+        return self.review.excluded
+
+    def steps(self) -> Iterator[Step]:
+        """Yield the steps as they were written, loading one at a time."""
+        with _reading(self.path) as bag:
+            yield from layout.unpack(_messages(bag))
+
+    def records(self) -> Iterator[StepRecord]:
+        """Yield each step's record, without loading any sensor message."""
+        with _reading(self.path) as bag:
+            yield from map(StepRecord.parse, _messages(bag, layout.STEP))
+
+    def outline(self) -> Iterator[Step]:
+        """Yield the steps with no readings: a cheap way to labels, actions and proposals."""
+        return (record.step({}) for record in self.records())
+
+
+def open_episode(path: Path | str) -> Episode:
+    """Read an episode's header and ending, and check all of it but the sensor messages."""
+    path = Path(path)
+    _refuse_other_files(path)
+    with _reading(path) as bag:
+        opening = next(_messages(bag, layout.HEADER), None)
+        if opening is None:
+            raise ForeignBagError(
+                f"{path}: a ROS bag, but not an episode; `understudy import` makes episodes of it"
+            )
+        header = layout.read_header(opening)
+        last = next(_messages(bag, layout.ENDING), None)
+        if last is None:
+            raise ContentError("it has no ending")
+        closing = Closing.parse(last)
+        digest, length = hashlib.sha256(opening.data), 0
+        for record in _messages(bag, layout.STEP):
+            digest.update(record.data)
+            length += 1
+        if digest.hexdigest() != closing.digest:
+            raise ContentError("its header and step records fail their checksum")
+    return Episode(path, header, closing.ending, read_review(path), length, closing.digest)
+
+
+def _refuse_other_files(path: Path) -> None:
+    with explained(path):
+        if not path.is_file():
+            cause = "a folder, not an episode" if path.is_dir() else "no such episode"
+            raise UnderstudyError(f"{path}: {cause}")
+        if path.name.endswith(ACTIVE):
+            cause = "still being recorded" if is_live(path) else f"interrupted; {TRY_REPAIR}"
+            raise UnderstudyError(f"{path}: {cause}")
+        with path.open("rb") as file:
+            start = file.read(len(MAGIC))
+    if not start:
+        raise UnderstudyError(f"{path}: the file is empty")
+    if not MAGIC.startswith(start):
+        raise UnderstudyError(f"{path}: not a ROS 1 bag")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[Reader]:
+    try:
+        with Reader(path) as bag:
+            yield bag
+    except ForeignBagError:
+        raise
+    except NewerFormatError as error:
+        raise NewerFormatError(f"{path}: {error}") from None
+    except ContentError as error:
+        raise UnderstudyError(f"{path}: damaged, as {error}; {TRY_REPAIR}") from None
+    except Exception as error:  # on damaged bytes, rosbags raises errors of nearly every kind
+        if not path.is_file():
+            raise UnderstudyError(f"{path}: no such episode") from None
+        raise UnderstudyError(f"{path}: the bag is cut short or damaged; {TRY_REPAIR}") from error
+
+
+def _messages(bag: Reader, topic: str = "") -> Iterator[Message]:
+    """Yield one topic's messages, or all of them."""
+    connections = [each for each in bag.connections if topic in ("", each.topic)]
+    if connections:  # rosbags takes none to mean all
+        for connection, _, data in bag.messages(connections):
+            yield Message(connection.topic, connection.msgtype, data)

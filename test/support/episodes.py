@@ -1,0 +1,85 @@
+"""Small episodes for the tests of whatever reads or writes them."""
+
+import dataclasses
+
+import numpy as np
+
+from understudy.config import load_settings
+from understudy.datasets.writer import EpisodeWriter
+from understudy.episode import Ending, EpisodeHeader, Step
+from understudy.messages import ActionResult, Choice, Proposal, Reading, Snapshot, StepId, header
+from understudy.robots.state import Pose2D
+from understudy.sim import sensors
+
+SETTINGS = load_settings("stepfield")
+ACTIONS = ("forward", "spin_left", "forward", "reverse")
+LOOKING_DOWN = np.array([[0, -1, 0, 0.75], [-1, 0, 0, 0], [0, 0, -1, 1], [0, 0, 0, 1]], float)
+
+
+def make_header(name="run", settings=SETTINGS, **fields):
+    return EpisodeHeader(name, settings, **{"driver": "expert", "simulated": True, **fields})
+
+
+def make_snapshot(name, number, stamp=None, size=(3, 4), previous_action=""):
+    """A camera 1 m above rough ground, whose noise is seeded by the step's number."""
+    stamp = 100 + 1.5 * number if stamp is None else stamp
+    random = np.random.default_rng(number)
+    camera, base = header(stamp, "camera"), header(stamp, "base_link")
+    info = sensors.camera_info(camera, size[1], size[0], focal=size[0])
+    depth = sensors.depth_image(camera, random.uniform(0.95, 1, size))
+    colour = sensors.colour_image(camera, random.integers(1, 256, (*size, 3), dtype=np.uint8))
+    readings = {
+        "range": Reading(depth, LOOKING_DOWN, info),
+        "colour": Reading(colour, LOOKING_DOWN),
+        "imu": Reading(sensors.accelerometer(base, np.array([0, 0, 9.81]))),
+        "odometry": Reading(sensors.odometry(base, "base_link", Pose2D(0.15 * number, 0, 0))),
+    }
+    return Snapshot(StepId(name, number), stamp, readings, previous_action)
+
+
+def make_step(snapshot, action="forward", driver="expert"):
+    """The step in which `driver` chose `action`; with no action, an episode's last look."""
+    if not action:
+        return Step(snapshot, driver)
+    proposal = Proposal(snapshot.id, driver, Choice(action))
+    return Step(snapshot, driver, (proposal,), ActionResult(snapshot.id, action, completed=True))
+
+
+def make_steps(name="run", actions=ACTIONS, size=(3, 4), driver="expert"):
+    pairs = enumerate(zip(("", *actions), (*actions, "")))
+    return [
+        make_step(make_snapshot(name, number, size=size, previous_action=before), action, driver)
+        for number, (before, action) in pairs
+    ]
+
+
+def only(step, *streams):
+    """The same step with fewer streams."""
+    readings = {name: step.snapshot[name] for name in streams}
+    return dataclasses.replace(step, snapshot=dataclasses.replace(step.snapshot, readings=readings))
+
+
+def write_episode(folder, name="run", steps=None, outcome="success", **header_fields):
+    """Write an episode and return its path. With no outcome, it is left as a crash would."""
+    steps = make_steps(name) if steps is None else steps
+    writer = EpisodeWriter(folder, make_header(name, **header_fields))
+    for step in steps:
+        writer.append(step)
+    if outcome:
+        actions = sum(bool(step.action) for step in steps)
+        writer.finish(Ending(outcome, actions, sum(bool(step.intervention) for step in steps)))
+    writer.abandon()
+    return writer.path
+
+
+def bits(value):
+    """A form of steps and messages in which == means the same bits, NaN and −0.0 included."""
+    if dataclasses.is_dataclass(value):
+        return type(value).__name__, bits(vars(value))
+    if isinstance(value, dict):
+        return [(key, bits(each)) for key, each in value.items()]
+    if isinstance(value, (list, tuple)):
+        return [bits(each) for each in value]
+    if isinstance(value, np.ndarray):
+        return value.dtype.str, value.shape, value.tobytes()
+    return float(value).hex() if isinstance(value, (int, float)) else value
