@@ -1,0 +1,60 @@
+"""The direction that each pixel of a calibrated camera looks in."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from understudy.errors import UnderstudyError, unknown
+from understudy.messages import CameraInfo
+
+COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
+"""How many coefficients each distortion model may have."""
+
+
+def rays(info: CameraInfo | None, width: int, height: int) -> np.ndarray:
+    """Return a read-only 3×H×W float32 array: each pixel's point at depth 1, optical frame."""
+    if info is None:
+        raise UnderstudyError("the depth image has no CameraInfo, so its pixels cannot be placed")
+    fx, _, cx, _, fy, cy = map(float, info.K[:6])
+    if not (fx and fy and np.isfinite([fx, fy, cx, cy, *info.D]).all()):
+        raise UnderstudyError("the depth camera is not calibrated: its CameraInfo has no valid K")
+
+    # K describes the whole sensor, of which the image may be a binned part (REP 104).
+    roi, bin_x, bin_y = info.roi, info.binning_x or 1, info.binning_y or 1
+    expected = (roi.width or info.width) // bin_x, (roi.height or info.height) // bin_y
+    if expected != (width, height):
+        raise UnderstudyError(
+            f"the depth image is {width}×{height}, but its CameraInfo describes "
+            f"{expected[0]}×{expected[1]}; is it another camera's?"
+        )
+    pinhole = fx / bin_x, fy / bin_y, (cx - roi.x_offset) / bin_x, (cy - roi.y_offset) / bin_y
+    return _rays(width, height, pinhole, info.distortion_model, tuple(map(float, info.D)))
+
+
+@lru_cache(maxsize=8)
+def _rays(
+    width: int, height: int, pinhole: tuple[float, ...], model: str, distortion: tuple[float, ...]
+) -> np.ndarray:
+    fx, fy, cx, cy = pinhole
+    xy = np.dstack(np.meshgrid((np.arange(width) - cx) / fx, (np.arange(height) - cy) / fy))
+    if any(distortion) or model == "equidistant":
+        xy = _undistort(xy.reshape(-1, 1, 2), model, np.array(distortion)).reshape(xy.shape)
+    result = np.ones((3, height, width), np.float32)
+    result[:2] = np.moveaxis(xy, -1, 0)
+    result.flags.writeable = False
+    return result
+
+
+def _undistort(xy: np.ndarray, model: str, distortion: np.ndarray) -> np.ndarray:
+    if model not in COEFFICIENTS:
+        raise unknown("distortion model", model, COEFFICIENTS)
+    if len(distortion) not in COEFFICIENTS[model]:
+        raise UnderstudyError(f"{len(distortion)} distortion coefficients do not fit {model}")
+    if model == "equidistant":
+        return cv2.fisheye.undistortPoints(xy, np.eye(3), distortion)
+    # OpenCV's default of five rounds leaves the corners of a wide lens pixels out.
+    until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-8)
+    return cv2.undistortPointsIter(xy, np.eye(3), distortion, None, None, until)
