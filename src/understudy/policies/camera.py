@@ -1,0 +1,93 @@
+"""The camera that a model learned through, and whether another is close enough to it."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from pydantic import PositiveFloat, PositiveInt
+from scipy.spatial.transform import Rotation
+
+from understudy.config.robot import Mount
+from understudy.config.section import Section
+from understudy.errors import UnderstudyError
+from understudy.messages import Reading
+
+# Wider than a head's backlash or the spread between two cameras of one make, and narrower than
+# the 0.1 rad between usual tilts, which moves the floor in view by a third of a metre.
+MAX_SHIFT = 0.05
+MAX_TURN = math.radians(4)
+MAX_VIEW_CHANGE = math.radians(4)
+
+
+class Lens(Section):
+    """A pinhole camera's image size and intrinsics, in pixels."""
+
+    width: PositiveInt
+    height: PositiveInt
+    fx: PositiveFloat
+    fy: PositiveFloat
+    cx: float
+    cy: float
+
+    @property
+    def field_of_view(self) -> tuple[float, float]:
+        """Radians across and down."""
+        return 2 * math.atan(self.width / 2 / self.fx), 2 * math.atan(self.height / 2 / self.fy)
+
+
+class Camera(Section):
+    """What is known of one image or range stream."""
+
+    mount: Mount | None
+    """None for a camera that does not ride on the base, such as one on the ceiling."""
+    lens: Lens | None
+    """None for a stream without a calibration, such as a point cloud."""
+
+    @classmethod
+    def of(cls, reading: Reading) -> Camera:
+        """Return the camera that took a reading."""
+        info, pose = reading.info, reading.pose
+        if not (np.isfinite(pose).all() and np.linalg.det(pose[:3, :3]) > 0.5):
+            raise UnderstudyError("a camera's transform to the base is not a pose")
+        lens = None
+        if info is not None and np.isfinite(info.K).all():
+            fx, _, cx, _, fy, cy = info.K[:6]
+            if min(fx, fy, info.width, info.height) > 0:
+                lens = Lens(width=info.width, height=info.height, fx=fx, fy=fy, cx=cx, cy=cy)
+        return cls(mount=Mount(xyz=tuple(pose[:3, 3]), rpy=_rpy(pose[:3, :3])), lens=lens)
+
+    def difference(self, other: Camera) -> str:
+        """Return how `other` departs from this camera beyond the tolerances, or empty."""
+        return self._moved(other) or self._zoomed(other)
+
+    def _moved(self, other: Camera) -> str:
+        if self.mount is None or other.mount is None:
+            return ""
+        shift = math.dist(self.mount.xyz, other.mount.xyz)
+        if shift > MAX_SHIFT:
+            return f"is {shift * 100:.0f} cm from where it was (limit {MAX_SHIFT * 100:.0f} cm)"
+        ours, theirs = (Rotation.from_euler("xyz", each.rpy) for each in (self.mount, other.mount))
+        turn = (ours.inv() * theirs).magnitude()
+        if turn > MAX_TURN:
+            return f"is turned {_degrees(turn)} from how it was (limit {_degrees(MAX_TURN)})"
+        return ""
+
+    def _zoomed(self, other: Camera) -> str:
+        if self.lens is None or other.lens is None:
+            return ""
+        ours, theirs = self.lens.field_of_view, other.lens.field_of_view
+        if np.allclose(ours, theirs, rtol=0, atol=MAX_VIEW_CHANGE):
+            return ""
+        return f"has a field of view of {_degrees(*theirs)}, not {_degrees(*ours)}"
+
+
+def _rpy(matrix: np.ndarray) -> tuple[float, float, float]:
+    """Return roll, pitch and yaw. Unlike SciPy's, this is silent in gimbal lock."""
+    yaw = math.atan2(matrix[1, 0], matrix[0, 0])
+    rest = Rotation.from_euler("z", -yaw).as_matrix() @ matrix
+    return math.atan2(-rest[1, 2], rest[1, 1]), math.atan2(-rest[2, 0], rest[0, 0]), yaw
+
+
+def _degrees(*angles: float) -> str:
+    return "×".join(f"{math.degrees(angle):.0f}°" for angle in angles)

@@ -1,0 +1,155 @@
+"""All that a model file says about itself, so that nothing is repeated by hand on the robot."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
+
+from understudy.config import Settings
+from understudy.config.section import Section
+from understudy.config.task import Action
+from understudy.policies.camera import Camera
+
+FORMAT_VERSION = 1
+MIN_SIDE, MAX_SIDE = 32, 1024
+
+
+class TerrainInputs(Section):
+    """Features computed under the card's own terrain settings and body mask."""
+
+    type: Literal["terrain"] = "terrain"
+    names: tuple[str, ...] = Field(min_length=1)
+
+
+class ImageInputs(Section):
+    """One frame of height×width×channels bytes: red, green, blue and perhaps depth.
+
+    The network itself scales the bytes, so this is all the preprocessing there is.
+    """
+
+    type: Literal["image"] = "image"
+    view: str
+    colour: str
+    depth: str | None = None
+    """Stream names."""
+    height: int = Field(ge=MIN_SIDE, le=MAX_SIDE)
+    width: int = Field(ge=MIN_SIDE, le=MAX_SIDE)
+    depth_range: tuple[float, PositiveFloat] = (0.0, 4.0)
+    """The metres that map to bytes 1 and 255. Byte 0 means no return."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> ImageInputs:
+        if self.depth_range[0] >= self.depth_range[1]:
+            raise ValueError("depth_range is [least, greatest]")
+        return self
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Height, width and channels."""
+        return self.height, self.width, 4 if self.depth else 3
+
+
+class Validation(Section):
+    """Decisions on whole episodes that were held out of training."""
+
+    episodes: tuple[str, ...]
+    confusion: tuple[tuple[NonNegativeInt, ...], ...]
+    """Steps by demonstrated action (row) and chosen action (column), in the task's order."""
+    baseline: float
+    """Accuracy on the same steps of always choosing the training part's commonest action."""
+
+    @property
+    def steps(self) -> int:
+        """How many decisions were checked."""
+        return sum(map(sum, self.confusion))
+
+    @property
+    def accuracy(self) -> float:
+        """The share of steps on which the model chose as the demonstrator did."""
+        return sum(row[index] for index, row in enumerate(self.confusion)) / self.steps
+
+    @property
+    def recall(self) -> tuple[float | None, ...]:
+        """Accuracy for each demonstrated action, or None where it never came up."""
+        rows = enumerate(self.confusion)
+        return tuple(row[index] / sum(row) if sum(row) else None for index, row in rows)
+
+
+class Epoch(Section):
+    """One point of the learning curves."""
+
+    training_loss: float
+    training_accuracy: float
+    validation_loss: float | None = None
+    validation_accuracy: float | None = None
+
+
+class Training(Section):
+    """What the model was made from, and how well it copied it."""
+
+    seed: int = 0
+    episodes: tuple[str, ...] = ()
+    """Every episode used, validation's among them."""
+    simulated: bool = False
+    """Whether all of them came from the simulator."""
+    histogram: dict[str, NonNegativeInt] = Field(default_factory=dict)
+    """Demonstrated steps per action, before mirroring."""
+    left_out: tuple[str, ...] = ()
+    """What was not used, and why."""
+    validation: Validation | None = None
+    curves: tuple[Epoch, ...] = ()
+    best_epoch: int | None = None
+    """The epoch whose weights were kept, counted from 1."""
+
+
+class Card(Section):
+    """A model's description."""
+
+    format_version: int = Field(default=FORMAT_VERSION, ge=1, le=FORMAT_VERSION)
+    kind: str
+    """The name given to `understudy train --model`."""
+    settings: Settings
+    inputs: TerrainInputs | ImageInputs = Field(discriminator="type")
+    cameras: dict[str, Camera] = Field(default_factory=dict)
+    """By stream name."""
+    training: Training = Training()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Card:
+        if isinstance(self.inputs, TerrainInputs) and self.settings.task.terrain is None:
+            raise ValueError("a model on terrain features needs the task's terrain settings")
+        validation, count = self.training.validation, len(self.actions)
+        if validation and not (
+            validation.steps and [len(row) for row in validation.confusion] == [count] * count
+        ):
+            raise ValueError("the confusion matrix does not fit the actions")
+        return self
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        """The order of the model's scores."""
+        return tuple(self.settings.task.actions)
+
+    @property
+    def streams(self) -> tuple[str, ...]:
+        """The streams that the model reads."""
+        if isinstance(self.inputs, ImageInputs):
+            return tuple(name for name in (self.inputs.colour, self.inputs.depth) if name)
+        assert self.settings.task.terrain
+        return self.settings.task.terrain.stream, "imu"
+
+
+def task_difference(ours: Settings, theirs: Settings) -> str:
+    """Return why an action chosen under `ours` would mean another thing under `theirs`, or empty."""
+    own, other = ours.task, theirs.task
+    if own.name != other.name:
+        return f"task {own.name}, not {other.name}"
+    if list(own.actions) != list(other.actions):
+        return f"actions [{', '.join(own.actions)}], not [{', '.join(other.actions)}]"
+    for name in own.actions:
+        for key in Action.model_fields:
+            was, now = getattr(own.actions[name], key), getattr(other.actions[name], key)
+            if was != now and key != "key":
+                return f"action {name} with {key} {was}, not {now}"
+    return ""
