@@ -34,7 +34,7 @@ class ContentError(UnderstudyError):
     """A bag's content breaks the format. Whoever knows the file's name adds it."""
 
 
-class NewerFormatError(ContentError):
+class VersionError(ContentError):
     """The bag may be sound, so nothing should try to mend it."""
 
 
@@ -139,11 +139,14 @@ def read_header(message: Message) -> EpisodeHeader:
     """Return the header, having checked the version before anything that depends on it."""
     version = Version.parse(message).format
     if version > FORMAT:
-        raise NewerFormatError(
+        raise VersionError(
             f"the episode has format {version}, and this version reads up to {FORMAT}; "
             "update Understudy"
         )
-    return Opening.parse(message).episode
+    try:
+        return Opening.parse(message).episode
+    except ContentError as error:
+        raise VersionError(f"this version cannot read the episode's header ({error})") from None
 
 
 def pack(step: Step) -> tuple[list[Message], Message]:
@@ -173,11 +176,15 @@ def unpack(messages: Iterable[Message]) -> Iterator[Step]:
     waiting: dict[str, Message] = {}
     for message in messages:
         if message.topic == STEP:
-            record = StepRecord.parse(message)
-            yield record.step({name: _reading(record, name, waiting) for name in record.streams})
+            yield assemble(StepRecord.parse(message), waiting)
             waiting = {}
         else:
             waiting[message.topic] = message
+
+
+def assemble(record: StepRecord, waiting: dict[str, Message]) -> Step:
+    """Return a record's step, given the messages since the record before it, by topic."""
+    return record.step({name: _reading(record, name, waiting) for name in record.streams})
 
 
 def _reading(record: StepRecord, stream: str, waiting: dict[str, Message]) -> Reading:

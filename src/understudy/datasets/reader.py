@@ -12,7 +12,7 @@ from rosbags.rosbag1 import Reader
 
 from understudy.datasets import layout
 from understudy.datasets.disk import ACTIVE, explained, is_live
-from understudy.datasets.layout import Closing, ContentError, Message, NewerFormatError, StepRecord
+from understudy.datasets.layout import Closing, ContentError, Message, StepRecord, VersionError
 from understudy.datasets.review import Review, read_review
 from understudy.episode import Ending, EpisodeHeader, Step
 from understudy.errors import UnderstudyError
@@ -23,6 +23,10 @@ TRY_REPAIR = "`understudy repair` on its folder recovers the finished steps"
 
 class ForeignBagError(UnderstudyError):
     """A sound bag that holds no episode."""
+
+
+class DamagedError(UnderstudyError):
+    """A file that repair should look at."""
 
 
 @dataclass(frozen=True)
@@ -94,13 +98,14 @@ def _refuse_other_files(path: Path) -> None:
             cause = "a folder, not an episode" if path.is_dir() else "no such episode"
             raise UnderstudyError(f"{path}: {cause}")
         if path.name.endswith(ACTIVE):
-            cause = "still being recorded" if is_live(path) else f"interrupted; {TRY_REPAIR}"
-            raise UnderstudyError(f"{path}: {cause}")
+            if is_live(path):
+                raise UnderstudyError(f"{path}: still being recorded")
+            raise DamagedError(f"{path}: the recording was interrupted; {TRY_REPAIR}")
         with path.open("rb") as file:
             start = file.read(len(MAGIC))
     if not start:
-        raise UnderstudyError(f"{path}: the file is empty")
-    if not MAGIC.startswith(start):
+        raise DamagedError(f"{path}: the file is empty; `understudy repair` sets it aside")
+    if not MAGIC.startswith(start.rstrip(b"\0")):
         raise UnderstudyError(f"{path}: not a ROS 1 bag")
 
 
@@ -111,14 +116,14 @@ def _reading(path: Path) -> Iterator[Reader]:
             yield bag
     except ForeignBagError:
         raise
-    except NewerFormatError as error:
-        raise NewerFormatError(f"{path}: {error}") from None
+    except VersionError as error:
+        raise VersionError(f"{path}: {error}") from None
     except ContentError as error:
-        raise UnderstudyError(f"{path}: damaged, as {error}; {TRY_REPAIR}") from None
+        raise DamagedError(f"{path}: damaged ({error}); {TRY_REPAIR}") from None
     except Exception as error:  # on damaged bytes, rosbags raises errors of nearly every kind
         if not path.is_file():
             raise UnderstudyError(f"{path}: no such episode") from None
-        raise UnderstudyError(f"{path}: the bag is cut short or damaged; {TRY_REPAIR}") from error
+        raise DamagedError(f"{path}: the bag is cut short or damaged; {TRY_REPAIR}") from error
 
 
 def _messages(bag: Reader, topic: str = "") -> Iterator[Message]:

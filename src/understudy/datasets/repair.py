@@ -1,0 +1,155 @@
+"""Recovering interrupted and damaged episodes. No original is ever deleted."""
+
+from __future__ import annotations
+
+import fcntl
+import shutil
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+from understudy.datasets.disk import (
+    ACTIVE,
+    BAG,
+    DISCARDED,
+    bags_under,
+    explained,
+    move,
+    naming,
+    unused,
+)
+from understudy.datasets.layout import ContentError
+from understudy.datasets.reader import DamagedError, Episode, open_episode
+from understudy.datasets.salvage import Salvage
+from understudy.datasets.writer import EpisodeWriter
+from understudy.episode import Ending
+from understudy.errors import UnderstudyError
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What repair made of one file."""
+
+    file: Path
+    status: Literal["intact", "in_use", "repaired", "no_steps", "failed"]
+    episode: Path | None = None
+    steps: int = 0
+    damaged_steps: int = 0
+    outcome: str = ""
+    original: Path | None = None
+    """Where the file was moved to, unchanged."""
+    problem: str = ""
+
+
+def files_to_check(path: Path) -> list[Path]:
+    """Return the bags in a folder, or the one that `path` names."""
+    with explained(path):
+        if not path.exists():
+            raise UnderstudyError(f"{path}: no such folder or episode")
+        if not (path.is_dir() or path.name.endswith((BAG, ACTIVE))):
+            raise UnderstudyError(f"{path}: not a folder, *{BAG} or *{ACTIVE}")
+        return bags_under(path) if path.is_dir() else [path]
+
+
+def repair_file(path: Path) -> Finding:
+    """Check every message of a bag, and rebuild it if it is unfinished or damaged."""
+    try:
+        with explained(path), path.open("rb") as file:
+            if not _claim(path, file):
+                return Finding(path, "in_use")
+            if path.name.endswith(BAG):
+                try:
+                    whole = _verified(path)
+                    return Finding(path, "intact", path, whole.length, 0, whole.ending.outcome)
+                except DamagedError:
+                    pass
+            try:
+                return _rebuild(path, Salvage(file))
+            except ContentError as error:
+                raise UnderstudyError(f"{path}: {error}") from None
+    except UnderstudyError as error:
+        return Finding(path, "failed", problem=str(error))
+
+
+def _claim(path: Path, file: BinaryIO) -> bool:
+    """Lock `file` until it is closed, unless a recorder or another repair has it, or just had."""
+    with naming(path.parent):
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return path.exists()
+
+
+def _verified(path: Path) -> Episode:
+    episode = open_episode(path)
+    for _ in episode.steps():
+        pass
+    return episode
+
+
+def _rebuild(path: Path, salvage: Salvage) -> Finding:
+    """Write the survivors to a hidden folder, read them back, and only then move any file."""
+    name = path.name[: path.name.rindex(BAG)]
+    scratch = path.with_name(f".{path.name}.repair")
+    shutil.rmtree(scratch, ignore_errors=True)  # left by a repair that was itself killed
+    with ExitStack() as cleanup:
+        cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
+        rebuilt = _write(salvage, scratch)
+        if rebuilt is None:
+            return Finding(path, "no_steps", original=_set_aside(path, name))
+        # Under the unfinished name, the original is found again if this repair is killed.
+        original = path
+        if path.name.endswith(BAG):
+            original = path.with_name(f"{name}{ACTIVE}")
+            original = unused(path).with_suffix(ACTIVE) if original.exists() else original
+            move(path, original)
+        target = path.with_name(f"{name}{BAG}")
+        if not _holds(target, rebuilt):
+            target = unused(target)
+            move(rebuilt.path, target)
+    return Finding(
+        path,
+        "repaired",
+        target,
+        rebuilt.length,
+        salvage.damaged_steps,
+        rebuilt.ending.outcome,
+        _set_aside(original, name),
+    )
+
+
+def _write(salvage: Salvage, folder: Path) -> Episode | None:
+    if salvage.header is None:
+        return None
+    writer = EpisodeWriter(folder, salvage.header)
+    try:
+        length = actions = interventions = 0
+        for step in salvage.steps():
+            writer.append(step)
+            length += 1
+            actions += bool(step.action)
+            interventions += bool(step.intervention)
+        if not length:
+            return None
+        return _verified(
+            writer.finish(salvage.ending or Ending("interrupted", actions, interventions))
+        )
+    finally:
+        writer.abandon()
+
+
+def _holds(path: Path, episode: Episode) -> bool:
+    """Whether `path` is this episode already, as after a repair that was killed at its end."""
+    try:
+        return _verified(path).digest == episode.digest
+    except UnderstudyError:
+        return False
+
+
+def _set_aside(path: Path, name: str) -> Path:
+    target = unused(path.parent / DISCARDED / f"{name}.original")
+    target.parent.mkdir(exist_ok=True)
+    move(path, target)
+    return target
