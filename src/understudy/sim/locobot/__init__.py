@@ -1,0 +1,1 @@
+"""A LoCoBot in its arena."""

@@ -1,0 +1,186 @@
+"""A LoCoBot, a block and four walls."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+# This import chooses MuJoCo's renderer, so it must come first.
+from understudy.sim.camera import Camera
+
+# isort: split
+import mujoco
+
+from understudy.config import Settings
+from understudy.errors import unknown
+from understudy.messages import Reading, Verdict, header
+from understudy.robots.arm import STOWED
+from understudy.robots.state import Command, Pose2D, RobotState
+from understudy.sim import sensors
+from understudy.sim.locobot import model as arena
+from understudy.sim.locobot.drives import Fingers, Servos, Wheels
+from understudy.sim.locobot.rgbd import Noise, Renderer, optical_pose
+from understudy.sim.locobot.staging import OFF_THE_WALLS, decorate, draw_start
+from understudy.tasks.pick.sight import pick_settings
+
+# Where each part lies in MuJoCo's qpos and ctrl.
+BASE, SERVOS, FINGERS, BLOCK = slice(0, 3), [3, 4, 5, 6, 7, 10, 11], slice(8, 10), slice(12, 19)
+SERVO_DRIVES, FINGER_DRIVES = slice(3, 10), slice(10, 12)
+
+CAMERAS = {
+    "colour": "head",
+    "depth": "head",
+    "overhead_colour": "overhead",
+    "overhead_depth": "overhead",
+}
+FRAMES = {"head": "camera_color_optical_frame", "overhead": "overhead_color_optical_frame"}
+FOCAL = arena.HEIGHT / 2 / math.tan(math.radians(arena.FIELD_OF_VIEW) / 2)
+FULL_VOLTAGE, VOLTS_PER_HOUR = 16.4, 0.15
+LIFTED = 0.1
+BUMPER_TRAVEL = 0.002
+
+
+class LocobotWorld:
+    """A `World` for the pick tasks. It never rules on a run: the robot's own senses do."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._pick = settings, pick_settings(settings)
+        self.model = mujoco.MjModel.from_xml_string(arena.arena_xml())
+        self.data = mujoco.MjData(self.model)
+        self._renderer, self._noise = Renderer(self.model), Noise()
+        self._frames: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        self._onlooker: Camera | None = None
+        self._steps = 0
+        self.reset(0)
+
+    @property
+    def robot_pose(self) -> Pose2D:
+        """Where the robot truly is in the arena."""
+        return Pose2D(*self.data.qpos[BASE].tolist())
+
+    @property
+    def block_position(self) -> np.ndarray:
+        """Where the middle of the block truly is in the arena."""
+        return self.data.qpos[BLOCK][:3].copy()
+
+    @property
+    def block_lifted(self) -> bool:
+        """Whether the block is truly well off the floor."""
+        return bool(self.block_position[2] > LIFTED)
+
+    def reset(self, seed: int, difficult: bool = False) -> None:
+        random = np.random.default_rng(seed)
+        mujoco.mj_resetData(self.model, self.data)
+        decorate(random, self.model)
+        self._noise.seed(seed)
+        angles = (*STOWED, 0.0, self._pick.tilt)
+        self._wheels, self._servos, self._fingers = (
+            Wheels(random),
+            Servos(random, angles),
+            Fingers(),
+        )
+        self.data.qpos[SERVOS], self.data.qpos[FINGERS] = angles, arena.FINGER_OPEN
+        self.place(*draw_start(random, self._settings, difficult))
+
+    def place(self, robot: Pose2D, block: Pose2D) -> None:
+        """Put the robot and the block somewhere in the arena, as a person would."""
+        turn = (math.cos(block.yaw / 2), 0, 0, math.sin(block.yaw / 2))
+        self.data.qpos[BASE] = robot
+        self.data.qpos[BLOCK] = (block.x, block.y, arena.BLOCK_SIZE / 2, *turn)
+        self.data.qvel[:] = 0
+        self._frames.clear()
+
+    def advance(self, command: Command, seconds: float) -> None:
+        steps = max(1, round(seconds / arena.TIMESTEP))
+        seconds, data = steps * arena.TIMESTEP, self.data
+        linear, angular = self._wheels.roll(command.linear, command.angular, seconds)
+        yaw, finger = data.qpos[2], data.qpos[FINGERS.start]
+        data.ctrl[BASE] = linear * math.cos(yaw), linear * math.sin(yaw), angular
+        data.ctrl[SERVO_DRIVES] = self._servos.follow(command.arm, command.head, seconds)
+        data.ctrl[FINGER_DRIVES] = self._fingers.follow(command.gripper, finger, seconds)
+        mujoco.mj_step(self.model, data, steps)
+        self._steps += steps
+        self._frames.clear()
+
+    def halt(self) -> None:
+        self._wheels.stop()
+        self._servos.stop()
+
+    def state(self) -> RobotState:
+        qpos = self.data.qpos
+        joints = dict(zip(arena.SERVO_JOINTS, (qpos[SERVOS] + self._servos.report_errors).tolist()))
+        joints.update(zip(arena.FINGER_JOINTS, qpos[FINGERS].tolist()))
+        return RobotState(
+            time=self._time,
+            pose=self._wheels.odometry,
+            joints=joints,
+            gripper=self._fingers.state,
+            contacts=frozenset(["bumper"] if self._bumped() else []),
+            voltage=FULL_VOLTAGE - VOLTS_PER_HOUR * self.data.time / 3600,
+        )
+
+    def read(self, stream: str) -> Reading:
+        if stream == "odometry":
+            base, pose = self._settings.robot.base_frame, self._wheels.odometry
+            return Reading(sensors.odometry(header(self._time, "odom"), base, pose))
+        if stream not in CAMERAS:
+            raise unknown("simulated stream", stream, [*CAMERAS, "odometry"])
+        camera = CAMERAS[stream]
+        if camera not in self._frames:
+            self._update_geometry()
+            self._frames[camera] = self._renderer.render(self.data, camera)
+        rgb, metres = self._frames[camera]
+        stamped = header(self._time, FRAMES[camera])
+        return Reading(
+            sensors.colour_image(stamped, self._noise.colour(rgb))
+            if stream.endswith("colour")
+            else sensors.depth_image(stamped, self._noise.depth(metres)),
+            optical_pose(self.data, camera, "base_link") if camera == "head" else np.eye(4),
+            sensors.camera_info(stamped, arena.WIDTH, arena.HEIGHT, FOCAL),
+        )
+
+    def judge(self) -> Verdict:
+        return Verdict()
+
+    def intervene(self) -> None:
+        qpos, limit = self.data.qpos, arena.HALF_ARENA - OFF_THE_WALLS
+        qpos[:2] = qpos[:2].clip(-limit, limit)
+        self._wheels.stop()
+        self._frames.clear()
+
+    def picture(self, width: int, height: int) -> np.ndarray:
+        onlooker = self._onlooker
+        if onlooker is None or (onlooker.width, onlooker.height) != (width, height):
+            if onlooker is not None:
+                onlooker.close()
+            self.model.vis.global_.offwidth, self.model.vis.global_.offheight = width, height
+            self.model.vis.quality.offsamples = 4
+            onlooker = self._onlooker = Camera(self.model, "onlooker", width, height)
+        self._update_geometry()
+        return onlooker.colour(self.data)
+
+    def close(self) -> None:
+        if self._onlooker is not None:
+            self._onlooker.close()
+        self._renderer.close()
+
+    @property
+    def _time(self) -> float:
+        # To ROS, a time of zero means that there is no clock yet.
+        return 1 + self._steps * arena.TIMESTEP
+
+    def _update_geometry(self) -> None:
+        # A step leaves the geoms where they were before it.
+        mujoco.mj_kinematics(self.model, self.data)
+        mujoco.mj_comPos(self.model, self.data)
+        mujoco.mj_camlight(self.model, self.data)
+
+    def _bumped(self) -> bool:
+        """Whether a wall presses on the front half of the base. The block is too light to."""
+        x, y, yaw = self.robot_pose
+        touching = arena.HALF_ARENA - arena.BASE_RADIUS - BUMPER_TRAVEL
+        return any(
+            abs(position) > touching and position * heading > 0
+            for position, heading in ((x, math.cos(yaw)), (y, math.sin(yaw)))
+        )

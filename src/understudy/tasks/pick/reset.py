@@ -1,0 +1,141 @@
+"""Staging the next episode by the robot's own motions.
+
+There is no map, and odometry drifts, so each move is checked against the look just before it.
+"""
+
+from __future__ import annotations
+
+import math
+import random
+
+from understudy.config import Settings
+from understudy.errors import UnderstudyError
+from understudy.messages import Snapshot
+from understudy.tasks.pick.expert import PickExpert
+from understudy.tasks.pick.sight import Sight, pick_settings
+from understudy.tasks.skill import Reset
+
+DROP_X, DROP_Y = (0.35, 0.48), 0.05
+"""Where the block is set down, in metres: in reach and in view."""
+STEPS_BACK = 3
+SHORTEST_DRIVE = 0.1
+SEARCH_STEPS = 200
+GRASP_TRIES = 5
+ROOM_TRIES = 40
+LOST = "put it on the floor in view of the robot and run the same command again"
+
+
+class Stager:
+    """One reset. It keeps the latest look, and whether the block is in the gripper."""
+
+    def __init__(self, settings: Settings, snapshot: Snapshot, seed: int) -> None:
+        self._settings, self._pick = settings, pick_settings(settings)
+        self._random = random.Random(seed)
+        self._snapshot, self._holding = snapshot, False
+
+    def stage(self, first: bool) -> Reset:
+        """Fetch the block if need be, set it down, and move away from it."""
+        yield from self._do("stow", needed=True)
+        if first and not self._holding and self._already_staged():
+            return
+        if not self._holding:
+            yield from self._fetch()
+        yield from self._leave_ahead() if self._pick.start == "ahead" else self._leave_anywhere()
+
+    def _already_staged(self) -> bool:
+        if self._pick.start == "anywhere":
+            return True
+        block = self._sight().block
+        forward = self._settings.task.actions["forward"]
+        if block is None or abs(block.bearing) > self._pick.angle_limit:
+            return False
+        steps = (block.x - self._pick.grasp_distance) / (forward.linear * forward.duration)
+        # Two to four steps, give or take the camera's error.
+        return 0.8 < steps < 4.2
+
+    def _fetch(self) -> Reset:
+        expert, grasps = PickExpert(self._settings), 0
+        for _ in range(SEARCH_STEPS):
+            action = expert.choose(self._snapshot).action
+            yield from self._do(action)
+            if self._holding:
+                return
+            grasps += action == "grasp"
+            if grasps == GRASP_TRIES:
+                raise UnderstudyError(f"the block was missed {grasps} times in a row; {LOST}")
+        raise UnderstudyError(f"the block is lost: {SEARCH_STEPS} steps did not find it; {LOST}")
+
+    def _leave_anywhere(self) -> Reset:
+        yield from self._wander()
+        yield from self._wander()
+        yield from self._face_room(DROP_X[1])
+        yield from self._drop()
+        # One leg only: after it the block may be too near to see, and so to steer clear of.
+        yield from self._wander()
+        yield from self._turn_at_random()
+
+    def _leave_ahead(self) -> Reset:
+        backward = self._settings.task.actions["backward"]
+        retreat = STEPS_BACK * -backward.linear * backward.duration
+        for _ in range(ROOM_TRIES):
+            if self._room() >= DROP_X[1]:
+                # Nothing senses backwards, and over many episodes the robot creeps: look first.
+                yield from self._do(f"turn {math.pi:.3f}")
+                behind = self._room()
+                yield from self._do(f"turn {-math.pi:.3f}")
+                if behind >= retreat and self._room() >= DROP_X[1]:
+                    yield from self._drop()
+                    for _ in range(STEPS_BACK):
+                        yield from self._do("backward")
+                    return
+            yield from self._wander()
+        raise self._cramped()
+
+    def _drop(self) -> Reset:
+        uniform = self._random.uniform
+        x, y, yaw = uniform(*DROP_X), uniform(-DROP_Y, DROP_Y), uniform(-math.pi, math.pi)
+        yield from self._do(f"drop {x:.3f} {y:.3f} {yaw:.3f}", needed=True)
+
+    def _wander(self) -> Reset:
+        yield from self._turn_at_random()
+        yield from self._face_room(SHORTEST_DRIVE)
+        yield from self._do(f"drive {self._random.uniform(SHORTEST_DRIVE, self._room()):.3f}")
+
+    def _turn_at_random(self) -> Reset:
+        yield from self._do(f"turn {self._random.uniform(-math.pi, math.pi):.3f}")
+
+    def _face_room(self, distance: float) -> Reset:
+        for _ in range(ROOM_TRIES):
+            if self._room() >= distance:
+                return
+            yield from self._do(f"turn {self._random.uniform(0.3, 0.9):.3f}")
+        raise self._cramped()
+
+    def _room(self) -> float:
+        """Return how far ahead a thing may go and keep its margin from the walls and the block."""
+        sight, margin = self._sight(), self._pick.wall_margin
+        clear = sight.clear_ahead(margin)
+        if sight.block is not None and abs(sight.block.y) < margin:
+            clear = min(clear, sight.block.x)
+        return clear - margin
+
+    def _do(self, action: str, needed: bool = False) -> Reset:
+        result, self._snapshot = yield action
+        # A stop has been waited out by now, but may have left the arm anywhere.
+        if result.stop:
+            yield from self._do("stow", needed=True)
+            if self._holding and action.startswith("drop"):
+                yield from self._do(action, needed)
+        elif needed and result.note:
+            raise UnderstudyError(f"the reset failed at {action.split()[0]!r}: {result.note}")
+        else:
+            self._holding = result.holding
+
+    def _sight(self) -> Sight:
+        return Sight(self._snapshot, self._settings)
+
+    def _cramped(self) -> UnderstudyError:
+        return UnderstudyError(
+            f"the reset sees no floor that is {self._pick.wall_margin} m clear of the walls; "
+            "check the depth camera, move the robot into the open, or lower pick.wall_margin"
+        )

@@ -1,0 +1,48 @@
+"""What the head camera shows of the arena."""
+
+from __future__ import annotations
+
+from understudy.config import Settings
+from understudy.config.pick import Pick
+from understudy.errors import UnderstudyError
+from understudy.messages import Snapshot
+from understudy.perception.block import clear_ahead, find_block
+from understudy.perception.decode import colour
+from understudy.perception.points import points
+from understudy.robots.kinematics import BASE_HEIGHT
+
+ACTIONS = ("forward", "backward", "turn_left", "turn_right", "grasp")
+
+
+def pick_settings(settings: Settings) -> Pick:
+    """Return the task's `pick` section, having checked that the task can be done."""
+    task = settings.task
+    view = task.views.get("first")
+    needs = {
+        "a `pick` section": task.pick,
+        "a robot with an `arm`": settings.robot.arm,
+        "a view named `first`, with depth": view and view.depth,
+        **{f"an action named {name}": task.actions.get(name) for name in ACTIONS},
+    }
+    for need, present in needs.items():
+        if not present:
+            raise UnderstudyError(f"task {task.name} needs {need}")
+    assert task.pick is not None
+    return task.pick
+
+
+class Sight:
+    """One snapshot, read for the block and the walls."""
+
+    def __init__(self, snapshot: Snapshot, settings: Settings) -> None:
+        view = settings.task.views["first"]
+        assert view.depth is not None and settings.task.pick is not None
+        self._points = points(snapshot[view.depth])
+        self._points[..., 2] += BASE_HEIGHT
+        rgb = colour(snapshot[view.colour].message)
+        self.block = find_block(rgb, self._points, settings.task.pick.block)
+        """The block on the floor, if it is in view."""
+
+    def clear_ahead(self, half_width: float) -> float:
+        """Return the metres from the middle of the base to the first wall in a lane ahead."""
+        return clear_ahead(self._points, half_width)
