@@ -10,7 +10,10 @@ base:
   twist: /cmd_vel
   max_linear: 0.3
   max_angular: 0.8
-body:
+body:  # base_link is at ground level under the hinge, and tilts with the front body
   - {x: [-0.39, 0.39], y: [-0.25, 0.25], z: [-0.05, 0.45]}
+safety:  # the front body tilts further than the robot as a whole
+  max_roll: 0.7
+  max_pitch: 1.0
 joystick:
   buttons: {start: 0, estop: 1, discard: 2, keep: 3, redo: 4, intervene: 5, takeover: 6, arm: 7}

@@ -1,0 +1,1 @@
+"""CASTER on NIST stepfields."""

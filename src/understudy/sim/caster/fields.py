@@ -1,0 +1,68 @@
+"""Seeded stepfields. A course is an array of post heights in metres, indexed [row, column].
+
+Row 0 is the first that the robot meets, and column 0 is on its right.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+POST = 0.09
+"""A post's width in metres, which is also the unit of its height."""
+SIDE = 11
+FIELDS = 2
+LAYOUTS = ("flat", "hill", "diagonal")
+LOW = (0.5, 1.0, 2.0)
+TALL = (2.0, 3.0, 4.0)
+GREATEST_STEP = 2.0
+"""How many units a post may stand above its neighbour, or above the floor at either end."""
+
+
+@dataclass(frozen=True)
+class Level:
+    """The chance of each height."""
+
+    low: tuple[float, float, float]
+    """Of `LOW`, for each ordinary post."""
+    tall: tuple[float, float, float]
+    """Of `TALL`, for each field's ridge or tall posts."""
+
+
+# Every published result rests on `standard`. A test pins its courses.
+LEVELS = {
+    "easy": Level(low=(0.5, 0.48, 0.02), tall=(1.0, 0.0, 0.0)),
+    "standard": Level(low=(0.4, 0.45, 0.15), tall=(0.4, 0.5, 0.1)),
+    "hard": Level(low=(0.3, 0.35, 0.35), tall=(0.0, 0.4, 0.6)),
+}
+
+
+def random_course(random: np.random.Generator, level: Level) -> np.ndarray:
+    """Return two fields in a row, each of a layout drawn at random."""
+    layouts = random.choice(LAYOUTS, FIELDS)
+    units = np.vstack([_field(random, layout, level) for layout in layouts])
+    units[[0, -1]] = units[[0, -1]].clip(max=GREATEST_STEP)
+    return POST * _shore_up(units)
+
+
+def _field(random: np.random.Generator, layout: str, level: Level) -> np.ndarray:
+    """Return one field's heights, in units."""
+    units = random.choice(LOW, (SIDE, SIDE), p=level.low)
+    top = random.choice(TALL, p=level.tall)
+    row, column = np.indices(units.shape) - SIDE // 2
+    if layout == "flat":
+        square = (abs(row) == 3) & (abs(column) == 3)
+        cross = (row * column == 0) & (abs(row + column) == 3)
+        return np.where(square if random.random() < 0.5 else cross, top, units)
+    from_ridge = abs(row if layout == "hill" else row + random.choice((-1, 1)) * column)
+    flank = np.maximum(units, top - random.integers(1, 3, units.shape))
+    return np.select([from_ridge == 0, from_ridge == 1], [top, flank], units)
+
+
+def _shore_up(units: np.ndarray) -> np.ndarray:
+    """Raise each post that lies too far below a neighbour."""
+    beside = ndimage.generate_binary_structure(2, 1)
+    tallest = ndimage.maximum_filter(units, footprint=beside, mode="nearest")
+    return np.maximum(units, tallest - GREATEST_STEP)
