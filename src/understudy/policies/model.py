@@ -17,6 +17,7 @@ from understudy.config.section import Section, describe
 from understudy.errors import UnderstudyError
 from understudy.files import refuse_oversized
 from understudy.messages import Choice, Snapshot
+from understudy.perception.encoder import TerrainEncoder
 from understudy.policies.camera import Camera
 from understudy.policies.card import (
     FORMAT_VERSION,
@@ -25,6 +26,7 @@ from understudy.policies.card import (
     TerrainInputs,
     task_difference,
 )
+from understudy.policies.frames import frame
 from understudy.policies.network import Network
 from understudy.policies.policy import Policy
 from understudy.policies.tree import Tree
@@ -108,8 +110,6 @@ class Model:
 
 class _TerrainPolicy:
     def __init__(self, model: Model) -> None:
-        from understudy.perception.encoder import TerrainEncoder
-
         self._model, self._encoder = model, TerrainEncoder(model.card.settings)
 
     def choose(self, snapshot: Snapshot) -> Choice:
@@ -126,8 +126,6 @@ class _ImagePolicy:
         self._model, self._inputs, self._network = model, model.card.inputs, model.predictor
 
     def choose(self, snapshot: Snapshot) -> Choice:
-        from understudy.policies.frames import frame
-
         self._model.check_snapshot(snapshot)
         return self._model._choice(self._network.scores(frame(snapshot, self._inputs)))
 

@@ -9,6 +9,8 @@ from pydantic import Field, NonNegativeFloat, model_validator
 from understudy.config.section import Section
 
 MAX_NODES = 200_000
+TOLERANCE = 1e-6
+"""Numbers closer than this are equal. Thresholds are training values, so exact ties are common."""
 
 
 class Split(Section):
@@ -78,7 +80,7 @@ class Tree(Section):
         node = self.nodes[0]
         path: dict[tuple[str, bool], str] = {}
         while isinstance(node, Split):
-            below = bool(features[node.feature] <= node.threshold)
+            below = bool(features[node.feature] - node.threshold < TOLERANCE)
             # A later test of one feature in one direction is the tighter, and replaces the first.
             path[node.feature, below] = node.condition(below)
             node = self.nodes[node.below if below else node.above]
