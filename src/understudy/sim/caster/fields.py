@@ -33,9 +33,9 @@ class Level:
 
 # Every published result rests on `standard`. A test pins its courses.
 LEVELS = {
-    "easy": Level(low=(0.5, 0.48, 0.02), tall=(1.0, 0.0, 0.0)),
-    "standard": Level(low=(0.4, 0.45, 0.15), tall=(0.4, 0.5, 0.1)),
-    "hard": Level(low=(0.3, 0.35, 0.35), tall=(0.0, 0.4, 0.6)),
+    "easy": Level(low=(0.45, 0.5, 0.05), tall=(1.0, 0.0, 0.0)),
+    "standard": Level(low=(0.65, 0.2, 0.15), tall=(0.15, 0.75, 0.1)),
+    "hard": Level(low=(0.6, 0.2, 0.2), tall=(0.0, 0.3, 0.7)),
 }
 
 
