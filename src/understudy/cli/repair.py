@@ -18,21 +18,21 @@ if TYPE_CHECKING:
 
 def repair(
     folder: Annotated[Path, Argument(help="A folder of episodes, or one bag.")],
-    as_json: Json = False,
+    json: Json = False,
 ) -> None:
     """Recover interrupted and damaged episodes. Originals move to discarded/."""
     from understudy.datasets.repair import files_to_check, repair_file
 
     files = files_to_check(folder)
-    findings = [repair_file(path) for path in progress(files, len(files), "Checking")]
+    findings = [repair_file(path) for path in progress(files, len(files), "checking")]
     statuses = [finding.status for finding in findings]
     counts = {name: statuses.count(name) for name in ("repaired", "intact", "failed")}
     for finding in findings:
         if finding.status == "failed":
             err.print(f"Left as it is: {finding.problem}")
-        elif finding.status != "intact" and not as_json:
+        elif finding.status != "intact" and not json:
             out.print(f"{finding.file}: {_describe(finding)}")
-    if as_json:
+    if json:
         rows = [
             {key: str(value) if isinstance(value, Path) else value for key, value in row.items()}
             for row in map(asdict, findings)

@@ -18,7 +18,7 @@ from understudy.datasets.disk import (
     unused,
 )
 from understudy.datasets.reader import Episode, open_episode
-from understudy.datasets.review import Review, review_path, revise_review
+from understudy.datasets.review import Review, review_path
 from understudy.errors import UnderstudyError
 
 log = logging.getLogger(__name__)
@@ -63,8 +63,8 @@ def why_left_out(episode: Episode) -> str:
 
 def refuse_mixed(episodes: Sequence[Episode]) -> None:
     """Raise unless an action's name means the same in all these episodes."""
-    first = _meaning(episodes[0].header.settings)
     for episode in episodes[1:]:
+        first = _meaning(episodes[0].header.settings)
         for what, value in _meaning(episode.header.settings).items():
             if value != first[what]:
                 raise UnderstudyError(
@@ -87,30 +87,31 @@ def recorded_seeds(folder: Path, settings: Settings) -> set[int]:
     }
 
 
-def relabel(path: Path, outcome: str) -> None:
-    """Give an episode another outcome. Its bag keeps the recorded one."""
-    recorded = open_episode(path).recorded_ending.outcome
-    revise_review(path, outcome=None if outcome == recorded else outcome)
-
-
-def exclude(path: Path, excluded: bool = True) -> None:
-    """Keep an episode out of training, or let it back in."""
-    revise_review(open_episode(path).path, excluded=excluded)
-
-
 def discard(path: Path) -> Path:
     """Move an episode into `discarded/` beside it, and return its new path."""
-    if path.parent.name == DISCARDED:
+    if path.absolute().parent.name == DISCARDED:
         raise UnderstudyError(f"{path} is already discarded")
-    return _move_with_review(path, unused(path.parent / DISCARDED / path.name))
+    return _move_with_review(path, unused(discarded_path(path)))
 
 
 def restore(path: Path) -> Path:
     """Undo `discard`, given the episode's path from before or after, and return where it is now."""
-    if path.absolute().parent.name != DISCARDED:
-        path = path.parent / DISCARDED / path.name
-    home = path.parent.parent if path.parent.name else Path("..")
-    return _move_with_review(path, home / path.name)
+    path = discarded_path(path)
+    return _move_with_review(path, path.parent.parent / path.name)
+
+
+def discarded_path(path: Path) -> Path:
+    """Return where `discard` puts `path`, or `path` itself if it lies there."""
+    if path.parent.name == DISCARDED:
+        return path
+    if path.absolute().parent.name == DISCARDED:
+        return path.absolute()
+    return path.parent / DISCARDED / path.name
+
+
+def discarded_episodes(folder: Path) -> list[Path]:
+    """Return the episodes that `restore` can bring back into a folder."""
+    return sorted((folder / DISCARDED).glob(f"*{BAG}"))
 
 
 def _move_with_review(bag: Path, target: Path) -> Path:
@@ -139,7 +140,8 @@ def _finished_bags(folder: Path) -> list[Path]:
             else:
                 bags.append(bag)
     if not bags:
-        raise UnderstudyError(f"{folder}: the folder holds no episodes (*.bag)")
+        aside = f", but for those in {DISCARDED}/" if discarded_episodes(folder) else ""
+        raise UnderstudyError(f"{folder}: the folder holds no finished episodes (*{BAG}){aside}")
     return bags
 
 
