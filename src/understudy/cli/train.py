@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, List, Optional
 
@@ -18,54 +19,45 @@ if TYPE_CHECKING:
     from understudy.policies.model import Model
 
 MODELS = ("tree", "resnet18")
-RESNET = "For resnet18"
+
+_resnet = partial(Option, rich_help_panel="For resnet18")
+Folders = Annotated[List[Path], Argument(help="Folders of episodes, or single bags.")]
+Seed = Annotated[int, Option(help="Fixes the held-out episodes and all chance.", min=0, max=2**32)]
+View = Annotated[Optional[str], _resnet(help="The task's camera: first (the default) or third.")]
+Depth = Annotated[bool, _resnet("--depth", help="Add depth as a fourth channel.")]
+Size = Annotated[Optional[str], _resnet(help="The input's HEIGHTxWIDTH; 96x128 by default.")]
+Epochs = Annotated[Optional[int], _resnet(help="Passes over the data; 10 by default.", min=1)]
+Pretrained = Annotated[
+    Optional[str], _resnet(help="A Hugging Face model, or a folder, with a model.safetensors.")
+]
 
 
 def train(
-    folders: Annotated[List[Path], Argument(help="Folders of episodes, or single bags.")],
+    folders: Folders,
     model: Annotated[str, Option(help="tree (on terrain features) or resnet18 (on images).")],
     out: Annotated[Path, Option(help="The file to write: .json for a tree, else .onnx.")],
-    seed: Annotated[
-        int, Option(help="Fixes the held-out episodes and all other chance.", min=0, max=2**32)
-    ] = 0,
-    view: Annotated[
-        Optional[str],
-        Option(help="The task's camera: first (the default) or third.", rich_help_panel=RESNET),
-    ] = None,
-    depth: Annotated[
-        bool, Option("--depth", help="Add depth as a fourth channel.", rich_help_panel=RESNET)
-    ] = False,
-    size: Annotated[
-        Optional[str],
-        Option(help="The input's HEIGHTxWIDTH; 96x128 by default.", rich_help_panel=RESNET),
-    ] = None,
-    epochs: Annotated[
-        Optional[int],
-        Option(help="Passes over the data; 10 by default.", min=1, rich_help_panel=RESNET),
-    ] = None,
-    pretrained: Annotated[
-        Optional[str],
-        Option(
-            help="Start from a Hugging Face model's or a folder's model.safetensors.",
-            rich_help_panel=RESNET,
-        ),
-    ] = None,
+    seed: Seed = 0,
+    view: View = None,
+    depth: Depth = False,
+    size: Size = None,
+    epochs: Epochs = None,
+    pretrained: Pretrained = None,
     overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
     """Train a clone on recorded episodes, and check it on episodes it has not seen."""
     if model not in MODELS:
         raise unknown("model", model, MODELS)
-    given = {"view": view, "depth": depth or None, "size": size, "epochs": epochs}
-    recipe: dict[str, Any] = {
-        name: value
-        for name, value in {**given, "pretrained": pretrained}.items()
-        if value is not None
+    given = {
+        "view": view,
+        "depth": depth or None,
+        "size": None if size is None else _size(size),
+        "epochs": epochs,
+        "pretrained": pretrained,
     }
+    recipe: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if model == "tree" and recipe:
         raise UnderstudyError(f"--{next(iter(recipe))} is for --model resnet18, not for a tree")
-    if size is not None:
-        recipe["size"] = _size(size)
     refuse_existing(out, overwrite)
     _refuse_unwritable(out)
 

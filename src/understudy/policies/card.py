@@ -49,6 +49,11 @@ class ImageInputs(Section):
         """Height, width and channels."""
         return self.height, self.width, 4 if self.depth else 3
 
+    @property
+    def streams(self) -> tuple[str, ...]:
+        """The streams that make up a frame."""
+        return (self.colour, self.depth) if self.depth else (self.colour,)
+
 
 class Validation(Section):
     """Decisions on whole episodes that were held out of training."""
@@ -98,6 +103,8 @@ class Training(Section):
     left_out: tuple[str, ...] = ()
     """What was not used, and why."""
     validation: Validation | None = None
+    pretrained: str | None = None
+    """Where the first weights came from, if not from chance."""
     curves: tuple[Epoch, ...] = ()
     best_epoch: int | None = None
     """The epoch whose weights were kept, counted from 1."""
@@ -135,13 +142,13 @@ class Card(Section):
     def streams(self) -> tuple[str, ...]:
         """The streams that the model reads."""
         if isinstance(self.inputs, ImageInputs):
-            return tuple(name for name in (self.inputs.colour, self.inputs.depth) if name)
+            return self.inputs.streams
         assert self.settings.task.terrain
         return self.settings.task.terrain.stream, "imu"
 
 
 def task_difference(ours: Settings, theirs: Settings) -> str:
-    """Return why an action chosen under `ours` would mean another thing under `theirs`, or empty."""
+    """Return why an action of `ours` would mean another thing under `theirs`, or empty."""
     own, other = ours.task, theirs.task
     if own.name != other.name:
         return f"task {own.name}, not {other.name}"

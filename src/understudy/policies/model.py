@@ -27,7 +27,7 @@ from understudy.policies.card import (
     task_difference,
 )
 from understudy.policies.frames import frame
-from understudy.policies.network import Network
+from understudy.policies.network import Network, is_intact
 from understudy.policies.policy import Policy
 from understudy.policies.tree import Tree
 
@@ -157,6 +157,8 @@ def _network(content: bytes) -> tuple[Card, Network]:
     network = Network(content)
     document = _parse(network.card)
     _check_version(document)
+    if not is_intact(content):
+        raise UnderstudyError("damaged model: it has changed since it was written")
     card = Card.model_validate(document)
     # A trial run finds a graph that does not fit its card now, and not in mid-drive.
     if not (

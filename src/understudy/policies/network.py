@@ -1,32 +1,41 @@
-"""Running an ONNX file on the CPU."""
+"""ONNX model files: what they hold beside the graph, and running them on the CPU.
+
+Two entries of ONNX's own metadata end the file: the card as JSON, then the SHA-256 of every byte
+before that digest. Damaged weights would otherwise load, and drive.
+"""
 
 from __future__ import annotations
 
-import os
+import hashlib
 
 import numpy as np
 import onnxruntime
 
 from understudy.errors import UnderstudyError
+from understudy.policies.card import Card
 
-CARD_KEY = "understudy"
-"""The entry of the ONNX metadata that holds the card, as JSON."""
+CARD_KEY, CHECKSUM_KEY = "understudy", "understudy_sha256"
+CHECKSUM_LENGTH = 64
+EXTERNAL_DATA = (b"\x08location", b"\x00location")
+"""The key by which a tensor names another file, after the last byte of its length.
+
+The robot has no ONNX parser to ask, and ONNX Runtime 1.19 would open that file.
+"""
 
 
 class Network:
     """A graph with one input, and one output of scores."""
 
     def __init__(self, content: bytes) -> None:
+        if any(key in content for key in EXTERNAL_DATA):
+            raise UnderstudyError("it refers to external data, and a model must be one file")
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # Failures are raised; printed too, they are not one line.
         # Idle threads would otherwise spin on cores that the robot's other nodes need.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.add_session_config_entry(
-            "session.model_external_initializers_file_folder_path", os.devnull
-        )
         try:
             self._session = onnxruntime.InferenceSession(
-                content, options, providers=["CPUExecutionProvider"]
+                content, options, providers=["CPUExecutionProvider"], enable_fallback=False
             )
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise UnderstudyError(f"not a model, or a damaged one: {_gist(error)}") from None
@@ -34,10 +43,12 @@ class Network:
     @property
     def card(self) -> str:
         """The card's JSON."""
-        metadata = self._session.get_modelmeta().custom_metadata_map
-        if CARD_KEY not in metadata:
-            raise UnderstudyError("an ONNX file, but not one that `understudy train` wrote")
-        return metadata[CARD_KEY]
+        try:
+            return self._session.get_modelmeta().custom_metadata_map[CARD_KEY]
+        except (KeyError, UnicodeDecodeError):
+            raise UnderstudyError(
+                "an ONNX file with no readable card from `understudy train`"
+            ) from None
 
     def scores(self, sample: np.ndarray) -> np.ndarray:
         """Return the scores for one input, given without a batch axis."""
@@ -46,6 +57,24 @@ class Network:
             return self._session.run(None, {name: sample[np.newaxis]})[0][0]
         except Exception as error:
             raise UnderstudyError(f"the network cannot run: {_gist(error)}") from None
+
+
+def seal(graph: bytes, card: Card) -> bytes:
+    """Return a model file's content, given a serialised ONNX model. This needs the onnx package."""
+    import onnx
+
+    ending = onnx.ModelProto()
+    ending.metadata_props.add(key=CARD_KEY, value=card.model_dump_json())
+    ending.metadata_props.add(key=CHECKSUM_KEY, value="0" * CHECKSUM_LENGTH)
+    # Protocol buffers that are written one after another read as one.
+    body = graph + ending.SerializeToString()[:-CHECKSUM_LENGTH]
+    return body + hashlib.sha256(body).hexdigest().encode()
+
+
+def is_intact(content: bytes) -> bool:
+    """Return whether a model file's content is as `seal` left it."""
+    digest = hashlib.sha256(memoryview(content)[:-CHECKSUM_LENGTH]).hexdigest()
+    return content[-CHECKSUM_LENGTH:] == digest.encode()
 
 
 def _gist(error: Exception) -> str:

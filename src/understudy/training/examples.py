@@ -86,7 +86,7 @@ class Examples:
     def split(self, share: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows to train on and those held out, which are `share` of the episodes.
 
-        Neighbouring steps are near copies, so an episode is never divided. A lone one is trained on.
+        Neighbouring steps are near copies, so an episode is never divided. A lone one is kept.
         """
         episodes = np.random.default_rng(seed).permutation(np.unique(self.origins))
         count = min(max(round(share * len(episodes)), 1), len(episodes) - 1)

@@ -24,7 +24,7 @@ def collapse(nodes: Nodes) -> None:
 
 
 def prune(nodes: Nodes, cases: Cases, confidence: float, subtree_raising: bool) -> None:
-    """From the leaves up, replace each subtree by a leaf or its larger branch if that is no worse."""
+    """From the leaves up, replace each subtree by a leaf or its larger branch, if no worse."""
     as_leaf = expected_errors(nodes.counts, confidence)
     as_tree = as_leaf.copy()
 

@@ -1,0 +1,63 @@
+"""Small model files, made by hand, for the tests of whatever loads or runs them."""
+
+import numpy as np
+
+from understudy.config import load_settings
+from understudy.perception.encoder import FEATURE_NAMES
+from understudy.policies.card import Card, ImageInputs, TerrainInputs
+from understudy.policies.model import TreeFile
+from understudy.policies.network import seal
+from understudy.policies.tree import Leaf, Split, Tree
+
+
+def write_tree(path, settings=None, cameras=None):
+    """A tree that goes forward, unless the ground ahead holds a post; then it spins from a roll."""
+    settings = settings or load_settings("stepfield")
+
+    def leaf(**counts):
+        return Leaf(counts=[counts.get(action, 0) for action in settings.task.actions])
+
+    nodes = [
+        Split(feature="near_centre_height", threshold=0.1, below=1, above=2),
+        leaf(forward=9, reverse=1),
+        Split(feature="roll", threshold=0, below=3, above=4),
+        leaf(spin_left=4),
+        leaf(spin_right=4),
+    ]
+    inputs = TerrainInputs(names=FEATURE_NAMES)
+    card = Card(kind="tree", settings=settings, inputs=inputs, cameras=cameras or {})
+    path.write_text(TreeFile(card=card, tree=Tree(nodes=nodes)).model_dump_json())
+    return path
+
+
+def image_card(cameras=None):
+    inputs = ImageInputs(view="first", colour="colour", height=32, width=32)
+    return Card(
+        kind="resnet18", settings=load_settings("pick"), inputs=inputs, cameras=cameras or {}
+    )
+
+
+def colour_graph(weights):
+    """An ONNX model whose scores are a 32×32 frame's mean colour times 3×actions `weights`."""
+    from onnx import TensorProto, helper, numpy_helper
+
+    graph = helper.make_graph(
+        [
+            helper.make_node("Cast", ["frame"], ["floats"], to=TensorProto.FLOAT),
+            helper.make_node("ReduceMean", ["floats"], ["mean"], axes=[1, 2], keepdims=0),
+            helper.make_node("MatMul", ["mean", "weights"], ["scores"]),
+        ],
+        "colour",
+        [helper.make_tensor_value_info("frame", TensorProto.UINT8, [1, 32, 32, 3])],
+        [helper.make_tensor_value_info("scores", TensorProto.FLOAT, [1, weights.shape[1]])],
+        [numpy_helper.from_array(weights.astype(np.float32), "weights")],
+    )
+    return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 17)])
+
+
+def write_network(path, graph=None, card=None):
+    """A `pick` model that by default takes its first three actions on red, green and blue."""
+    card = card or image_card()
+    graph = graph or colour_graph(np.eye(3, len(card.actions)))
+    path.write_bytes(seal(graph.SerializeToString(), card))
+    return path
