@@ -18,6 +18,8 @@ def roll_pitch(reading: Reading) -> tuple[float, float]:
     if not isinstance(imu, Imu):
         raise UnderstudyError(f"expected sensor_msgs/Imu, not {imu.__msgtype__}")
     x, y, z = (reading.pose[:3, :3] @ _up(imu)).tolist()
+    if not 0 < math.hypot(x, y, z) < math.inf:
+        raise UnderstudyError("the IMU's mount is not a rotation; check its transform")
     return math.atan2(y, z), math.atan2(-x, math.hypot(y, z))
 
 

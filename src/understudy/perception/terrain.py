@@ -67,8 +67,8 @@ def level_points(snapshot: Snapshot, settings: Settings) -> np.ndarray:
     base = points(snapshot[terrain_of(settings).stream])
     x, y, z = np.moveaxis(base, -1, 0)
     for box in settings.robot.body:
-        # The rotation below spreads a NaN to the other two coordinates.
-        z[_between(x, box.x) & _between(y, box.y) & _between(z, box.z)] = np.nan
+        body = _between(x, box.x) & _between(y, box.y) & _between(z, box.z)
+        x[body] = y[body] = z[body] = np.nan
     return rotate(rotation_matrix(*roll_pitch(snapshot["imu"])), base)
 
 
@@ -97,7 +97,7 @@ def in_window(xyz: np.ndarray, window: Window) -> np.ndarray:
 
 
 def describe_ground(xyz: np.ndarray, window: Window) -> Ground:
-    """Describe the …×3 level points that lie in the window. Points that are not finite are none."""
+    """Describe those of …×3 level points that are finite and lie in the window."""
     inside = in_window(xyz, window)
     x, y, z = (axis[inside].astype(np.float64) for axis in np.moveaxis(xyz, -1, 0))
     means = _subcell_means(x, y, z, window)
@@ -123,7 +123,7 @@ def _subcell_means(x: np.ndarray, y: np.ndarray, z: np.ndarray, window: Window) 
     image fall in mirrored subcells. The line itself is a column, shared between its neighbours.
     """
     (near, far), (right, left), half = window.x, window.y, GRID // 2
-    row = np.minimum(np.floor((x - near) * (GRID / (far - near))), GRID - 1)
+    row = np.floor((x - near) * (GRID / (far - near))).clip(0, GRID - 1)
     across = ((left + right) / 2 - y) * (GRID / (left - right))
     column = np.copysign(np.minimum(np.ceil(np.abs(across)), half), across)
     index = (row * (GRID + 1) + column + half).astype(np.intp)
