@@ -83,3 +83,13 @@ def bits(value):
     if isinstance(value, np.ndarray):
         return value.dtype.str, value.shape, value.tobytes()
     return float(value).hex() if isinstance(value, (int, float)) else value
+
+
+def stock_messages(path):
+    """Every message as ROS's own rosbag reads it, which checks each type's definition and MD5."""
+    import rosbag
+
+    with rosbag.Bag(str(path)) as bag:
+        messages = list(bag.read_messages())
+        assert len(messages) == bag.get_message_count()
+    return messages

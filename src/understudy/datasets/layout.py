@@ -6,6 +6,8 @@ A step exists once its record does. docs/data.md describes the format for other 
 
 from __future__ import annotations
 
+import hashlib
+import struct
 import zlib
 from dataclasses import asdict
 from typing import Any, Iterable, Iterator, NamedTuple, TypeVar
@@ -48,7 +50,10 @@ class Message(NamedTuple):
     @classmethod
     def of(cls, topic: str, message: Any) -> Message:
         """Serialise one of rosbags' dataclasses."""
-        data = bytes(TYPES.serialize_ros1(message, message.__msgtype__))
+        try:
+            data = bytes(TYPES.serialize_ros1(message, message.__msgtype__))
+        except (struct.error, ValueError) as error:
+            raise ContentError(f"{topic} holds a value that its type cannot: {error}") from None
         if len(data) > MAX_MESSAGE_BYTES:
             raise ContentError(f"{topic} is past the limit of {MAX_MESSAGE_BYTES / 1e6:g} MB")
         return cls(topic, message.__msgtype__, data)
@@ -97,7 +102,24 @@ class Closing(Document):
 
     ending: Ending
     digest: str
-    """SHA-256 of the header and step messages, which hold the checksums of all the others."""
+    """See `Digest`."""
+
+
+class Digest:
+    """SHA-256 of the header, the step records and the ending. The records check all the rest."""
+
+    def __init__(self) -> None:
+        self._hash = hashlib.sha256()
+
+    def add(self, message: Message) -> None:
+        """Take in the header or a step's record."""
+        self._hash.update(message.data)
+
+    def closing(self, ending: Ending) -> Closing:
+        """Return what must follow the messages so far, if the episode ended so."""
+        whole = self._hash.copy()
+        whole.update(f"{ending.outcome} {ending.steps} {ending.interventions}".encode())
+        return Closing.of(ending=asdict(ending), digest=whole.hexdigest())
 
 
 class StreamRecord(Document):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
+from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +12,14 @@ from rosbags.rosbag1 import Reader
 
 from understudy.datasets import layout
 from understudy.datasets.disk import ACTIVE, explained, is_live
-from understudy.datasets.layout import Closing, ContentError, Message, StepRecord, VersionError
+from understudy.datasets.layout import (
+    Closing,
+    ContentError,
+    Digest,
+    Message,
+    StepRecord,
+    VersionError,
+)
 from understudy.datasets.review import Review, read_review
 from understudy.episode import Ending, EpisodeHeader, Step
 from understudy.errors import UnderstudyError
@@ -79,17 +86,24 @@ def open_episode(path: Path | str) -> Episode:
                 f"{path}: a ROS bag, but not an episode; `understudy import` makes episodes of it"
             )
         header = layout.read_header(opening)
+        _check_index(bag)
         last = next(_messages(bag, layout.ENDING), None)
         if last is None:
             raise ContentError("it has no ending")
         closing = Closing.parse(last)
-        digest, length = hashlib.sha256(opening.data), 0
+        digest, length = Digest(), 0
+        digest.add(opening)
         for record in _messages(bag, layout.STEP):
-            digest.update(record.data)
+            digest.add(record)
             length += 1
-        if digest.hexdigest() != closing.digest:
-            raise ContentError("its header and step records fail their checksum")
+        if closing != digest.closing(closing.ending):
+            raise ContentError("its records fail their checksum")
     return Episode(path, header, closing.ending, read_review(path), length, closing.digest)
+
+
+def starts_as_bag(start: bytes) -> bool:
+    """Whether a file's first bytes are a bag's, allowing for a cut or zeros from any point on."""
+    return MAGIC.startswith(start.rstrip(b"\0"))
 
 
 def _refuse_other_files(path: Path) -> None:
@@ -105,7 +119,7 @@ def _refuse_other_files(path: Path) -> None:
             start = file.read(len(MAGIC))
     if not start:
         raise DamagedError(f"{path}: the file is empty; `understudy repair` sets it aside")
-    if not MAGIC.startswith(start.rstrip(b"\0")):
+    if not starts_as_bag(start):
         raise UnderstudyError(f"{path}: not a ROS 1 bag")
 
 
@@ -124,6 +138,15 @@ def _reading(path: Path) -> Iterator[Reader]:
         if not path.is_file():
             raise UnderstudyError(f"{path}: no such episode") from None
         raise DamagedError(f"{path}: the bag is cut short or damaged; {TRY_REPAIR}") from error
+
+
+def _check_index(bag: Reader) -> None:
+    """rosbags ignores the counts at the very end of a bag, but stock rosbag relies on them."""
+    listed: Counter[int] = Counter()
+    for chunk in bag.chunk_infos:
+        listed.update(chunk.connection_counts)
+    if listed != {each.id: each.msgcount for each in bag.connections}:
+        raise ContentError("its index does not match its messages")
 
 
 def _messages(bag: Reader, topic: str = "") -> Iterator[Message]:

@@ -55,8 +55,9 @@ def files_to_check(path: Path) -> list[Path]:
 def repair_file(path: Path) -> Finding:
     """Check every message of a bag, and rebuild it if it is unfinished or damaged."""
     try:
-        with explained(path), path.open("rb") as file:
-            if not _claim(path, file):
+        with explained(path), ExitStack() as held:
+            file = _claim(path, held)
+            if file is None:
                 return Finding(path, "in_use")
             if path.name.endswith(BAG):
                 try:
@@ -72,14 +73,15 @@ def repair_file(path: Path) -> Finding:
         return Finding(path, "failed", problem=str(error))
 
 
-def _claim(path: Path, file: BinaryIO) -> bool:
-    """Lock `file` until it is closed, unless a recorder or another repair has it, or just had."""
+def _claim(path: Path, held: ExitStack) -> BinaryIO | None:
+    """Open and lock a file, unless a recorder or another repair has it, or has just renamed it."""
     with naming(path.parent):
         try:
+            file = held.enter_context(path.open("rb"))
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        return path.exists()
+        except (BlockingIOError, FileNotFoundError):
+            return None
+        return file
 
 
 def _verified(path: Path) -> Episode:

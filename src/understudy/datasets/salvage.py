@@ -5,7 +5,6 @@ rosbags refuses a bag with no index, and `rosbag reindex` can drop a whole step 
 
 from __future__ import annotations
 
-import hashlib
 import os
 from dataclasses import replace
 from io import BytesIO
@@ -15,8 +14,15 @@ from rosbags.rosbag1.reader import Header, ReaderError, RecordType, read_bytes, 
 from rosbags.typesys.msg import normalize_msgtype
 
 from understudy.datasets import layout
-from understudy.datasets.layout import Closing, ContentError, Message, StepRecord, VersionError
-from understudy.datasets.reader import MAGIC
+from understudy.datasets.layout import (
+    Closing,
+    ContentError,
+    Digest,
+    Message,
+    StepRecord,
+    VersionError,
+)
+from understudy.datasets.reader import MAGIC, starts_as_bag
 from understudy.episode import Ending, EpisodeHeader, Step
 
 MAX_RECORD_HEADER_BYTES = 10_000
@@ -31,7 +37,7 @@ class Salvage:
         """Known once `steps` is exhausted, as is `damaged_steps`."""
         self.damaged_steps = 0
         self._messages = _scan(file)
-        self._digest = hashlib.sha256()
+        self._digest = Digest()
         first = next(self._messages, None)
         if first is None:
             return
@@ -42,7 +48,7 @@ class Salvage:
         except ContentError as error:
             if isinstance(error, VersionError) or next(self._messages, None):
                 raise
-        self._digest.update(first.data)
+        self._digest.add(first)
 
     def steps(self) -> Iterator[Step]:
         """Yield every step whose record and messages are whole."""
@@ -54,7 +60,7 @@ class Salvage:
             elif message.topic != layout.STEP:
                 waiting[message.topic] = message
             else:
-                self._digest.update(message.data)
+                self._digest.add(message)
                 record = None
                 try:
                     record = StepRecord.parse(message)
@@ -73,7 +79,7 @@ class Salvage:
             closing = Closing.parse(message)
         except ContentError:
             return
-        if records_whole and closing.digest != self._digest.hexdigest():
+        if records_whole and closing != self._digest.closing(closing.ending):
             raise ContentError("a record was altered, and nothing shows which; restore a backup")
         self.ending = closing.ending
 
@@ -86,7 +92,8 @@ def _unlinked(step: Step) -> Step:
 def _scan(file: BinaryIO) -> Iterator[Message]:
     """Yield messages in file order, stepping into chunks, up to the first broken record."""
     connections: dict[int, tuple[str, str]] = {}
-    file.seek(len(MAGIC))
+    if not starts_as_bag(file.read(len(MAGIC))):
+        raise ContentError("not a ROS 1 bag")
     try:
         while True:
             header = Header.read(_block(file, MAX_RECORD_HEADER_BYTES))

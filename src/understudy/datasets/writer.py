@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import fcntl
-import hashlib
 import os
 import shutil
 from contextlib import ExitStack, contextmanager, suppress
@@ -16,7 +15,7 @@ from rosbags.rosbag1 import Writer
 
 from understudy.datasets import layout
 from understudy.datasets.disk import ACTIVE, BAG, explained, move, naming
-from understudy.datasets.layout import Closing, ContentError, Message, Opening
+from understudy.datasets.layout import ContentError, Digest, Message, Opening
 from understudy.episode import Ending, EpisodeHeader, Step
 from understudy.errors import UnderstudyError
 from understudy.files import sync
@@ -44,7 +43,8 @@ class EpisodeWriter:
         opening = Opening.of(format=layout.FORMAT, episode=asdict(header)).on(layout.HEADER)
         # The header waits for the first step's time: `rosbag play` would sleep through any gap.
         self._waiting = [opening]
-        self._digest = hashlib.sha256(opening.data)
+        self._digest = Digest()
+        self._digest.add(opening)
         self._clock = _BagClock()
         self._connections: dict[tuple[str, str], Connection] = {}
         self._shapes: dict[tuple[int, ...], Any] = {}
@@ -62,11 +62,11 @@ class EpisodeWriter:
             self._clock.reach(step.snapshot.stamp)
             # Records have chunks of their own, so that reading them never loads an image.
             self._write(self._waiting, sensors, [record])
-            self._digest.update(record.data)
+            self._digest.add(record)
 
     def finish(self, ending: Ending) -> Path:
         """Write the ending and the index, and return the finished bag's path."""
-        closing = Closing.of(ending=asdict(ending), digest=self._digest.hexdigest())
+        closing = self._digest.closing(ending)
         with self._writing():
             self._write(self._waiting, [closing.on(layout.ENDING)])
             self._bag.close()

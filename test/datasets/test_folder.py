@@ -1,0 +1,128 @@
+import shutil
+
+import pytest
+
+from support.episodes import SETTINGS, make_header, write_episode
+from understudy.config.loading import revise
+from understudy.datasets.folder import (
+    discard,
+    find_episodes,
+    recorded_seeds,
+    restore,
+    training_episodes,
+)
+from understudy.datasets.review import revise_review
+from understudy.datasets.writer import EpisodeWriter
+from understudy.errors import UnderstudyError
+
+
+def names(episodes):
+    return [episode.header.name for episode in episodes]
+
+
+def with_task(**changes):
+    return revise(SETTINGS, changes={"task": changes})
+
+
+def test_each_episode_is_found_once_however_it_is_named_copied_or_linked(tmp_path):
+    first = write_episode(tmp_path, "a")
+    write_episode(tmp_path / "day 2", "b")
+    write_episode(tmp_path / "day 3", "b", seed=1)
+    shutil.copy(first, tmp_path / "copy.bag")
+    (tmp_path / "day 2" / "loop").symlink_to(tmp_path)
+    (tmp_path / "._a.bag").write_text("what macOS leaves on a memory stick")
+    assert names(find_episodes([tmp_path, first, tmp_path / "day 2"])) == ["a", "b", "b"]
+
+
+def test_a_missing_or_empty_folder_is_named(tmp_path):
+    write_episode(tmp_path / "full")
+    (tmp_path / "empty").mkdir()
+    for name, cause in [("empty", "no finished episodes"), ("absent", "no such")]:
+        with pytest.raises(UnderstudyError, match=f"{name}: .*{cause}"):
+            find_episodes([tmp_path / "full", tmp_path / name])
+
+
+def test_an_interrupted_episode_is_an_error_and_a_live_one_a_warning(tmp_path, caplog):
+    write_episode(tmp_path, "a")
+    writer = EpisodeWriter(tmp_path, make_header("b"))
+    assert names(find_episodes([tmp_path])) == ["a"]
+    assert "b.bag.active is still being recorded" in caplog.text
+    writer.abandon()
+    with pytest.raises(UnderstudyError, match=r"b.bag.active: .*understudy repair"):
+        find_episodes([tmp_path])
+
+
+def test_training_follows_reviews_and_the_task_and_says_what_it_left_out(tmp_path):
+    for name, outcome in zip("abcd", ["success", "failure", "failure", "success"]):
+        write_episode(tmp_path, name, outcome=outcome, settings=with_task(train_on="successes"))
+    before = (tmp_path / "c.bag").read_bytes()
+    revise_review(tmp_path / "c.bag", outcome="success")
+    revise_review(tmp_path / "d.bag", excluded=True, note="lens cap")
+    kept, left_out = training_episodes([tmp_path])
+    assert names(kept) == ["a", "c"]
+    assert [(episode.header.name, why) for episode, why in left_out] == [
+        ("b", "its outcome is failure, and stepfield trains on successes"),
+        ("d", "excluded: lens cap"),
+    ]
+    assert (tmp_path / "c.bag").read_bytes() == before
+    with pytest.raises(UnderstudyError, match=r"no episode to train on .*lens cap"):
+        training_episodes([tmp_path / "d.bag"])
+
+
+def test_a_copy_does_not_bring_an_excluded_episode_back(tmp_path):
+    path = write_episode(tmp_path)
+    shutil.copy(path, tmp_path / "a copy.bag")
+    revise_review(path, excluded=True)
+    assert [episode.excluded for episode in find_episodes([tmp_path])] == [True]
+    revise_review(tmp_path / "a copy.bag", outcome="failure")
+    with pytest.raises(UnderstudyError, match="copies with different reviews"):
+        find_episodes([tmp_path])
+
+
+def test_a_misspelt_review_is_an_error(tmp_path):
+    write_episode(tmp_path)
+    (tmp_path / "run.review.json").write_text('{"exclude": true}')
+    with pytest.raises(UnderstudyError, match=r"run.review.json: unknown key 'exclude'"):
+        find_episodes([tmp_path])
+
+
+@pytest.mark.parametrize(
+    ("changes", "difference"),
+    [
+        ({"name": "corridor"}, "the task is corridor in one and stepfield"),
+        ({"actions": {"wait": {}}}, "the list of actions"),
+        ({"actions": {"forward": {"duration": 3}}}, "forward.duration is 3.0 in one"),
+    ],
+)
+def test_actions_that_mean_different_things_are_not_mixed(tmp_path, changes, difference):
+    write_episode(tmp_path, "a")
+    write_episode(
+        tmp_path, "b", settings=with_task(step_limit=9, actions={"forward": {"key": "5"}})
+    )
+    assert len(training_episodes([tmp_path])[0]) == 2
+    write_episode(tmp_path, "c", settings=with_task(**changes))
+    with pytest.raises(UnderstudyError, match=f"c.bag cannot be mixed with .*a.bag: {difference}"):
+        training_episodes([tmp_path])
+
+
+def test_a_discard_is_undone_with_its_review_and_overwrites_nothing(tmp_path):
+    write_episode(tmp_path, "a")
+    path = write_episode(tmp_path, "b")
+    revise_review(path, note="first")
+    aside = discard(path)
+    assert names(find_episodes([tmp_path])) == ["a"]
+    write_episode(tmp_path, "b", seed=2)
+    with pytest.raises(UnderstudyError, match="already exists"):
+        restore(aside)
+    assert discard(path).name == "b-2.bag"
+    assert restore(aside) == path
+    assert [episode.review.note for episode in find_episodes([tmp_path])] == ["", "first"]
+
+
+def test_only_seeds_run_to_the_end_with_the_same_settings_count_as_recorded(tmp_path):
+    assert recorded_seeds(tmp_path / "absent", SETTINGS) == set()
+    for seed, outcome in enumerate(["success", "failure", "interrupted", None]):
+        write_episode(tmp_path, f"run{seed}", outcome=outcome, seed=seed)
+    write_episode(tmp_path, "other", seed=8, settings=with_task(step_limit=9))
+    write_episode(tmp_path, "unseeded")
+    assert recorded_seeds(tmp_path, SETTINGS) == {0, 1}

@@ -1,0 +1,90 @@
+from pathlib import Path
+
+import pytest
+import rosbag
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rospy import Time
+from std_msgs.msg import String
+
+from support.episodes import ACTIONS, bits, make_steps, stock_messages, write_episode
+from understudy.datasets.reader import open_episode
+from understudy.datasets.repair import repair_file
+from understudy.episode import Ending
+from understudy.errors import UnderstudyError
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def test_the_episode_of_format_1_opens_whole():
+    episode = open_episode(FIXTURES / "format-1" / "episode.bag")
+    first, last = episode.steps()
+    assert (episode.header.settings.task.name, episode.header.seed) == ("stepfield", 7)
+    assert episode.ending == Ending("success", 1, 0)
+    assert (first.label, first.result.completed, last.result) == ("forward", True, None)
+    assert (last.snapshot.stamp, last.snapshot.previous_action) == (101.5, "forward")
+    depth = first.snapshot["range"]
+    assert (depth.message.encoding, depth.info.K[0], depth.pose[0, 3]) == ("16UC1", 3, 0.75)
+    assert len(stock_messages(episode.path)) == 8
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda data: b"", "the file is empty"),
+        (lambda data: b"\x89PNG\xff" + data, "not a ROS 1 bag"),
+        (lambda data: data[:7], "cut short.*understudy repair"),
+        (lambda data: data[:-1], "cut short.*understudy repair"),
+        (lambda data: data.replace(b'{"format":1', b'{"format":2'), "format 2.*update"),
+        (lambda data: data.replace(b'"settle"', b'"nettle"'), "unknown key.*nettle"),
+        (lambda data: data.replace(b'"reverse","sc', b'"forward","sc'), "checksum"),
+        (lambda data: data.replace(b'"success"', b'"failure"'), "checksum"),
+    ],
+)
+def test_a_bad_file_gives_one_line_with_its_name_and_the_cause(tmp_path, spoil, cause):
+    path = write_episode(tmp_path)
+    path.write_bytes(spoil(path.read_bytes()))
+    with pytest.raises(UnderstudyError, match=f"^{path}: .*{cause}.*$"):
+        open_episode(path)
+
+
+def test_another_kind_of_bag_points_to_import(tmp_path):
+    with rosbag.Bag(str(tmp_path / "plain.bag"), "w") as bag:
+        bag.write("/chatter", String("hello"), Time(1))
+    with pytest.raises(UnderstudyError, match=r"plain.bag: .*understudy import"):
+        open_episode(tmp_path / "plain.bag")
+
+
+def test_a_spoilt_pixel_is_caught_and_does_not_trouble_the_outline(tmp_path):
+    path, pixels = write_episode(tmp_path), make_steps()[2].snapshot["colour"].message.data
+    path.write_bytes(path.read_bytes().replace(pixels.tobytes(), pixels[::-1].tobytes()))
+    episode = open_episode(path)
+    assert [step.label for step in episode.outline()] == [*ACTIONS, ""]
+    with pytest.raises(UnderstudyError, match="'colour' message of step 2 fails its checksum"):
+        list(episode.steps())
+
+
+def test_an_episode_compressed_by_stock_rosbag_is_the_same_episode(tmp_path):
+    path = write_episode(tmp_path)
+    with rosbag.Bag(str(path)) as old, rosbag.Bag(str(tmp_path / "bz2.bag"), "w", "bz2") as new:
+        for message in old.read_messages(raw=True):
+            new.write(*message, raw=True)
+    assert bits(list(open_episode(tmp_path / "bz2.bag").steps())) == bits(make_steps())
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(st.randoms(use_true_random=True))
+def test_a_flipped_bit_never_gives_a_traceback_or_wrong_data(tmp_path_factory, random):
+    path = write_episode(tmp_path_factory.mktemp("flip"))
+    data = bytearray(path.read_bytes())
+    data[random.randrange(4117, len(data))] ^= 1 << random.randrange(8)
+    path.write_bytes(data)
+    whole = bits(make_steps())
+    try:
+        episode = open_episode(path)
+        assert (bits(list(episode.steps())), episode.ending) == (whole, Ending("success", 4, 0))
+    except UnderstudyError as error:
+        assert str(error).startswith(str(path))
+        assert "\n" not in str(error)
+        finding = repair_file(path)
+        assert (finding.original or path).read_bytes() == data
