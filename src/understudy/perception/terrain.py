@@ -158,9 +158,10 @@ def _obstacle(heights: np.ndarray, side: int) -> tuple[float, float, float]:
     Ties go to a post before a hole, then to the nearest row, then towards the centre line. Twins
     on either side of that line give their middle, the one answer that a mirror leaves true.
     """
-    if np.isnan(heights).all():
+    seen = heights[~np.isnan(heights)]
+    if not len(seen):
         return MIDDLE, MIDDLE, 0.0
-    top, bottom = np.nanmax(heights), np.nanmin(heights)
+    top, bottom = seen.max(), seen.min()
     height = top if top >= -bottom - TIE else bottom
     tied = np.abs(heights - height) <= TIE
     row = int(tied.any(axis=1).argmax())
