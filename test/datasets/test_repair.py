@@ -1,4 +1,3 @@
-import os
 from io import BytesIO
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from rospy import Time
 from std_msgs.msg import String
 
 from support.cuts import Whole
-from support.episodes import bits, make_header, make_steps, write_episode
+from support.episodes import bits, listing, make_header, make_steps, write_episode
 from support.kills import kill_and_repair
 from understudy.datasets.folder import find_episodes
 from understudy.datasets.reader import open_episode
@@ -59,7 +58,7 @@ def test_an_abandoned_episode_becomes_an_interrupted_one_and_stays_so(tmp_path):
     before = (tmp_path / "run.bag").read_bytes()
     assert [finding.status for finding in repair(tmp_path)] == ["intact"]
     assert (tmp_path / "run.bag").read_bytes() == before
-    assert sorted(os.listdir(tmp_path)) == ["discarded", "run.bag"]
+    assert listing(tmp_path) == ["discarded", "run.bag"]
 
 
 def test_a_live_episode_is_left_to_its_recorder(tmp_path):
@@ -98,7 +97,7 @@ def test_a_repair_stopped_at_any_rename_is_finished_by_the_next(tmp_path, monkey
         patch.setattr(Path, "rename", rename_until_stopped)
         repair(tmp_path)
     repair(tmp_path)
-    assert sorted(os.listdir(tmp_path)) == ["discarded", "run.bag"]
+    assert listing(tmp_path) == ["discarded", "run.bag"]
     assert (tmp_path / "discarded" / "run.original").read_bytes() == cut
     assert bits(list(find_episodes([tmp_path])[0].steps())) == bits(make_steps())
 

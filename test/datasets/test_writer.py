@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from support.episodes import (
     SETTINGS,
     bits,
+    listing,
     make_header,
     make_snapshot,
     make_step,
@@ -52,7 +53,7 @@ def test_an_episode_comes_back_bit_for_bit(tmp_path):
     assert episode.header == make_header("día 1", **fields)
     assert episode.ending == Ending("success", 4, 0)
     assert bits(list(episode.steps())) == bits(make_steps("día 1"))
-    assert os.listdir(tmp_path) == ["día 1.bag"]
+    assert listing(tmp_path) == ["día 1.bag"]
 
 
 @QUICK
@@ -191,7 +192,7 @@ def test_recording_does_not_start_on_a_nearly_full_disk_or_in_a_file(tmp_path, m
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     with pytest.raises(UnderstudyError, match="only 5 MB are free"):
         EpisodeWriter(tmp_path, make_header())
-    assert os.listdir(tmp_path) == ["file"]
+    assert listing(tmp_path) == ["file"]
 
 
 def test_a_failed_write_ends_the_recording_and_keeps_the_finished_steps(tmp_path):

@@ -93,3 +93,7 @@ def stock_messages(path):
         messages = list(bag.read_messages())
         assert len(messages) == bag.get_message_count()
     return messages
+
+
+def listing(folder):
+    return sorted(path.name for path in folder.iterdir())

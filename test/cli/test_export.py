@@ -1,0 +1,136 @@
+import csv
+import json
+import re
+import subprocess
+from dataclasses import replace
+
+import arff
+import cv2
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+from support.data_commands import understudy
+from support.episodes import ACTIONS, SETTINGS, listing, make_steps, write_episode
+from support.weka import JAR
+from understudy.config.loading import revise
+from understudy.datasets.review import revise_review
+from understudy.perception import decode
+from understudy.perception.encoder import FEATURE_NAMES, TerrainEncoder
+
+SIZE = (60, 80)
+TAGS = ('=HYPERLINK("x")', "é %'\r\n@data\n1,2")
+
+
+@pytest.fixture
+def episodes(tmp_path):
+    for name in "abc":
+        write_episode(tmp_path / "episodes", name, make_steps(name, size=SIZE), tags=TAGS)
+    revise_review(tmp_path / "episodes" / "a.bag", note=" +1")
+    revise_review(tmp_path / "episodes" / "c.bag", excluded=True)
+    return tmp_path / "episodes"
+
+
+def export(episodes, out, *more):
+    ran = understudy("export", episodes, "--out", out, *more, "--json")
+    assert ran.code == 0, ran.err
+    return json.loads(ran.out)
+
+
+def features():
+    encoder = TerrainEncoder(SETTINGS)
+    return [list(encoder.update(step.snapshot).values) for step in make_steps(size=SIZE)[:-1]]
+
+
+def pixels(cell):
+    return cv2.imdecode(np.frombuffer(cell["bytes"], np.uint8), cv2.IMREAD_UNCHANGED)
+
+
+def test_weka_trains_on_the_arff_whatever_the_tags_say(episodes, tmp_path):
+    out = tmp_path / "steps.arff"
+    result = export(episodes, out)
+    assert (result["steps"], result["episodes_left_out"]) == (8, {f"{episodes}/c.bag": "excluded"})
+    assert result["steps_left_out"] == {"no demonstrator chose an action": 2}
+    j48 = ["java", "-cp", JAR, "weka.classifiers.trees.J48", "-no-cv", "-t", out]
+    said = subprocess.run(j48, capture_output=True, text=True, check=True).stdout
+    assert re.search(r"Correctly Classified Instances +8 +100", said)
+    rows = [[*values, action] for values, action in zip(features(), ACTIONS)]
+    assert arff.loads(out.read_text())["data"] == rows * 2
+
+
+def test_the_csv_has_exact_features_and_no_formulas(episodes, tmp_path):
+    export(episodes, tmp_path / "steps.csv")
+    with (tmp_path / "steps.csv").open(newline="", encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    assert [[float(row[name]) for name in FEATURE_NAMES] for row in rows] == features() * 2
+    assert [row["action"] for row in rows] == [*ACTIONS] * 2
+    assert (rows[0]["tags"], rows[0]["note"]) == ("'" + ", ".join(TAGS), "' +1")
+
+
+def test_a_blind_frame_is_counted_and_never_given_features(tmp_path):
+    steps = make_steps(size=SIZE)
+    steps[1].snapshot["range"].message.data[:] = 0
+    result = export(write_episode(tmp_path, steps=steps), tmp_path / "steps.csv")
+    assert (result["steps"], list(result["steps_left_out"].values())) == (3, [1, 1])
+
+
+def test_a_task_without_terrain_has_a_csv_but_no_arff(tmp_path):
+    path = write_episode(tmp_path, settings=revise(SETTINGS, changes={"task": {"terrain": None}}))
+    assert export(path, tmp_path / "steps.csv")["steps"] == 4
+    assert "has none" in understudy("export", path, "--out", tmp_path / "steps.arff").err
+
+
+def test_the_lerobot_data_set_holds_the_very_frames_and_actions(episodes, tmp_path):
+    out = tmp_path / "set"
+    export(episodes, out, "--format", "lerobot")
+    info = json.loads((out / "meta/info.json").read_text())
+    assert (info["codebase_version"], info["total_episodes"], info["total_frames"]) == (
+        "v3.0",
+        2,
+        8,
+    )
+    rows = pq.read_table(out / info["data_path"].format(chunk_index=0, file_index=1)).to_pylist()
+    assert list(rows[0]) == list(info["features"])
+    assert [(row["index"], row["timestamp"]) for row in rows] == [(4, 0), (5, 1), (6, 2), (7, 3)]
+    for row, step in zip(rows, make_steps(size=SIZE)):
+        colour, depth = (step.snapshot[name].message for name in ("colour", "range"))
+        assert info["features"]["action"]["names"][np.argmax(row["action"])] == step.label
+        assert row["stamp"] == step.snapshot.stamp
+        assert np.array_equal(
+            pixels(row["observation.images.colour"])[..., ::-1], decode.colour(colour)
+        )
+        assert np.array_equal(pixels(row["observation.images.range"]), decode.depth(depth))
+    statistics = json.loads((out / "meta/stats.json").read_text())
+    assert statistics["action"]["mean"] == [0.5, 0, 0, 0.25, 0, 0.25, 0, 0]
+    assert np.shape(statistics["observation.images.colour"]["mean"]) == (3, 1, 1)
+
+
+def test_a_lerobot_episode_never_spans_a_break(tmp_path):
+    steps = make_steps(actions=["forward"] * 6, size=SIZE)
+    steps[1] = replace(steps[1], proposals=())
+    steps[4] = replace(steps[4], snapshot=replace(steps[4].snapshot, previous_action=""))
+    export(write_episode(tmp_path, steps=steps), tmp_path / "set", "--format", "lerobot")
+    listed = pq.read_table(tmp_path / "set/meta/episodes/chunk-000/file-000.parquet").to_pydict()
+    assert (listed["length"], listed["dataset_from_index"]) == ([1, 2, 2], [0, 1, 3])
+
+
+def test_an_export_that_fails_leaves_nothing_behind(episodes, tmp_path):
+    write_episode(episodes, "d", make_steps("d", size=(90, 120)))
+    ran = understudy("export", episodes, "--out", tmp_path / "set", "--format", "lerobot")
+    assert re.search(
+        r"d.bag: step 0: .* \(90, 120, 1\), and earlier steps have \(60, 80, 1\)", ran.err
+    )
+    clone = write_episode(episodes, "e", make_steps("e", driver="policy"))
+    assert "no step to export" in understudy("export", clone, "--out", tmp_path / "x.csv").err
+    assert listing(tmp_path) == ["episodes"]
+
+
+@pytest.mark.parametrize("target", [["steps.csv"], ["set", "--format", "lerobot"]])
+def test_only_an_export_is_overwritten_and_only_when_asked(episodes, tmp_path, target):
+    out, more, before = tmp_path / target[0], target[1:], listing(episodes)
+    export(episodes, out, *more)
+    assert "--overwrite" in understudy("export", episodes, "--out", out, *more).err
+    assert export(episodes / "a.bag", out, *more, "--overwrite")["steps"] == 4
+    for precious in (episodes, episodes / "a.bag"):
+        assert understudy("export", episodes, "--out", precious, *more, "--overwrite").code == 1
+    assert listing(episodes) == before
