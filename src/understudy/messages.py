@@ -26,7 +26,10 @@ SensorMessage = Union[Image, CompressedImage, PointCloud2, Imu, Odometry]
 
 Driver = Literal["teleop", "expert", "policy", "reset"]
 Outcome = Literal["success", "failure", "step_limit", "interrupted"]
-Phase = Literal["idle", "prepare", "observe", "judge", "intervene", "decide", "act", "commit"]
+Phase = Literal[
+    "idle", "stage", "open", "observe", "judge", "decide", "act", "commit", "close",
+    "discard", "restore", "reposition", "resume", "await_arming",
+]  # fmt: skip
 
 
 def header(seconds: float, frame: str) -> Header:
@@ -131,3 +134,51 @@ class Verdict:
     outcome: Outcome | Literal[""] = ""
     intervention: str = ""
     """Why the robot must be repositioned: "stuck", "tipping"."""
+
+
+@dataclass(frozen=True)
+class LoopState:
+    """What episode_manager is asking for."""
+
+    turn: int = 0
+    """Differs for every request; the answer carries it back."""
+    phase: Phase = "idle"
+    id: StepId = StepId()
+    driver: Driver = "teleop"
+    crew: tuple[str, ...] = ()
+    """The nodes that must be alive for the robot to move."""
+    choice: Choice = Choice("")
+    """In `observe`, the action before this look. In `act`, the action to carry out."""
+    details: str = ""
+    """JSON, for the phases that need more."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A node has done what the loop asked in one turn."""
+
+    turn: int
+    verdict: Verdict = Verdict()
+
+
+@dataclass(frozen=True)
+class Heartbeat:
+    """A node is alive. With a problem, the robot may not move."""
+
+    node: str
+    problem: str = ""
+    fatal: bool = False
+
+
+@dataclass(frozen=True)
+class ExecutorStatus:
+    """The executor's heartbeat."""
+
+    stop: str
+    """Why the robot is stopped, or empty if it is armed."""
+    terrain_stop: bool
+    blocker: str
+    """Why it cannot be armed now, or empty."""
+    turn: int
+    """The last turn that it has seen through."""
+    result: ActionResult

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any, List
 
-from typer import Argument, Option
+from typer import Argument
 from typing_extensions import Annotated
 
 from understudy.cli import options, output
@@ -19,7 +19,7 @@ def evaluate(
             help="A model file, expert, forward or straight. Several share the same seeds.",
         ),
     ],
-    task: Annotated[str, Option(help="A task's name or YAML file. By default, the model's.")] = "",
+    task: options.TaskOfModel = "",
     episodes: options.Episodes = 50,
     seed: options.Seed = 0,
     robot: options.Robot = "",

@@ -35,6 +35,8 @@ def main() -> None:
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except ModuleNotFoundError as error:
+        if error.name in ("rosgraph", "rospy"):
+            _fail("this command needs ROS; run it through scripts/run, or source your ROS first")
         if error.name not in WORKSTATION:
             raise
         _fail(f'this command needs {error.name}; in the Understudy folder, pip install ".[all]"')

@@ -11,6 +11,7 @@ from typing_extensions import Annotated
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
 Task = Annotated[str, Option(help="stepfield, pick, pick_forward, or a task's YAML file.")]
+TaskOfModel = Annotated[str, Option(help="A task's name or YAML file. By default, the model's.")]
 Robot = Annotated[str, Option(help="A robot's name or YAML file, in place of the task's own.")]
 Episodes = Annotated[int, Option(help="How many episodes.")]
 Seed = Annotated[int, Option(help="The first episode's seed; the others count up from it.")]

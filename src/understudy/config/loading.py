@@ -19,9 +19,7 @@ MAX_EXTENDS = 8
 PATH_KEYS = (("driver_launch",), ("course", "field"))
 
 
-def load_settings(
-    task: str, robot: str = "", changes: Mapping[str, Any] | None = None
-) -> Settings:
+def load_settings(task: str, robot: str = "", changes: Mapping[str, Any] | None = None) -> Settings:
     """Load a task and its robot.
 
     Args:
@@ -41,7 +39,9 @@ def load_settings(
     )
 
 
-def revise(settings: Settings, robot: str = "", changes: Mapping[str, Any] | None = None) -> Settings:
+def revise(
+    settings: Settings, robot: str = "", changes: Mapping[str, Any] | None = None
+) -> Settings:
     """Return `settings` on another robot, with `changes` laid over them."""
     document = settings.model_dump()
     if robot:

@@ -25,6 +25,8 @@ class Stream(Section):
     """A camera's CameraInfo topic. By default, `camera_info` beside the image."""
     mount: Mount | None = None
     """A fixed mount. By default it is looked up in tf."""
+    noise_free: bool = False
+    """Whether equal frames are normal, as in Gazebo, and no sign of a frozen camera."""
 
 
 class Box(Section):

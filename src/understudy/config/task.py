@@ -101,7 +101,9 @@ class Settings(Section):
     def _fit(self) -> Settings:
         task, robot = self.task, self.robot
         wanted = [task.terrain.stream, "imu"] if task.terrain else []
-        wanted += [name for view in task.views.values() for name in (view.colour, view.depth) if name]
+        wanted += [
+            name for view in task.views.values() for name in (view.colour, view.depth) if name
+        ]
         wanted += ["odometry" for action in task.actions.values() if action.closed_loop]
         for name in wanted:
             if name not in robot.streams:

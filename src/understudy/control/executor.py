@@ -37,7 +37,7 @@ class Executor:
         self._motion: Motion | None = None
         self._fresh = False
         self._running = ActionResult(StepId(), "", completed=False)
-        self._may_back_off = self._backing_off = False
+        self._may_back_off = self._backing_off = self._drove = False
         self._travel = self._way_in = 0.0
 
     @property
@@ -73,6 +73,7 @@ class Executor:
             self._finish(stop=self.stop)
             return
         self._running = replace(self._running, action=choice.action)
+        self._drove = False
         self._may_back_off = self._skill.backs_off_from_bumps and driver in ("expert", "reset")
         self._start(self._then_settle(lambda: self._skill.motion(choice.action, snapshot, state)))
 
@@ -97,6 +98,8 @@ class Executor:
             self.trip(f"a motion asked for {command}, beyond the robot's limits")
             return Command()
         self._travel = command.linear or self._travel
+        # A bump is the robot's own doing only if its base, and not its arm, was last to move.
+        self._drove = bool(command.linear or command.angular) or (self._drove and not command.arm)
         return command
 
     def _vet(self, snapshot: Snapshot, driver: Driver, choice: Choice) -> None:
@@ -130,7 +133,7 @@ class Executor:
 
     def _heed(self, hazards: Iterable[tuple[str, str]], state: RobotState) -> None:
         for kind, text in hazards:
-            if kind == "bumper" and self._motion is not None and self._may_back_off:
+            if kind == "bumper" and self._motion is not None and self._may_back_off and self._drove:
                 if not self._backing_off:
                     self._motion.close()
                     self._start(self._back_off(state))

@@ -66,7 +66,9 @@ def run_episode(rig: Rig, skill: Skill, name: str, commit: Callable[[Step], None
         verdict = Verdict(intervention=pending) if pending else _judge(rig, skill, snapshot, result)
         if not verdict.outcome and number >= skill.settings.task.step_limit:
             verdict = Verdict("step_limit", pending)
-        decision = rig.decide(snapshot) if verdict == Verdict() else Decision(rig.driver, (), verdict)
+        decision = (
+            rig.decide(snapshot) if verdict == Verdict() else Decision(rig.driver, (), verdict)
+        )
         verdict = decision.verdict
 
         moving = verdict == Verdict()

@@ -8,6 +8,11 @@ from typing import Literal, Mapping, NamedTuple
 Gripper = Literal["unknown", "open", "closing", "holding", "empty"]
 Contact = Literal["bumper", "cliff", "wheel_drop"]
 
+GRIPPER_CODES: dict[int, Gripper] = {
+    -1: "unknown", 0: "open", 1: "closing", 2: "holding", 3: "empty",
+}  # fmt: skip
+"""The LoCoBot controller's gripper states."""
+
 
 class Pose2D(NamedTuple):
     """A pose in the odometry frame."""

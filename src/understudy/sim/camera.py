@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import weakref
 
 # Software rendering needs no display or GPU, and gives the same pixels on every machine.
 os.environ.setdefault("MUJOCO_GL", "osmesa")
@@ -21,6 +22,8 @@ class Camera:
         self.name, self.width, self.height = name, width, height
         self.focal = height / 2 / np.tan(np.radians(model.camera(name).fovy[0]) / 2)
         self._renderer = mujoco.Renderer(model, height, width)
+        # Left to the interpreter's last sweep, it outlives the GL library and prints a traceback.
+        weakref.finalize(self, self._renderer.close)
 
     def colour(self, data: mujoco.MjData) -> np.ndarray:
         """Return H×W×3 RGB."""

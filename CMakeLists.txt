@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.0.2)
+project(understudy)
+
+find_package(catkin REQUIRED COMPONENTS message_generation nav_msgs sensor_msgs)
+
+catkin_python_setup()
+
+add_message_files(FILES
+  ActionResult.msg
+  Answer.msg
+  Choice.msg
+  ExecutorStatus.msg
+  Features.msg
+  Heartbeat.msg
+  LoopState.msg
+  Proposal.msg
+  Reading.msg
+  Snapshot.msg
+  StepId.msg
+  Verdict.msg
+)
+generate_messages(DEPENDENCIES nav_msgs sensor_msgs)
+
+catkin_package(CATKIN_DEPENDS message_runtime nav_msgs sensor_msgs)
+
+catkin_install_python(PROGRAMS
+  nodes/drivers
+  nodes/episode_manager
+  nodes/executor
+  nodes/guard
+  nodes/observer
+  nodes/player
+  nodes/recorder
+  nodes/resnet_policy
+  nodes/scripted_expert
+  nodes/simulator
+  nodes/stuck_detector
+  nodes/teleop
+  nodes/terrain_features
+  nodes/tree_policy
+  DESTINATION ${CATKIN_PACKAGE_BIN_DESTINATION}
+)
+install(DIRECTORY config launch DESTINATION ${CATKIN_PACKAGE_SHARE_DESTINATION})
+
+if(CATKIN_ENABLE_TESTING)
+  find_package(rostest REQUIRED)
+endif()

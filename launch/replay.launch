@@ -1,0 +1,18 @@
+<?xml version="1.0"?>
+<!-- Plays an episode through the live nodes. It starts no executor, so it moves nothing. -->
+<launch>
+  <arg name="bag" doc="A recorded episode"/>
+  <arg name="model" default="" doc="A policy to compare with the recording"/>
+  <arg name="period" default="1" doc="Seconds per step"/>
+  <arg name="rviz" default="false" doc="Start rviz"/>
+
+  <!-- A namespace of its own, so that a robot running on this master hears none of it. -->
+  <group ns="understudy_replay">
+    <node pkg="understudy" type="player" name="player" output="screen" required="true">
+      <param name="bag" type="str" value="$(arg bag)"/>
+      <param name="model" type="str" value="$(arg model)"/>
+      <param name="period" type="str" value="$(arg period)"/>
+    </node>
+    <include file="$(dirname)/include/policy.xml" pass_all_args="true"/>
+  </group>
+</launch>

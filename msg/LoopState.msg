@@ -1,0 +1,12 @@
+# What episode_manager is asking for. See docs/architecture.md for the phases.
+# Differs for every request; the answer carries it back.
+uint64 turn
+string phase
+StepId id
+string driver
+# The nodes that must be alive for the robot to move.
+string[] crew
+# observe: the action before this look. act: the action to carry out.
+Choice choice
+# JSON, for the phases that need more.
+string details

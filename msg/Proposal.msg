@@ -1,0 +1,5 @@
+# One driver's choice for one step.
+StepId id
+# teleop, expert, policy or reset
+string source
+Choice choice

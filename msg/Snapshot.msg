@@ -1,0 +1,7 @@
+# Every configured stream, sensed after the robot settled.
+StepId id
+# ROS time in seconds.
+float64 stamp
+Reading[] readings
+# Empty at the start of an episode, and after a stop or an intervention.
+string previous_action

@@ -1,0 +1,37 @@
+"""`understudy doctor`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Optional
+
+from typer import Exit, Option
+from typing_extensions import Annotated
+
+from understudy.cli import options, output
+
+
+def doctor(
+    task: options.TaskOfModel = "",
+    robot: options.Robot = "",
+    model: Annotated[Optional[Path], Option(help="A model that should fit the robot.")] = None,
+    out: Annotated[Path, Option(help="The folder that you will record in.")] = Path(),
+    seconds: Annotated[float, Option(help="How long to listen.", min=1, max=600)] = 3,
+    json: options.Json = False,
+) -> None:
+    """Check a live robot's topics, tf, clocks and disk, and say what to fix. Moves nothing."""
+    from understudy.policies.model import load_model
+    from understudy.ros.checkup import examine
+    from understudy.tasks.drivers import settings_for
+
+    settings = settings_for(str(model or ""), task, robot)
+    findings = examine(settings, model and load_model(model), out, seconds)
+    if json:
+        output.print_json([asdict(finding) for finding in findings])
+    else:
+        for finding in findings:
+            verdict, style = ("ok ", "") if finding.ok else ("FIX", "bold red")
+            output.out.print(f"{verdict}  {finding.check:16}{finding.detail}", style=style)
+    if not all(finding.ok for finding in findings):
+        raise Exit(1)

@@ -1,0 +1,115 @@
+"""What the operator can say, and the keys and joystick moves that say it."""
+
+from __future__ import annotations
+
+import math
+from typing import Sequence
+
+from understudy.config import Settings
+from understudy.errors import UnderstudyError, unknown
+from understudy.messages import Verdict
+
+COMMANDS = {
+    "estop": (" k", "emergency stop"),
+    "arm": ("a", "arm the robot, clearing any stop"),
+    "start": ("s", "start an episode"),
+    "start_difficult": ("S", "start a difficult-situation episode"),
+    "keep": ("y", "end it as a success"),
+    "fail": ("n", "end it as a failure, and keep it"),
+    "discard": ("x", "discard this episode, or the last"),
+    "redo": ("r", "discard it and start again"),
+    "undo": ("z", "bring back the last discarded episode"),
+    "intervene": ("v", "mark an intervention, and disarm"),
+    "takeover": ("t", "take over, or hand back"),
+    "quit": ("q", "end the run"),
+}
+"""Each command's keys and meaning. `k` stops the robot, as it does in teleop_twist_keyboard."""
+
+VERDICTS = {
+    "keep": Verdict("success"),
+    "fail": Verdict("failure"),
+    "discard": Verdict("interrupted"),
+    "redo": Verdict("interrupted"),
+    "intervene": Verdict(intervention="marked by the operator"),
+}
+"""The commands that rule on the episode in progress."""
+
+DEFLECTION = 0.5
+GATHER = 0.12
+"""Seconds allowed for a stick to reach a diagonal, or for both halves of a D-pad to close."""
+
+
+def key_map(settings: Settings) -> dict[str, str]:
+    """Return the command or action of each key."""
+    keys = {key: command for command, (chars, _) in COMMANDS.items() for key in chars}
+    for name, action in settings.task.actions.items():
+        if name in COMMANDS:
+            raise UnderstudyError(f"action {name} has the name of an operator's command")
+        if action.key in keys:
+            raise UnderstudyError(f"action {name}'s key {action.key!r} is {keys[action.key]}'s")
+        if action.key:
+            keys[action.key] = name
+    return keys
+
+
+def key_help(settings: Settings) -> str:
+    """Return the table of keys that teleop prints."""
+    rows = [(action.key, name) for name, action in settings.task.actions.items() if action.key]
+    rows += [
+        (" or ".join(keys).replace("  or", "space or"), text) for keys, text in COMMANDS.values()
+    ]
+    return "\n".join(f"  {keys:>10}  {text}" for keys, text in rows)
+
+
+class Joystick:
+    """Turns sensor_msgs/Joy into presses. A held stick or button is one press."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._config = settings.robot.joystick
+        known = [*COMMANDS, *settings.task.actions]
+        # One robot serves several tasks, so a button may name an action that this one lacks.
+        self._buttons = {name: at for name, at in self._config.buttons.items() if name in known}
+        for name in self._config.buttons.keys() - self._buttons.keys():
+            if "Did you mean" in str(error := unknown("joystick command", name, COMMANDS)):
+                raise error
+        self._moves: dict[tuple[int, int], str] = {}
+        for name, action in settings.task.actions.items():
+            ahead, left = _sign(action.linear), _sign(action.angular)
+            # Reversing to the left turns the nose to the right, as in a car.
+            self._moves.setdefault((ahead, -left if ahead < 0 else left), name)
+        self._down: set[str] = set()
+        self._direction = (0, 0)
+        self._due = math.inf
+        self._centred = True
+
+    def update(self, axes: Sequence[float], buttons: Sequence[int], now: float) -> list[str]:
+        """Take in one message, and return the buttons' commands that it newly presses."""
+        direction = (_push(axes, self._config.linear_axes), _push(axes, self._config.angular_axes))
+        if direction != (0, 0) and self._centred:
+            self._direction, self._due = direction, now + GATHER
+        elif now < self._due < math.inf:
+            # Letting go of a diagonal passes through a straight direction, which is not meant.
+            self._direction = (
+                direction[0] or self._direction[0],
+                direction[1] or self._direction[1],
+            )
+        self._centred = direction == (0, 0)
+        down = {name for name, at in self._buttons.items() if at < len(buttons) and buttons[at]}
+        pressed, self._down = sorted(down - self._down), down
+        return pressed
+
+    def poll(self, now: float) -> list[str]:
+        """Return the stick's action once it has had time to arrive."""
+        if now < self._due:
+            return []
+        self._due = math.inf
+        return [self._moves[self._direction]] if self._direction in self._moves else []
+
+
+def _sign(value: float) -> int:
+    return (value > 0) - (value < 0)
+
+
+def _push(axes: Sequence[float], indices: Sequence[int]) -> int:
+    values = [float(axes[index]) for index in indices if index < len(axes)]
+    return next((_sign(value) for value in values if abs(value) > DEFLECTION), 0)

@@ -1,0 +1,34 @@
+"""Every stop has its reason in the log and on /diagnostics."""
+
+from __future__ import annotations
+
+import time
+
+import rospy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+
+from understudy.control.executor import DISARMED
+
+LEVELS = {"": DiagnosticStatus.OK, DISARMED: DiagnosticStatus.WARN}
+
+
+class Diagnostics:
+    """Publishes a node's reason for stopping the robot when it changes, and once a second."""
+
+    def __init__(self, node: str, stop: str = "") -> None:
+        self.stop = stop
+        self._name, self._due = f"understudy: {node}", 0.0
+        self._publisher = rospy.Publisher("/diagnostics", DiagnosticArray, queue_size=5)
+
+    def update(self, stop: str) -> None:
+        """Say why the robot is stopped, or with an empty reason that it is not."""
+        changed, self.stop = stop != self.stop, stop
+        if changed and stop:
+            rospy.logwarn("Stopped: %s", stop)
+        if changed or time.monotonic() > self._due:
+            level = LEVELS.get(stop, DiagnosticStatus.ERROR)
+            array = DiagnosticArray()
+            array.header.stamp = rospy.Time.now()
+            array.status = [DiagnosticStatus(level=level, name=self._name, message=stop or "ok")]
+            self._publisher.publish(array)
+            self._due = time.monotonic() + 1

@@ -1,0 +1,66 @@
+"""The settings of a launch. The robot's side loads them, and every other node is told."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+from understudy.config import Settings
+from understudy.config.course import course_changes
+from understudy.config.loading import merge, revise
+from understudy.config.section import Section
+from understudy.errors import UnderstudyError
+from understudy.messages import noetic
+from understudy.ros.node import Node
+from understudy.ros.topics import Outlet
+from understudy.tasks.drivers import settings_for
+
+String = noetic.std_msgs__msg__String
+
+
+class Launch(Section):
+    """What is running."""
+
+    settings: Settings
+    simulated: bool
+
+
+def load(node: Node) -> Launch:
+    """Return the launch that the node's parameters describe."""
+    changes: dict[str, Any] = course_changes(node.param("difficulty", ""), node.param("field", ""))
+    if backend := node.param("backend", ""):
+        changes = merge(changes, {"robot": {"backend": backend}})
+    if step_limit := node.param("step_limit", 0):
+        changes = merge(changes, {"task": {"step_limit": step_limit}})
+    model, task, robot = (node.param(name, "") for name in ("model", "task", "robot"))
+    settings, simulated = settings_for(model, task, robot, changes), node.param("sim", False)
+
+    patience = node.param("patience", 1.0)
+    if patience != 1:
+        if not simulated:
+            raise UnderstudyError("patience:= is for the simulator; set a robot's `safety` instead")
+        longer = {key: value * patience for key, value in settings.robot.safety if "timeout" in key}
+        settings = revise(settings, changes={"robot": {"safety": longer}})
+    return Launch(settings=settings, simulated=simulated)
+
+
+def announce(launch: Launch) -> None:
+    """Tell the other nodes."""
+    Outlet("settings", String).send(String(launch.model_dump_json()))
+
+
+def receive(node: Node, meanwhile: Callable[[], None] = lambda: None) -> Launch:
+    """Wait to be told. If another launch is announced later, the node ends."""
+    inlet = node.inlet("settings", String)
+    while inlet.latest is None:
+        meanwhile()
+        node.pause()
+    first = inlet.latest.data
+
+    def unchanged() -> None:
+        if inlet.latest and inlet.latest.data != first:
+            raise UnderstudyError(
+                "the robot's side restarted with other settings; restart this one"
+            )
+
+    node.checks.append(unchanged)
+    return Launch.model_validate_json(first)

@@ -1,0 +1,133 @@
+"""What every node shares: parameters, a heartbeat, and an orderly end."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import threading
+import time
+from typing import Any, Callable, TypeVar
+
+import rospy
+
+from understudy.errors import UnderstudyError
+from understudy.messages import Heartbeat
+from understudy.ros.topics import Inlet, Outlet
+
+T = TypeVar("T")
+
+BEAT = 0.1
+"""Seconds between heartbeats."""
+
+
+class Ended(Exception):
+    """The node was told to shut down."""
+
+
+class Node:
+    """The running process. Callbacks only store and wake; all work is in the main thread."""
+
+    def __init__(self, name: str, ros_time: bool) -> None:
+        # rospy's own signal handlers close the publishers under whatever the main thread is
+        # doing. Ours let it finish, and so send a last stop or close a bag.
+        rospy.init_node(name, disable_signals=True, disable_rostime=not ros_time)
+        self.name = name
+        self.checks: list[Callable[[], None]] = []
+        """Called in every `pause`; each raises if the node must not go on."""
+        self._wake, self._over = threading.Event(), threading.Event()
+        self._asked_to_end = False
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: self.end())
+        rospy.on_shutdown(self._on_shutdown)
+        if any(argument.startswith("__log:=") for argument in sys.argv):
+            # roslaunch starts nodes in ~/.ros, but users' paths are relative to where they typed.
+            os.chdir(f"/proc/{os.getppid()}/cwd")
+        self._heartbeat = Heartbeat(name, "starting")
+        self._heartbeats = Outlet("heartbeat", Heartbeat, latch=False)
+        threading.Thread(target=self._beat, daemon=True).start()
+
+    def param(self, name: str, default: T) -> T:
+        """Return a private parameter, as the type of its default."""
+        value: Any = rospy.get_param(f"~{name}", default)
+        kind: Any = type(default)
+        try:
+            return kind(value)
+        except ValueError:
+            raise UnderstudyError(f"{name}:={value} is not a valid {kind.__name__}") from None
+
+    def inlet(self, topic: str, cls: type[T] | None = None) -> Inlet[T]:
+        """Subscribe, and be woken by each message."""
+        return Inlet(topic, cls, self.wake)
+
+    def wake(self) -> None:
+        """End the current `pause` early."""
+        self._wake.set()
+
+    def pause(self, seconds: float = BEAT) -> None:
+        """Wait for a message or for `seconds` to pass. Raise Ended once told to shut down."""
+        self._wake.wait(seconds)
+        self._wake.clear()
+        if self._asked_to_end:
+            raise Ended
+        for check in self.checks:
+            check()
+
+    def report(self, problem: str = "", fatal: bool = False) -> None:
+        """Say what keeps this node from doing its job, which stops the robot; empty if nothing."""
+        heartbeat = Heartbeat(self.name, problem, fatal)
+        if heartbeat != self._heartbeat:
+            self._heartbeat = heartbeat
+            self._heartbeats.send(heartbeat)
+
+    def end(self) -> None:
+        """Have the next `pause` raise Ended."""
+        self._asked_to_end = True
+
+    def close(self) -> None:
+        """Let the last messages out, then leave the graph."""
+        self._over.set()
+        time.sleep(BEAT)
+        rospy.signal_shutdown("done")
+
+    def _beat(self) -> None:
+        while not self._over.wait(BEAT):
+            self._heartbeats.send(self._heartbeat)
+
+    def _on_shutdown(self) -> None:
+        self.end()
+        if threading.current_thread() is not threading.main_thread():  # rosnode kill
+            self._over.wait(2)
+            time.sleep(BEAT)
+
+
+def run(
+    name: str, work: Callable[[Node], None], ros_time: bool = False, leads: bool = False
+) -> None:
+    """Run `work` as the node `name`. An UnderstudyError is one line in the log, and ends the run.
+
+    The launch ends with the node that `leads`, and so the others tell it when they give up.
+    """
+    node = Node(name, ros_time)
+    try:
+        work(node)
+    except Ended:
+        pass
+    except UnderstudyError as error:
+        rospy.logfatal("%s: %s", name, error)
+        node.report(str(error), fatal=True)
+        if not leads:
+            _linger(node)
+        sys.exit(1)
+    finally:
+        node.close()
+
+
+def _linger(node: Node) -> None:
+    """Keep repeating a fatal problem, for the manager may not have started yet."""
+    node.checks.clear()
+    try:
+        while True:
+            node.pause()
+    except Ended:
+        return

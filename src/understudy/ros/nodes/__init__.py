@@ -1,0 +1,1 @@
+"""Each module is one node, and its `main` is what nodes/ runs."""

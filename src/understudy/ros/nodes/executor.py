@@ -1,0 +1,174 @@
+"""executor: moves the robot one step at a time, and stops it whenever anything is amiss."""
+
+from __future__ import annotations
+
+import queue
+import time
+
+import rospy
+
+from understudy.control.crew import Crew
+from understudy.control.executor import DISARMED, TICK, Executor
+from understudy.messages import (
+    ActionResult,
+    ExecutorStatus,
+    Heartbeat,
+    LoopState,
+    Snapshot,
+    StepId,
+    noetic,
+)
+from understudy.robots.state import RobotState
+from understudy.ros import launch
+from understudy.ros.backends import drive_for
+from understudy.ros.backends.senses import Senses
+from understudy.ros.diagnostics import Diagnostics
+from understudy.ros.node import BEAT, Node, run
+from understudy.ros.topics import Outlet, listen
+from understudy.tasks.registry import skill_for
+
+Bool = noetic.std_msgs__msg__Bool
+
+ESTOP = "emergency stop"
+INTERVENTION = "intervention: reposition the robot, then arm it"
+ALWAYS_NEEDED = ("observer", "guard", "episode_manager")
+REPEAT_HALT = 0.5
+"""Seconds for which a stop is repeated. After that the base is left to the user's own teleop."""
+
+
+class ExecutorNode:
+    """Wraps control.executor with the watchdogs and the operator's commands."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._launch = launch.load(node)
+        launch.announce(self._launch)
+        robot = self._launch.settings.robot
+        self._safety = robot.safety
+        self._executor = Executor(skill_for(self._launch.settings), armed=False)
+        self._crew = Crew()
+        self._commands: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._estop_held = False
+        self._estop = listen("estop", Bool, self._on_estop)
+        listen("command", launch.String, lambda message: self._on_command(message.data))
+        listen("heartbeat", Heartbeat, self._crew.hear)
+        self._loop, self._snapshots = (
+            node.inlet("loop", LoopState),
+            node.inlet("snapshot", Snapshot),
+        )
+        self._statuses = Outlet("status", ExecutorStatus, latch=False)
+        self._diagnostics = Diagnostics(node.name, DISARMED)
+        self._senses, self._drive = Senses(robot), drive_for(robot)
+
+        self._begun = self._finished = 0
+        self._result = ActionResult(StepId(), "", completed=False)
+        self._outdated: StepId | None = None
+        self._status: ExecutorStatus | None = None
+        self._clock = (0.0, time.monotonic())
+        self._halt_until = self._status_due = self._ticked = 0.0
+
+    def spin(self) -> None:
+        """Tick until shut down, and leave the robot stopped whatever ends it."""
+        self._node.report()
+        try:
+            while True:
+                self._node.pause(TICK)
+                self._tick()
+        finally:
+            self._executor.trip("the executor shut down")
+            self._drive.halt()
+            self._publish("")
+
+    def _tick(self) -> None:
+        executor, state, loop = self._executor, self._senses.state(), self._loop.latest
+        blocker = self._blocker(state, loop)
+        if time.monotonic() - self._ticked > self._safety.node_timeout and not executor.stop:
+            executor.trip("the executor stalled")
+        self._ticked = time.monotonic()
+        if blocker and not executor.stop:
+            executor.trip(blocker)
+        # The robot may be moved while it is stopped, so a look from before then is no guide.
+        if loop and executor.stop:
+            self._outdated = loop.id
+        self._obey(blocker)
+        if loop and loop.turn != self._begun:
+            self._serve(loop, state, blocker)
+
+        was_moving = executor.moving
+        command = executor.tick(state)
+        if executor.stop and executor.stop != self._diagnostics.stop:
+            self._halt_until = time.monotonic() + REPEAT_HALT
+        if executor.stop and time.monotonic() < self._halt_until:
+            self._drive.halt()
+        elif was_moving:
+            self._drive.send(command)
+        if executor.result:
+            self._result, self._finished, executor.result = executor.result, self._begun, None
+        self._publish(blocker)
+
+    def _blocker(self, state: RobotState, loop: LoopState | None) -> str:
+        """Return why the robot may not be armed or stay armed, or empty."""
+        if state.time != self._clock[0]:
+            self._clock = state.time, time.monotonic()
+        if self._estop_held and self._estop.get_num_connections():
+            return f"{ESTOP}: {self._estop.resolved_name} is true"
+        needed = (*ALWAYS_NEEDED, *(loop.crew if loop else ()))
+        if problem := self._crew.problem(needed, self._safety.node_timeout):
+            return problem
+        if time.monotonic() - self._clock[1] > self._safety.sensor_timeout:
+            return "the ROS clock has stopped"
+        return self._senses.problem()
+
+    def _obey(self, blocker: str) -> None:
+        commands = [self._commands.get() for _ in range(self._commands.qsize())]
+        # A stop wins over an `arm` that came in the same tick, in whichever order.
+        if "estop" in commands:
+            self._executor.trip(ESTOP)
+            self._halt_until = time.monotonic() + REPEAT_HALT
+        elif "intervene" in commands:
+            self._executor.trip(INTERVENTION)
+        elif "quit" in commands:
+            self._executor.trip("the operator ended the run")
+        elif "arm" in commands and blocker:
+            rospy.logwarn("Cannot arm: %s", blocker)
+        elif "arm" in commands and self._executor.stop:
+            self._executor.arm()
+
+    def _serve(self, loop: LoopState, state: RobotState, blocker: str) -> None:
+        executor, snapshot = self._executor, self._snapshots.latest
+        if loop.phase == "act" and loop.id == self._outdated:
+            stop = executor.stop or "the robot was stopped after this step's look"
+            self._result = ActionResult(loop.id, "", completed=False, stop=stop)
+            self._begun = self._finished = loop.turn
+        elif loop.phase == "act" and snapshot and snapshot.id == loop.id:
+            self._begun, self._outdated = loop.turn, loop.id  # A step executes at most once.
+            executor.begin(snapshot, loop.driver, loop.choice, state)
+        elif loop.phase in ("resume", "await_arming"):
+            harmless = executor.stop in ("", DISARMED) or executor.terrain_stop
+            if loop.phase == "resume" and self._launch.simulated and harmless and not blocker:
+                executor.arm(repositioned=True)
+            if not executor.stop:
+                self._begun = self._finished = loop.turn
+
+    def _publish(self, blocker: str) -> None:
+        executor, now = self._executor, time.monotonic()
+        status = ExecutorStatus(
+            executor.stop, executor.terrain_stop, blocker, self._finished, self._result
+        )
+        if status != self._status or now > self._status_due:
+            self._statuses.send(status)
+            self._status, self._status_due = status, now + BEAT / 2
+        self._diagnostics.update(executor.stop)
+
+    def _on_estop(self, message: Bool) -> None:
+        self._estop_held = message.data
+        if message.data:
+            self._on_command("estop")
+
+    def _on_command(self, command: str) -> None:
+        self._commands.put(command)
+        self._node.wake()
+
+
+def main() -> None:
+    run("executor", lambda node: ExecutorNode(node).spin(), ros_time=True)

@@ -1,0 +1,34 @@
+"""guard: stops the robot when the executor cannot, since a driver may have no time-out."""
+
+from __future__ import annotations
+
+from understudy.control.executor import TICK
+from understudy.messages import ExecutorStatus
+from understudy.ros import launch
+from understudy.ros.backends.topics import TopicDrive
+from understudy.ros.diagnostics import Diagnostics
+from understudy.ros.node import Node, run
+from understudy.ros.topics import Inlet
+
+REPEAT_HALT = 2.0
+"""Seconds for which the stop is repeated. After that the base is left to the user's own teleop."""
+
+
+def guard(node: Node) -> None:
+    robot = launch.load(node).settings.robot
+    drive, diagnostics = TopicDrive(robot), Diagnostics(node.name)
+    status = Inlet("status", ExecutorStatus)
+    node.report()
+    try:
+        while True:
+            node.pause(TICK)
+            overdue = status.age - robot.safety.node_timeout if status.type else 0
+            if 0 < overdue < REPEAT_HALT:
+                drive.halt()
+            diagnostics.update("the executor is silent" if overdue > 0 else "")
+    finally:
+        drive.halt()
+
+
+def main() -> None:
+    run("guard", guard, ros_time=True)

@@ -1,0 +1,162 @@
+"""teleop: the operator's console. One press is one step; keys and joystick also give commands."""
+
+from __future__ import annotations
+
+import os
+import queue
+import time
+
+import rospy
+
+from understudy.control.executor import DISARMED, TICK
+from understudy.control.operator import COMMANDS, Joystick, key_help, key_map
+from understudy.errors import UnderstudyError
+from understudy.messages import (
+    Choice,
+    ExecutorStatus,
+    LoopState,
+    Proposal,
+    Snapshot,
+    StepId,
+    noetic,
+)
+from understudy.perception.picture import step_picture
+from understudy.ros import launch
+from understudy.ros.console import Terminal, Window
+from understudy.ros.launch import String
+from understudy.ros.node import Node, run
+from understudy.ros.topics import Outlet, listen
+
+Joy = noetic.sensor_msgs__msg__Joy
+
+LOST_FOR = 1.0
+"""Seconds for which a lost joystick is a problem: enough to stop the robot, not to bar the keys."""
+
+
+class Teleop:
+    """Routes presses to the loop, and tells the operator what it is waiting for."""
+
+    def __init__(self, node: Node, terminal: Terminal) -> None:
+        self._node, self._terminal = node, terminal
+        self._settings = settings = launch.receive(node).settings
+        self._keys, self._joystick = key_map(settings), Joystick(settings)
+        self._loop = node.inlet("loop", LoopState)
+        self._snapshots = node.inlet("snapshot", Snapshot)
+        self._status = node.inlet("status", ExecutorStatus)
+        self._commands = Outlet("command", String, latch=False)
+        self._proposals = Outlet("proposal/teleop", Proposal)
+        self._joys: queue.SimpleQueue[tuple[Joy, float]] = queue.SimpleQueue()
+        self._typed: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._joy = listen(settings.robot.joystick.topic, Joy, self._on_joy)
+        listen("teleop/key", String, lambda message: self._on_keys(message.data))
+        self._window = self._open_window()
+        self._answered: StepId | None = None
+        self._shown: Snapshot | None = None
+        self._prompt = ""
+        self._joy_lost: float | None = None
+        self._had_joy = False
+
+    def spin(self) -> None:
+        if self._terminal.present:
+            self._terminal.say(f"\n{key_help(self._settings)}\n")
+        while True:
+            self._node.pause(TICK)
+            self._on_keys(self._terminal.keys())
+            for press in self._presses():
+                self._press(press)
+            self._node.report(self._lost_link())
+            self._show()
+
+    def _presses(self) -> list[str]:
+        keys = [self._typed.get() for _ in range(self._typed.qsize())]
+        if "?" in keys:
+            self._terminal.say(key_help(self._settings))
+        presses = [self._keys[key] for key in keys if key in self._keys]
+        for _ in range(self._joys.qsize()):
+            joy, when = self._joys.get()
+            presses += self._joystick.poll(when)
+            presses += self._joystick.update(joy.axes.tolist(), joy.buttons.tolist(), when)
+        return presses + self._joystick.poll(time.monotonic())
+
+    def _press(self, press: str) -> None:
+        state = self._loop.latest
+        if press == "arm" and self._status.age > self._settings.robot.safety.node_timeout:
+            # Sent now, it would arrive whenever the link came back, and arm the robot unawares.
+            self._terminal.say("> Cannot arm: the executor is out of reach.")
+        elif press in COMMANDS:
+            self._commands.send(String(press))
+        # A press at any other time is dropped: kept, it would act on a picture nobody had seen.
+        elif state and self._awaits_operator(state):
+            self._proposals.send(Proposal(state.id, "teleop", Choice(press)))
+            self._answered = state.id
+
+    def _awaits_operator(self, state: LoopState) -> bool:
+        seen = self._shown is not None and self._shown.id == state.id != self._answered
+        return state.phase == "decide" and state.driver == "teleop" and seen
+
+    def _lost_link(self) -> str:
+        if self._terminal.lost:
+            return "the operator's terminal has closed"
+        connected = self._joy.get_num_connections() > 0
+        if self._had_joy and not connected:
+            self._joy_lost = time.monotonic()
+        self._had_joy = connected
+        recent = self._joy_lost is not None and time.monotonic() - self._joy_lost < LOST_FOR
+        return "the joystick has gone" if recent else ""
+
+    def _show(self) -> None:
+        snapshot, status = self._snapshots.latest, self._status.latest
+        if snapshot and snapshot is not self._shown:
+            self._shown = snapshot
+            if self._window:
+                try:
+                    self._window.show(step_picture(snapshot, self._settings))
+                except UnderstudyError as error:
+                    rospy.logwarn("Cannot show step %d: %s", snapshot.id.step, error)
+        prompt = self._describe()
+        if prompt and prompt != self._prompt:
+            self._terminal.say(f"> {prompt}")
+        self._prompt = prompt
+        if self._window:
+            self._window.update(prompt or "Running. Space stops.", bool(status and status.stop))
+
+    def _describe(self) -> str:
+        state, status = self._loop.latest, self._status.latest
+        if not (state and status) or (status.stop == DISARMED and status.blocker):
+            return ""
+        if state.phase == "idle":
+            return "Press s to start an episode, or S for a difficult situation."
+        if status.stop and state.phase in ("await_arming", "resume"):
+            why = "Disarmed" if status.stop == DISARMED else f"Stopped: {status.stop}"
+            return f"{why}. Press a to arm."
+        return f"Step {state.id.step}: your move." if self._awaits_operator(state) else ""
+
+    def _open_window(self) -> Window | None:
+        if not (os.environ.get("DISPLAY") and self._node.param("window", True)):
+            return None
+        try:
+            return Window(self._on_keys)
+        except Exception as error:  # No Tk, or a display that refuses: the keys still work.
+            rospy.logwarn("Cannot open the operator's window: %s", error)
+            return None
+
+    def _on_keys(self, keys: str) -> None:
+        for key in keys:
+            self._typed.put(key)
+            self._node.wake()
+
+    def _on_joy(self, message: Joy) -> None:
+        self._joys.put((message, time.monotonic()))
+        self._node.wake()
+
+
+def operate(node: Node) -> None:
+    terminal = Terminal()
+    try:
+        Teleop(node, terminal).spin()
+    finally:
+        terminal.close()
+
+
+def main() -> None:
+    run("teleop", operate)
