@@ -78,6 +78,8 @@ class Task(Section):
         for name in (name for pair in self.mirror for name in pair):
             if name not in self.actions:
                 raise ValueError(f"mirror names {name!r}, not one of {', '.join(self.actions)}")
+        if self.mirror and self.terrain and sum(self.terrain.window.y) != 0:
+            raise ValueError("mirroring needs a window centred on y = 0; or set `mirror: []`")
         if self.course and self.pick:
             raise ValueError(f"{self.name} is a pick task, so it takes no stepfield course")
         keys = [action.key for action in self.actions.values() if action.key]

@@ -47,7 +47,8 @@ class Executor:
 
     def trip(self, reason: str, terrain: bool = False) -> None:
         """Drop any action in progress and latch. The first real cause is the one kept."""
-        if self.stop in ("", DISARMED):
+        # A terrain stop gives way to any other, since the simulator clears those by itself.
+        if self.stop in ("", DISARMED) or (self.terrain_stop and not terrain):
             self.stop, self.terrain_stop = reason, terrain
         if self._motion is not None:
             self._motion.close()
