@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import rosbag
 import sensor_msgs.msg
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from support.episodes import (
@@ -107,6 +107,7 @@ def test_stock_rosbag_finds_standard_types_with_their_real_stamps(tmp_path):
 
 @QUICK
 @given(st.lists(st.sampled_from([0, 1e-7, 5, 1.7e9]) | st.floats(0, 2e9), min_size=1, max_size=6))
+@example(stamps=[1e-12, 0, 1.7e9, 5])
 def test_bag_time_only_advances_and_never_sleeps_long(tmp_path_factory, stamps):
     steps = [only(make_step(make_snapshot("run", *each)), "colour") for each in enumerate(stamps)]
     path = write_episode(tmp_path_factory.mktemp("clock"), steps=steps)

@@ -151,7 +151,7 @@ class _BagClock:
     def reach(self, stamp: float) -> None:
         """Move on to a step stamped with this ROS time."""
         if self._stamp is None:
-            began = round(stamp * SECOND) if 0 < stamp < 2**31 else SECOND
+            began = round(stamp * SECOND) if 1 < stamp < 2**31 else SECOND
         else:
             pause = stamp - self._stamp
             sensible = pause if 0 < pause <= LONGEST_PAUSE else 1.0
