@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import weakref
-
-# Software rendering needs no display or GPU, and gives the same pixels on every machine.
-os.environ.setdefault("MUJOCO_GL", "osmesa")
 
 import mujoco
 import numpy as np
