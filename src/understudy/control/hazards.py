@@ -62,6 +62,7 @@ class Hazards:
         self._recent.clear()
         self._since = math.inf
         self._tilts = dict.fromkeys(self._tilts, 0.0)
+        self.present = {}
 
     def _filter(self, state: RobotState) -> None:
         # A median ignores an impact's spike altogether, where a mean would only shrink it.
