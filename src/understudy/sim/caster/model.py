@@ -35,7 +35,7 @@ def build(rows: int, columns: int) -> mujoco.MjModel:
     """Return the model, with every post at `TALLEST_POST` until `set_heights` sinks it."""
     front = _running_gear("front", [HINGE, KNEE, NOSE], wheels=[HINGE, KNEE, NOSE])
     rear = _running_gear("rear", [TAIL, HINGE], wheels=[TAIL])
-    aim = f'xyaxes="0 -1 0 {math.cos(CAMERA_TILT)} 0 {math.sin(CAMERA_TILT)}" fovy="62"'
+    aim = f'xyaxes="0 -1 0 {math.cos(CAMERA_TILT)} 0 {math.sin(CAMERA_TILT)}" fovy="74"'
     return mujoco.MjModel.from_xml_string(f"""
 <mujoco model="caster">
   <compiler angle="radian"/>
@@ -44,7 +44,7 @@ def build(rows: int, columns: int) -> mujoco.MjModel:
   <visual>
     <quality offsamples="0" shadowsize="0" numquads="1" numslices="16" numstacks="1"/>
     <headlight ambient=".42 .42 .43" diffuse=".22 .22 .22" specular="0 0 0"/>
-    <map znear=".02" zfar="20" shadowclip="1.5"/>
+    <map znear=".02" zfar="20" shadowclip="2"/>
   </visual>
   <default>
     <geom type="box" contype="0" conaffinity="1"/>

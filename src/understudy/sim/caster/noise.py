@@ -14,7 +14,8 @@ MAX_RANGE = 7.5
 DROPOUT, EDGE_DROPOUT, EDGE = 0.01, 0.3, 0.05
 """The chance that a pixel is lost: anywhere, and where depth jumps by `EDGE` metres."""
 PIXEL_NOISE = 2
-ACCELEROMETER_NOISE = 0.05
+ACCELEROMETER_NOISE, ACCELEROMETER_LAG = 0.05, 0.06
+"""Its standard deviation in m/s², and the time constant of its low-pass filter."""
 GYRO_BIAS, GYRO_WALK = 5e-4, 1e-3
 """Standard deviations of a run's steady drift in rad/s, and of its random walk in rad/√s."""
 
@@ -33,6 +34,20 @@ def noisy_colour(rgb: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Return H×W×3 uint8 with grain, so that no two frames are the same."""
     grain = random.integers(-PIXEL_NOISE, PIXEL_NOISE + 1, rgb.shape, np.int16)
     return (rgb + grain).clip(0, 255).astype(np.uint8)
+
+
+class Accelerometer:
+    """Feels the robot's jolts as well as gravity."""
+
+    def __init__(self, random: np.random.Generator) -> None:
+        self.force = [0.0, 0.0, 0.0]
+        """Specific force in m/s²."""
+        self._random, self._smooth = random, np.zeros(3)
+
+    def update(self, force: np.ndarray, seconds: float) -> None:
+        """Sample the true specific force, `seconds` after the last time."""
+        self._smooth += (force - self._smooth) * -math.expm1(-seconds / ACCELEROMETER_LAG)
+        self.force = (self._smooth + self._random.normal(0, ACCELEROMETER_NOISE, 3)).tolist()
 
 
 class DeadReckoning:

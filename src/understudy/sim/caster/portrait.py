@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import weakref
 
 import mujoco
 import numpy as np
@@ -27,10 +28,11 @@ class Portrait:
         ):
             self.close()
             self._renderer = mujoco.Renderer(self._studio(width, height), height, width)
+            weakref.finalize(self, self._renderer.close)
         model, view = self._renderer.model, mujoco.MjvCamera()
         model.geom_rgba[:] = self._chassis.model.geom_rgba
-        view.lookat[:] = 0.7 * self._chassis.pose.x + 0.15 * self._chassis.length, 0, 0.42
-        view.distance, view.azimuth, view.elevation = 2.5, 122, -24
+        view.lookat[:] = 0.7 * self._chassis.pose.x + 0.15 * self._chassis.length, 0, 0.52
+        view.distance, view.azimuth, view.elevation = 2.7, 118, -22
         self._renderer.update_scene(self._chassis.data, view)
         scene, near_wall = self._renderer.scene, model.geom("wall_right").id
         for geom in scene.geoms[: scene.ngeom]:

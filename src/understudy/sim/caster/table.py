@@ -36,12 +36,12 @@ def read_heights(path: Path) -> np.ndarray:
 
 def _rows(lines: list[str]) -> dict[int, list[str]]:
     """Return the cells of each line of the table proper, by line number."""
+    # A tie goes to tabs and semicolons, since beside those a comma is a decimal mark.
     delimiter = max("\t;, ", key=lambda each: sum(_is_row(_cells(line, each)) for line in lines))
     rows: dict[int, list[str]] = {}
     for number, line in enumerate(lines, start=1):
         cells = _cells(line, delimiter)
-        title = not rows and 2 * sum(map(_is_number, cells)) <= len(cells) and not _is_row(cells)
-        if cells and not title and not line.lstrip().startswith("#"):
+        if cells and (rows or not _is_title(cells)) and not line.lstrip().startswith("#"):
             rows[number] = cells
     return rows
 
@@ -59,7 +59,12 @@ def _is_number(cell: str) -> bool:
 
 
 def _is_row(cells: list[str]) -> bool:
-    return sum(map(_is_number, cells)) >= MIN_COLUMNS
+    return sum(map(_is_number, cells)) >= MIN_COLUMNS // 2
+
+
+def _is_title(cells: list[str]) -> bool:
+    """Tell a title or a heading from a first row with mistakes in it, which must be reported."""
+    return sum(NUMBER.match(cell) is not None for cell in cells) < 2
 
 
 def _heights(rows: dict[int, list[str]]) -> np.ndarray:
@@ -72,6 +77,10 @@ def _heights(rows: dict[int, list[str]]) -> np.ndarray:
             f"of {MIN_COLUMNS} to {MAX_COLUMNS} posts"
         )
     table = np.array([_row(number, cells, first, columns) for number, cells in rows.items()])
+    if _counts(table[0]):
+        raise ValueError(f"line {first} looks like column numbers; leave only the heights")
+    if _counts(table[:, 0]):
+        raise ValueError("the first column looks like row numbers; leave only the heights")
     if 0 < table.max() <= TALLEST_POST:
         raise ValueError(f"the tallest post is {table.max():g}; give heights in cm, not metres")
     return table
@@ -93,3 +102,7 @@ def _row(number: int, cells: list[str], first: int, columns: int) -> list[float]
             "if there are decimal commas, separate the heights with semicolons"
         )
     return heights
+
+
+def _counts(values: np.ndarray) -> bool:
+    return len(values) > 2 and values.min() <= 1 and set(np.diff(values)) in ({1}, {-1})

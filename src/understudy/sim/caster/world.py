@@ -43,12 +43,13 @@ class CasterWorld:
         self.reset(0)
 
     def reset(self, seed: int, difficult: bool = False) -> None:
-        course, start, self._random = map(np.random.default_rng, ([seed, n] for n in range(3)))
+        course, start, drift = map(np.random.default_rng, ([seed, n] for n in range(3)))
         self._seed, self._began = seed, self._clock
         seeded = fields.random_course(course, self._level)
         self.chassis.lay(seeded if self._table is None else self._table)
         self._referee.stage(start, difficult)
-        self._odometry = noise.DeadReckoning(self._random, self.chassis.pose.yaw)
+        self._odometry = noise.DeadReckoning(drift, self.chassis.pose.yaw)
+        self._accelerometer = noise.Accelerometer(drift)
         self._elapse(round(SETTLE / TIMESTEP), speed=0.0)
 
     def advance(self, command: Command, seconds: float) -> None:
@@ -60,7 +61,7 @@ class CasterWorld:
         self.chassis.drive(0.0, 0.0, steps=0)
 
     def state(self) -> RobotState:
-        x, y, z = self._acceleration.tolist()
+        x, y, z = self._accelerometer.force
         roll, pitch = math.atan2(y, z), math.atan2(-x, math.hypot(y, z))
         return RobotState(self._clock * TIMESTEP, self._odometry.pose, roll, pitch)
 
@@ -72,7 +73,8 @@ class CasterWorld:
             mount = np.eye(4)
             mount[:3, 3] = self.chassis.model.site("imu").pos
             return Reading(
-                sensors.accelerometer(header(now, "imu_link"), self._acceleration), mount
+                sensors.accelerometer(header(now, "imu_link"), np.array(self._accelerometer.force)),
+                mount,
             )
         if kind == "odometry":
             pose = self._odometry.pose
@@ -107,6 +109,4 @@ class CasterWorld:
         """Move the clock on and sample the fast sensors, so that asking for them draws no noise."""
         self._clock += steps
         self._odometry.update(speed, self.chassis.pose.yaw, steps * TIMESTEP)
-        self._acceleration = self._random.normal(
-            self.chassis.data.sensordata, noise.ACCELEROMETER_NOISE
-        )
+        self._accelerometer.update(self.chassis.data.sensordata, steps * TIMESTEP)

@@ -1,0 +1,53 @@
+import gymnasium
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+from understudy.errors import UnderstudyError
+from understudy.perception.encoder import FEATURE_NAMES
+from understudy.sim.environment import SHIPPED, Environment
+from understudy.sim.simulation import Setup, Simulation
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_each_shipped_environment_passes_gymnasiums_checks(name):
+    with gymnasium.make(f"understudy/{name}-v0", render_mode="rgb_array") as environment:
+        check_env(environment.unwrapped, skip_close_check=True, skip_render_check=True)
+        observation, _ = environment.reset(seed=0)
+        assert environment.render().shape == (360, 640, 3)
+    if name == "Stepfield":
+        assert observation.shape == (len(FEATURE_NAMES),)
+    else:
+        assert observation.shape[2:] == (3,)
+
+
+def test_an_episode_ends_as_it_does_in_the_loop():
+    with Environment("stepfield", changes={"task": {"step_limit": 45}}) as environment:
+        simulation = Simulation(Setup(environment.settings, "forward"))
+        endings = []
+        for seed in range(3):
+            simulation.stage(seed)
+            steps = []
+            ending = simulation.run("loop", steps.append)
+            environment.reset(seed=seed)
+            rewards, terminated, truncated = [], False, False
+            while not (terminated or truncated):
+                _, reward, terminated, truncated, info = environment.step(0)
+                rewards.append(reward)
+            assert (info["outcome"], info["interventions"]) == (
+                ending.outcome,
+                ending.interventions,
+            )
+            assert len(rewards) == sum(step.result is not None for step in steps)
+            assert info["is_success"] == ending.success
+            assert sum(rewards) == (ending.outcome == "success") - ending.interventions
+            assert truncated == (ending.outcome == "step_limit")
+            endings.append(ending)
+        simulation.world.close()
+    assert any(ending.interventions for ending in endings)
+
+
+def test_an_action_out_of_range_is_refused():
+    with Environment("stepfield") as environment:
+        environment.reset(seed=0)
+        with pytest.raises(UnderstudyError, match="unknown action '-1'"):
+            environment.step(-1)
