@@ -10,7 +10,17 @@ import typer
 from understudy.cli.output import err
 from understudy.errors import UnderstudyError
 
-COMMANDS = ("collect", "train", "evaluate", "features", "inspect", "export", "repair", "doctor")
+COMMANDS = (
+    "collect",
+    "train",
+    "evaluate",
+    "features",
+    "inspect",
+    "export",
+    "repair",
+    "report",
+    "doctor",
+)
 WORKSTATION = {"gymnasium", "joblib", "matplotlib", "mujoco", "pypcd4", "sklearn", "torch"}
 
 app = typer.Typer(

@@ -1,0 +1,86 @@
+"""`understudy report`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, List, Optional
+
+from typer import Argument, Option
+from typing_extensions import Annotated
+
+from understudy.cli import options, output
+from understudy.files import atomic, refuse_existing
+
+if TYPE_CHECKING:
+    from understudy.workflows.report.results import Row, Table
+
+COLUMNS = ("driver", "runs", "steps", "interventions", "success", "95% interval")
+
+
+def report(
+    folders: Annotated[List[Path], Argument(help="Folders of episodes, or single bags.")],
+    out: Annotated[Path, Option(help="The HTML file to write.")],
+    model: Annotated[Optional[Path], Option(help="A clone to describe and to question.")] = None,
+    results: Annotated[
+        Optional[List[Path]],
+        Option(help="What `understudy evaluate --json` printed. May be given more than once."),
+    ] = None,
+    overwrite: options.Overwrite = False,
+    json: options.Json = False,
+) -> None:
+    """Write one page on the data, the clone and its results, and print each driver's score."""
+    refuse_existing(out, overwrite)
+
+    from understudy.datasets.folder import find_episodes, refuse_mixed
+    from understudy.policies.model import load_model
+    from understudy.workflows.report.page import render
+    from understudy.workflows.report.results import evaluated_tables, recorded_tables
+    from understudy.workflows.report.viewer import Viewer, choose_episodes
+
+    evaluated = [table for path in results or () for table in evaluated_tables(path)]
+    clone = load_model(model) if model else None
+    episodes = find_episodes(folders)
+    refuse_mixed(episodes)
+    for episode in episodes:
+        if clone:
+            clone.check_settings(episode.header.settings)
+    tables = sorted([*evaluated, *recorded_tables(episodes)], key=lambda table: table.simulated)
+
+    chosen = choose_episodes(episodes, clone)
+    viewed = output.progress(map(Viewer(clone).episode, chosen), len(chosen), "episode viewer")
+    page = render(episodes, clone, tables, list(viewed))
+    with atomic(out) as scratch:
+        scratch.write_text(page, "utf-8", errors="replace")
+
+    if json:
+        output.print_json({"report": str(out), "tables": [asdict(table) for table in tables]})
+    else:
+        for table in tables:
+            _print(table)
+    output.err.print(
+        f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB), "
+        f"with {len(chosen)} of {len(episodes)} episodes in its viewer."
+    )
+
+
+def _print(table: Table) -> None:
+    output.out.print(f"{table.title} ({table.source})")
+    output.out.print(output.table(COLUMNS, map(_cells, table.rows)))
+    for row in table.rows:
+        if row.interrupted:
+            output.out.print(f"Interrupted, and not counted: {row.interrupted} of {row.driver}")
+    output.out.print()
+
+
+def _cells(row: Row) -> tuple[object, ...]:
+    if row.score is None:
+        return row.driver, 0
+    return (
+        row.driver,
+        row.score.episodes,
+        f"{row.score.mean_steps:.1f}",
+        f"{row.score.interventions_per_run:.2f}",
+        f"{row.score.successes} ({row.score.success_rate:.0%})",
+        "{:.0%}–{:.0%}".format(*row.score.interval),
+    )

@@ -1,0 +1,1 @@
+"""One self-contained page: the data, what a clone learned from it, and how each driver did."""
