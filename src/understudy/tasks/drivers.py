@@ -18,6 +18,8 @@ from understudy.tasks.registry import skill_for
 
 SCRIPTED = ("expert", *BASELINES)
 DEFAULT_TASK = "stepfield"
+SHIPPED_WITH = {"caster": "stepfield", "locobot": "pick"}
+"""A shipped task of each shipped robot."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,9 @@ def settings_for(
         return load_settings(task or DEFAULT_TASK, robot, changes)
     stored = _model(policy).card.settings
     # A model may come from anyone: it starts no program, and loosens no limit.
-    defaults = Safety().model_dump()
-    safety = {key: min(value, defaults[key]) for key, value in stored.robot.safety}
+    shipped = SHIPPED_WITH.get(stored.robot.name)
+    ours = load_settings(shipped).robot.safety if shipped else Safety()
+    safety = {key: min(value, getattr(ours, key)) for key, value in stored.robot.safety}
     trusted = revise(stored, changes={"robot": {"driver_launch": None, "safety": safety}})
     return revise(trusted, robot, changes)
 

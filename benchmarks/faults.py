@@ -1,0 +1,54 @@
+"""How soon each fault stops the robot, with the default time-outs, on real ROS processes.
+
+scripts/sandbox python benchmarks/faults.py [BACK_END...] [--only FAULT...]
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from harness import own_master
+
+from support.campaign import AT_REST, BACK_ENDS, ESTOPS, FINAL, Campaign, faults_of
+
+
+def run(back_end, only, folder):
+    """Yield a trial for every fault, mid-drive and, with an arm, mid-grasp."""
+    caster = BACK_ENDS[back_end][0] == "stepfield"
+    for during in ("drive",) if caster else ("drive", "grasp"):
+        # A bump in the expert's own driving is backed away from, by design.
+        faults = [f for f in faults_of(back_end) if (f, during) != ("bumper", "drive")]
+        faults = [fault for fault in faults if fault in (only or faults)]
+        for final in [fault for fault in FINAL if fault in (only or FINAL)] or [None]:
+            with Campaign(back_end, folder / f"{back_end}-{during}-{final}") as campaign:
+                if faults and during == "drive" and not only:
+                    for fault in AT_REST[not caster :]:
+                        reason = campaign.trial_at_rest(fault)
+                        print(f"{back_end:8}{'rest':6}{fault:23}no motion  {reason}", flush=True)
+                for fault in filter(None, [*faults, final]):
+                    yield campaign.trial(fault, during)
+                faults = []
+                for reason in campaign.unprovoked:
+                    print(f"{back_end:8}unprovoked stop: {reason}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("back_ends", nargs="*", default=list(BACK_ENDS))
+    parser.add_argument("--only", nargs="+", default=[])
+    arguments, late = parser.parse_args(), 0
+    with own_master(), tempfile.TemporaryDirectory() as folder:
+        for back_end in arguments.back_ends:
+            for trial in run(back_end, arguments.only, Path(folder)):
+                over = trial.seconds > (0.1 if trial.fault in ESTOPS else 0.5)
+                late += over
+                print(
+                    f"{back_end:8}{trial.during:6}{trial.fault:23}{trial.seconds * 1e3:6.0f} ms  "
+                    f"{'LATE ' * over}{trial.reason}",
+                    flush=True,
+                )
+    raise SystemExit(f"{late} stops were late" if late else 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+"""What the benchmarks on live nodes share. Importing it puts the tests' `support` on the path."""
+
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlparse
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
+
+
+@contextmanager
+def own_master():
+    """Start the master that scripts/sandbox chose, and join it as a node."""
+    import rosgraph
+    import rospy
+
+    from support.graph import until
+
+    uri = urlparse(os.environ.get("ROS_MASTER_URI", ""))
+    if uri.hostname != "127.0.0.1" or rosgraph.is_master_online():
+        raise SystemExit("run this through scripts/sandbox, so that it cannot reach a real robot")
+    master = subprocess.Popen(["roscore", "-p", str(uri.port)], stdout=subprocess.DEVNULL)
+    try:
+        until(rosgraph.is_master_online, "the master")
+        rospy.init_node("benchmark", disable_signals=True, disable_rostime=True)
+        yield
+    finally:
+        rospy.signal_shutdown("done")
+        master.terminate()
+        master.wait()

@@ -1,0 +1,94 @@
+"""The loop's order of events, on a rig that follows a script."""
+
+import pytest
+
+from understudy.config import load_settings
+from understudy.control.loop import Decision, run_episode, run_reset
+from understudy.episode import Ending
+from understudy.errors import UnderstudyError
+from understudy.messages import ActionResult, Choice, Proposal, Snapshot, Verdict
+from understudy.tasks.skill import Skill
+
+SKILL = Skill(load_settings("stepfield", changes={"task": {"step_limit": 4}}))
+
+
+class Rig:
+    driver = "policy"
+
+    def __init__(self, verdicts=None, stops=None, repositioned="", battery_low=False):
+        self.verdicts, self.stops = verdicts or {}, stops or {}
+        self.repositioned, self.battery_low = repositioned, battery_low
+        self.events, self.steps = [], []
+
+    def observe(self, step, previous_action):
+        self.step = step.step
+        self.events.append("observe")
+        return Snapshot(step, 0.0, {}, previous_action)
+
+    def judge(self):
+        return self.verdicts.get(self.step, Verdict())
+
+    def decide(self, snapshot):
+        choices = {"expert": "reverse", "policy": "forward"}
+        proposals = [Proposal(snapshot.id, who, Choice(what)) for who, what in choices.items()]
+        return Decision(self.driver, tuple(proposals))
+
+    def act(self, snapshot, driver, choice):
+        self.events.append("act")
+        stop = self.stops.get(self.step, "")
+        return ActionResult(
+            snapshot.id, choice.action, not stop, stop=stop, battery_low=self.battery_low
+        )
+
+    def intervene(self, reason):
+        self.events.append("intervene")
+
+    def recover(self, stop):
+        self.events.append("recover")
+        return self.repositioned
+
+    def commit(self, step):
+        self.events.append("commit")
+        self.steps.append(step)
+
+    def run(self):
+        return run_episode(self, SKILL, "e", self.commit)
+
+
+def test_each_step_is_committed_before_the_next_look():
+    rig = Rig({2: Verdict("success")})
+    assert rig.run() == Ending("success", 2, 0)
+    assert rig.events == ["observe", "act", "commit"] * 2 + ["observe", "commit"]
+
+
+def test_only_the_driver_acts_and_the_label_is_the_demonstrators():
+    rig = Rig()
+    assert rig.run() == Ending("step_limit", 4, 0)
+    assert (rig.steps[0].action, rig.steps[0].label) == ("forward", "reverse")
+
+
+def test_a_run_with_an_intervention_is_no_success():
+    rig = Rig({1: Verdict(intervention="stuck"), 3: Verdict("success")})
+    ending = rig.run()
+    assert (ending, ending.success) == (Ending("success", 2, 1), False)
+    assert [step.snapshot.previous_action for step in rig.steps] == ["", "forward", "", "forward"]
+
+
+@pytest.mark.parametrize("repositioned", ["", "tilted"])
+def test_a_stopped_step_is_on_record_before_the_stop_is_waited_out(repositioned):
+    rig = Rig(stops={0: "roll"}, repositioned=repositioned)
+    assert rig.run().interventions == bool(repositioned)
+    assert rig.events[:4] == ["observe", "act", "commit", "recover"]
+    assert "intervene" not in rig.events
+    assert rig.steps[1].snapshot.previous_action == ""
+
+
+def test_a_low_battery_ends_the_run_between_episodes():
+    class Resetting(Skill):
+        def reset(self, snapshot, seed, first):
+            yield from ("forward", "forward")
+
+    rig = Rig(battery_low=True)
+    with pytest.raises(UnderstudyError, match="battery is low"):
+        run_reset(rig, Resetting(SKILL.settings), "e", 0, first=True)
+    assert rig.events.count("act") == 1

@@ -1,0 +1,71 @@
+import pytest
+from rosbags.highlevel import AnyReader
+
+from support.shared import shared_file
+from understudy.config import load_settings
+from understudy.control.crew import Crew
+from understudy.control.operator import Joystick, key_map
+from understudy.errors import UnderstudyError
+from understudy.messages import Heartbeat
+
+SETTINGS = load_settings("stepfield")
+
+
+def presses(messages, settings=SETTINGS):
+    """Return what a joystick makes of (time, axes, buttons) messages."""
+    joystick, pressed = Joystick(settings), []
+    for when, axes, buttons in messages:
+        pressed += joystick.poll(when) + joystick.update(axes, buttons, when)
+    return pressed + joystick.poll(1e12)
+
+
+@pytest.mark.parametrize(
+    ("left", "ahead", "action"),
+    [(0, 1, "forward"), (1, 1, "forward_left"), (-1, 1, "forward_right"), (1, 0, "spin_left"),
+     (-1, 0, "spin_right"), (0, -1, "reverse"), (1, -1, "reverse_left"), (-1, -1, "reverse_right")],
+)  # fmt: skip
+def test_a_held_stick_is_one_step_in_its_direction(left, ahead, action):
+    assert presses([(tick / 20, [left, ahead], []) for tick in range(60)]) == [action]
+
+
+def test_a_stick_on_its_way_to_a_diagonal_and_back_is_the_diagonal():
+    path = [(0, [0, 0.8]), (0.05, [0.8, 0.8]), (0.1, [0.8, 0]), (0.5, [0, 0])]
+    assert presses([(when, axes, []) for when, axes in path]) == ["forward_left"]
+
+
+def test_a_held_button_is_one_press():
+    buttons = [[0, 1], [0, 1], [0, 0], [0, 1]]
+    assert presses([(when, [], down) for when, down in enumerate(buttons)]) == ["estop"] * 2
+
+
+def test_a_real_d_pad_gives_one_step_for_each_push():
+    with AnyReader([shared_file("bags/joystick.bag")]) as bag:
+        joys = [(when / 1e9, bag.deserialize(raw, on.msgtype)) for on, when, raw in bag.messages()]
+    pushed = [bool(abs(joy.axes[[0, 1, 6, 7]]).max() > 0.5) for _, joy in joys]
+    pushes = sum(now and not before for before, now in zip([False, *pushed], pushed))
+    steps = presses((when, joy.axes, []) for when, joy in joys)
+    assert len(steps) == pushes > 20
+
+
+def test_an_action_cannot_take_the_stop_key():
+    clash = load_settings("stepfield", changes={"task": {"actions": {"forward": {"key": " "}}}})
+    with pytest.raises(UnderstudyError, match="estop"):
+        key_map(clash)
+
+
+def test_a_misspelt_button_is_refused():
+    buttons = {"robot": {"joystick": {"buttons": {"e_stop": 11}}}}
+    with pytest.raises(UnderstudyError, match="Did you mean 'estop'"):
+        Joystick(load_settings("stepfield", changes=buttons))
+
+
+def test_the_crew_names_the_node_that_is_missing_unwell_or_silent():
+    now = [0.0]
+    crew = Crew(lambda: now[0])
+    assert crew.problem(["guard"], 1) == "guard has not started"
+    crew.hear(Heartbeat("guard", "starting"))
+    assert crew.problem(["guard"], 1) == "guard: starting"
+    crew.hear(Heartbeat("guard"))
+    assert crew.problem(["guard"], 1) == ""
+    now[0] = 1.5
+    assert crew.problem(["guard"], 1) == "guard is silent"

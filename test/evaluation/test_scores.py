@@ -1,0 +1,23 @@
+import pytest
+
+from understudy.episode import Ending
+from understudy.evaluation.scores import Score, paired_p_value
+from understudy.sim.seeds import evaluation_seeds, training_seeds
+
+WON, HELPED = Ending("success", 48, 0), Ending("success", 90, 1)
+
+
+def test_the_papers_two_runs_in_five_give_its_wide_interval():
+    score = Score.of([WON] * 2 + [HELPED] * 3)
+    assert (score.successes, score.success_rate, score.interventions_per_run) == (2, 0.4, 0.6)
+    assert score.interval == pytest.approx((0.1176, 0.7693), abs=1e-4)
+
+
+def test_the_paired_test_counts_only_the_seeds_that_differ():
+    first, second = [WON] * 6 + [HELPED] * 4, [HELPED] * 5 + [WON] + [HELPED] * 4
+    assert paired_p_value(first, second) == pytest.approx(2 * 0.5**5)
+    assert paired_p_value(first, first) == 1
+
+
+def test_no_recording_can_have_an_evaluation_seed():
+    assert max(training_seeds(2**32 - 1, 1)) < min(evaluation_seeds(0, 1))

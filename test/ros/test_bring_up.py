@@ -1,0 +1,139 @@
+"""Getting a robot going: what is said when something is missing, and what never moves."""
+
+import json
+import os
+import subprocess
+import time
+
+import cv2
+import numpy as np
+import pytest
+import rospy
+from geometry_msgs.msg import Twist
+
+from support.bench import Bench
+from support.graph import Launched, until
+from understudy.config import load_settings
+from understudy.datasets.folder import find_episodes
+
+PATIENT = "{extends: caster, safety: {sensor_timeout: 3, node_timeout: 3}}"
+
+
+@pytest.fixture
+def robot(tmp_path):
+    path = tmp_path / "robot.yaml"
+    path.write_text(PATIENT)
+    return path
+
+
+def doctor(*arguments):
+    done = subprocess.run(["understudy", "doctor", "--json", *arguments], capture_output=True)
+    findings = json.loads(done.stdout)
+    assert (done.returncode == 0) == all(finding["ok"] for finding in findings)
+    return {finding["check"]: finding["detail"] for finding in findings if not finding["ok"]}
+
+
+def blocked_by(watcher, text):
+    return until(lambda: watcher.status and text in watcher.status.blocker, lambda: watcher.status)
+
+
+def test_the_sides_start_in_any_order_and_name_what_is_missing(robot, tmp_path, watcher):
+    rospy.set_param("/use_sim_time", True)
+    arguments = {"model": "straight", "episodes": 1, "out": tmp_path / "runs"}
+    with Launched("autonomous.launch", side="workstation", **arguments) as workstation:
+        workstation.says("started with pid")
+        with Launched("autonomous.launch", side="robot", sim="false", robot=robot, step_limit=2):
+            blocked_by(watcher, "nothing publishes /clock")
+            bench = Bench(load_settings("stepfield"))
+            bench.faults.add("stale_range")
+            with bench:
+                blocked_by(watcher, "no message on /range_imager/depth/image_raw")
+                workstation.says("Waiting: observer: no message on /range_imager/depth/image_raw")
+                workstation.type("as")
+                workstation.says("Disarmed")
+                bench.faults.clear()
+                until(lambda: not watcher.status.blocker)
+                assert watcher.status.stop and not bench.heard(["drive"], 0)
+                workstation.type("a")
+                workstation.finish()
+    (episode,) = find_episodes([tmp_path / "runs"])
+    assert (episode.header.simulated, episode.header.policy) == (False, "straight")
+    assert episode.ending.steps == 2
+
+
+def test_doctor_says_what_to_fix(robot, tmp_path):
+    with Bench(load_settings("stepfield")) as bench:
+        assert doctor("--robot", robot) == {}
+        wrong = tmp_path / "wrong.yaml"
+        wrong.write_text("""
+            extends: robot.yaml
+            base_frame: chassis
+            streams: {colour: {topic: /odom}, imu: {topic: /imu/data}}
+            base: {twist: /velocity}
+        """)
+        findings = doctor("--robot", wrong, "--seconds", "2")
+    assert "no transform from 'range_optical_frame' to 'chassis'" in findings["range"]
+    assert "/odom is nav_msgs/Odometry, not sensor_msgs/Image" in findings["colour"]
+    assert "no message on /imu/data" in findings["imu"]
+    assert "no driver subscribes to /velocity" in findings["command"]
+    assert not bench.log
+
+
+def test_the_simulator_refuses_a_master_with_a_real_robot_on_it():
+    with Bench(load_settings("stepfield")) as bench:
+        with Launched("autonomous.launch", model="forward", patience=20) as launch:
+            assert "a real robot may be on this master" in launch.finish()
+        assert not bench.heard(["drive"], 0)
+
+
+def test_the_users_driver_launch_file_is_started_and_ended(tmp_path):
+    (tmp_path / "my drivers.launch").write_text("""<launch>
+      <param name="dt3_port" value="ttyUSB0"/>
+      <node pkg="understudy" type="guard" name="dt3"/> <!-- Any node will do as a driver. -->
+    </launch>""")
+    (tmp_path / "robot.yaml").write_text("{extends: caster, driver_launch: my drivers.launch}")
+
+    def nodes():
+        return subprocess.run(["rosnode", "list"], capture_output=True, text=True).stdout.split()
+
+    with Launched("record.launch", sim="false", robot=tmp_path / "robot.yaml", out=tmp_path):
+        until(lambda: "/dt3" in nodes(), "the driver's node")
+        assert rospy.get_param("/dt3_port") == "ttyUSB0"
+    assert "/dt3" not in nodes()
+
+
+def test_a_misspelt_key_ends_the_launch_with_one_line(tmp_path):
+    (tmp_path / "robot.yaml").write_text("{extends: caster, safety: {max_rol: 0.5}}")
+    with Launched("record.launch", robot=tmp_path / "robot.yaml", out=tmp_path) as launch:
+        assert "max_rol" in launch.finish()
+
+
+def test_the_operator_sees_each_step_in_a_window_and_drives_from_it(tmp_path, watcher):
+    read, write = os.pipe()
+    server = subprocess.Popen(
+        ["Xvfb", "-displayfd", str(write), "-nolisten", "tcp"], pass_fds=[write]
+    )
+    display = {"DISPLAY": f":{os.read(read, 16).decode().strip()}"}
+    moves = []
+    tap = rospy.Subscriber("/cmd_vel", Twist, moves.append)
+
+    def x(*command):
+        subprocess.run(command, env={**os.environ, **display}, check=True)
+
+    try:
+        with Launched("record.launch", out=tmp_path, env=display, patience=20, speed=3) as launch:
+            launch.says("Press s")
+            launch.type("S")
+            launch.says("Step 0: your move")
+            time.sleep(0.5)
+            x("xdotool", "mousemove", "100", "100", "key", "j")
+            launch.says("Step 1: your move")
+            time.sleep(0.5)
+            x("import", "-window", "root", "-trim", tmp_path / "window.png")
+    finally:
+        tap.unregister()
+        server.terminate()
+        server.wait()
+    assert {twist.angular.z for twist in moves} == {0, 0.4}
+    colour, ranges = np.hsplit(cv2.imread(str(tmp_path / "window.png"))[40:360, :960], 2)
+    assert colour.std() > 15 and ranges.std() > 15

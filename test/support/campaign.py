@@ -1,0 +1,268 @@
+"""The fault campaign: break one thing while the robot moves, and see that it stops and stays so.
+
+The tests assert what comes of each fault. benchmarks/faults.py also reports how soon.
+"""
+
+import math
+import signal
+import threading
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import rospy
+from diagnostic_msgs.msg import DiagnosticArray
+from sensor_msgs.msg import Joy
+from std_msgs.msg import Bool
+
+from support.bench import Bench
+from support.graph import Launched, Watcher, forget_launch, until
+from understudy.config import load_settings
+from understudy.messages import Choice, Heartbeat, Proposal
+from understudy.ros.topics import Outlet
+
+DOUBLES = Path(__file__).parent / "doubles"
+MOTION = ("drive", "arm")
+
+# The overhead camera is left out: rendering it would only slow the robot's own.
+LOCOBOT = "{extends: locobot, streams: {overhead_colour: null, overhead_depth: null}}"
+TRACKS = "{extends: caster, base: {twist: null, tracks: {left: /l, right: /r, separation: 0.4}}}"
+BACK_ENDS = {
+    "twist": ("stepfield", "caster", "topics"),
+    "tracks": ("stepfield", TRACKS, "topics"),
+    "topics": ("pick_forward", LOCOBOT, "topics"),
+    "pyrobot": ("pick_forward", LOCOBOT, "pyrobot"),
+}
+
+SENSOR_FAULTS = {
+    "stale_range": "has gone stale",
+    "stale_odometry": "has gone stale",
+    "frozen_colour": "is frozen",
+    "blind": "no valid pixel",
+    "clock_stops": "clock has stopped",
+}
+CASTER_FAULTS = {"stale_imu": "has gone stale", "roll": "roll is", "pitch": "pitch is"}
+LOCOBOT_FAULTS = {
+    "stale_joints": "no joint_1",
+    "bumper": "bumper is pressed",
+    "cliff": "cliff sensor",
+    "wheel_drop": "wheel has dropped",
+}
+ESTOPS = ("estop_topic", "estop_key", "estop_button")
+FINAL = ("kill_recorder", "kill_episode_manager", "ctrl_c", "terminal_closes")
+"""Faults after which the run cannot go on."""
+AT_REST = ("half_blind", "non_finite", "slow_policy")
+"""Faults that strike between steps, so that no motion may begin."""
+
+
+def faults_of(back_end):
+    """Return every fault that applies to a back end, but for those that end the run."""
+    caster = BACK_ENDS[back_end][0] == "stepfield"
+    nodes = ["observer", "executor", "guard", "teleop", "scripted_expert"]
+    nodes += ["terrain_features", "stuck_detector"] * caster
+    return [
+        *ESTOPS, *SENSOR_FAULTS, *(CASTER_FAULTS if caster else LOCOBOT_FAULTS),
+        "clock_jumps_back", "joystick_goes", "freeze_executor", *(f"kill_{n}" for n in nodes),
+    ]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Trial:
+    fault: str
+    during: str
+    reason: str
+    seconds: float
+    """From the fault until the drivers had heard the stop that held."""
+
+
+class Campaign:
+    """The scripted expert on a `Bench` under `sim:=false`, recording, with an operator at hand."""
+
+    def __init__(self, back_end, folder, timeout=None):
+        task, robot, backend = BACK_ENDS[back_end]
+        slack = f"{{safety: {{sensor_timeout: {timeout}, node_timeout: {timeout}}}}}"
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "base.yaml").write_text(f"{{extends: {task}, robot: {robot}}}")
+        self._task = folder / "task.yaml"
+        self._task.write_text(f"{{extends: base.yaml, robot: {slack if timeout else '{}'}}}")
+        self._folder, self._backend = folder, backend
+        self.settings = load_settings(str(self._task))
+        self._quiet = 2 * self.settings.robot.safety.node_timeout
+        self.diagnostics = []
+        self.unprovoked = []
+        """The reasons of stops that no fault was meant to cause."""
+
+    def __enter__(self):
+        forget_launch()
+        for part in ("use_base", "use_arm", "use_camera"):
+            rospy.set_param(f"/{part}", True)
+        with ExitStack() as stack:
+            self.watcher = stack.enter_context(Watcher())
+            self.bench = stack.enter_context(
+                Bench(self.settings, 2 if self.settings.robot.arm else 1)
+            )
+            self._estop = rospy.Publisher("/understudy/estop", Bool, queue_size=1)
+            self._joy = rospy.Publisher("/joy", Joy, queue_size=5)
+            rospy.Subscriber("/diagnostics", DiagnosticArray, self._on_diagnostics)
+            self.launch = stack.enter_context(
+                Launched(
+                    "autonomous.launch", model="expert", sim="false", task=self._task,
+                    backend=self._backend, out=self._folder / "episodes", python_path=DOUBLES,
+                )
+            )  # fmt: skip
+            self.watcher.phase("idle")
+            until(lambda: self.watcher.status and not self.watcher.status.blocker, "every node")
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *error):
+        return self._stack.__exit__(*error)
+
+    def trial(self, fault, during="drive"):
+        """Strike with one fault, check all that must follow, and mend it."""
+        self._get_moving(during)
+        self.diagnostics.clear()
+        expected, mend, struck = self._strike(fault)
+
+        def stop_heard():
+            last = max(self.bench.heard(MOTION, 0))
+            needed = [("zero",), ("halt",)][: 1 + bool(self.settings.robot.arm)]
+            times = [self.bench.heard(kinds, max(last, struck)) for kinds in needed]
+            reason = next((text for text in self.diagnostics if expected in text), "")
+            return all(times) and reason and (max(each[0] for each in times), reason)
+
+        until(stop_heard, lambda: f"{fault} to stop the robot: {set(self.diagnostics)}", 30)
+        time.sleep(self._quiet / 2)
+        stopped, reason = stop_heard()
+        if fault not in FINAL:
+            mend()
+            until(lambda: self._all_well(), lambda: f"{fault} to mend: {self.watcher.status}")
+            self.watcher.key("i")
+        time.sleep(self._quiet)
+        assert not self.bench.heard(MOTION, stopped), f"the robot moved again after {fault}"
+        assert fault in FINAL or self.watcher.status.stop, f"the stop for {fault} did not latch"
+        return Trial(fault, during, reason, stopped - struck)
+
+    def trial_at_rest(self, fault):
+        """Have a fault waiting for the next step, which must then not begin. Return the reason."""
+        watcher = self.watcher
+        self._get_moving("drive")
+        watcher.command("takeover")
+        until(lambda: (watcher.loop.phase, watcher.loop.driver) == ("decide", "teleop"), "takeover")
+        done = threading.Event()
+        if fault == "non_finite":
+            outlet = Outlet("/understudy/proposal/teleop", Proposal, latch=False)
+            until(lambda: outlet.heard)
+            began = time.monotonic()
+            outlet.send(Proposal(watcher.loop.id, "teleop", Choice("forward", (math.nan,))))
+        elif fault == "half_blind":
+            self.bench.faults.add(fault)
+            step = watcher.loop.id.step
+            self._press("j")
+            watcher.phase("decide", step + 1)
+            began = time.monotonic()
+            self._press("i")
+        else:  # Alive by its heartbeat, but never answering.
+            threading.Thread(target=_beat_as, args=("scripted_expert", done)).start()
+            time.sleep(0.5)
+            revive = self.launch.signal("scripted_expert", signal.SIGSTOP)
+            step = watcher.loop.id.step
+            self._press("j")
+            watcher.phase("decide", step + 1)
+            began = time.monotonic()
+            watcher.command("takeover")
+        reason = watcher.stopped()
+        self.bench.faults.clear()
+        done.set()
+        revive() if fault == "slow_policy" else watcher.command("takeover")
+        time.sleep(self._quiet)
+        assert not self.bench.heard(MOTION, began), f"the robot moved despite {fault}"
+        return reason
+
+    def _press(self, key):
+        turn = self.watcher.loop.turn
+        until(lambda: self.watcher.key(key) or time.sleep(0.1) or self.watcher.loop.turn != turn)
+
+    def _all_well(self):
+        status = self.watcher.status
+        self.watcher.status = None  # Only a status from now on shows that the executor is back.
+        time.sleep(0.15)
+        return status and self.watcher.status and not self.watcher.status.blocker
+
+    def _get_moving(self, during):
+        """Arm, and wait until the base is early in a forward step, or the arm in a grasp."""
+        watcher, bench = self.watcher, self.bench
+        action, kind = ("grasp", "arm") if during == "grasp" else ("forward", "drive")
+        bench.restage = during == "drive" or not self.settings.robot.arm
+        until(lambda: not bench.restage)
+        time.sleep(0.5)
+        watcher.arm()
+        armed = time.monotonic()
+
+        def moving():
+            state = watcher.loop
+            if watcher.status.stop:
+                self.unprovoked.append(watcher.status.stop)
+                watcher.arm()
+            if state.phase == "idle":
+                watcher.command("start")
+                time.sleep(0.2)
+            now = time.monotonic()
+            recent = bench.heard([kind], max(armed, now - 0.25))
+            timely = recent and (during == "grasp" or recent[0] > now - 0.1)
+            return state.phase == "act" and state.choice.action == action and timely
+
+        until(moving, lambda: f"a {during}: {watcher.loop}")
+
+    def _strike(self, fault):
+        """Cause a fault. Return part of the reason expected, what mends it, and when it struck."""
+        bench, launch = self.bench, self.launch
+        kind, _, node = fault.partition("_")
+        reasons = {**SENSOR_FAULTS, **CASTER_FAULTS, **LOCOBOT_FAULTS}
+        if kind in ("kill", "freeze"):
+            revive = launch.signal(node, signal.SIGKILL if kind == "kill" else signal.SIGSTOP)
+            # roslaunch shuts the rest down when the manager dies, and may be the quicker.
+            expected = {"episode_manager": "", "executor": "executor"}.get(
+                node, f"{node} is silent"
+            )
+            return expected or " ", revive, time.monotonic()
+        struck = time.monotonic()
+        if fault in reasons:
+            bench.faults.add(fault)
+            return reasons[fault], bench.faults.clear, struck
+        if fault == "clock_jumps_back":
+            bench.clock_offset -= 5
+            return "clock", lambda: None, struck
+        if fault == "joystick_goes":
+            self._joy.unregister()
+            return "joystick has gone", self._plug_in_joystick, struck
+        if fault == "ctrl_c":
+            launch.process.send_signal(signal.SIGINT)
+            return "shut down", None, struck
+        if fault == "terminal_closes":
+            launch.hang_up()
+            return "terminal has closed", None, struck
+        {
+            "estop_topic": lambda: self._estop.publish(True),
+            "estop_key": lambda: launch.type(" "),
+            "estop_button": lambda: self._joy.publish(buttons=[0, 1]),
+        }[fault]()
+        return "emergency stop", self._release_estops, struck
+
+    def _plug_in_joystick(self):
+        self._joy = rospy.Publisher("/joy", Joy, queue_size=5)
+        until(self._joy.get_num_connections)
+
+    def _release_estops(self):
+        self._estop.publish(False)
+        self._joy.publish(buttons=[0, 0])
+
+    def _on_diagnostics(self, array):
+        self.diagnostics += [status.message for status in array.status if status.level == 2]
+
+
+def _beat_as(node, done):
+    outlet = Outlet("/understudy/heartbeat", Heartbeat, latch=False)
+    while not done.wait(0.05):
+        outlet.send(Heartbeat(node))

@@ -1,0 +1,169 @@
+"""Starting launch files on this process's ROS master, and watching what they do."""
+
+import os
+import pty
+import select
+import signal
+import subprocess
+import threading
+import time
+import xmlrpc.client
+from contextlib import suppress
+from pathlib import Path
+
+import rosgraph
+import rospy
+
+from understudy.messages import ExecutorStatus, LoopState
+from understudy.ros.launch import String
+from understudy.ros.topics import Outlet, listen
+
+PATIENCE = 120
+"""Seconds that a test waits for something to happen. It bounds hangs, and measures nothing."""
+
+
+def until(condition, what="", timeout=PATIENCE):
+    """Return the condition's first true value."""
+    end = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < end, f"timed out waiting for {what() if callable(what) else what}"
+        time.sleep(0.005)
+    return value
+
+
+class Launched:
+    """A roslaunch on a terminal of its own, as a user would start it."""
+
+    def __init__(self, file, *, cwd=None, env=None, python_path=None, prefix=(), **arguments):
+        self.terminal, theirs = pty.openpty()
+        words = [f"{name}:={value}" for name, value in arguments.items()]
+        env = {**os.environ, "DISPLAY": "", **(env or {})}
+        if python_path:
+            env["PYTHONPATH"] = f"{python_path}:{env['PYTHONPATH']}"
+        self.process = subprocess.Popen(
+            [*prefix, "roslaunch", "--skip-log-check", "understudy", file, *words],
+            stdin=theirs, stdout=theirs, stderr=theirs, cwd=cwd, start_new_session=True,
+            env=env,
+        )  # fmt: skip
+        os.close(theirs)
+        self._output = bytearray()
+        self._revived = []
+        self._hung_up = False
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, kind, *_):
+        for process in (self.process, *self._revived):
+            process.send_signal(signal.SIGINT)
+        for process in (self.process, *self._revived):
+            process.wait(PATIENCE)
+        if kind:
+            print(self.output)
+
+    @property
+    def output(self):
+        return self._output.decode(errors="replace")
+
+    def type(self, keys):
+        os.write(self.terminal, keys.encode())
+
+    def hang_up(self):
+        """Close the terminal, as a dropped SSH connection does."""
+        self._hung_up = True
+        self._reader.join()
+        os.close(self.terminal)
+
+    def says(self, text):
+        until(lambda: text in self.output, repr(text))
+
+    def finish(self, timeout=PATIENCE):
+        """Wait for the launch to end by itself, and return all that it printed."""
+        self.process.wait(timeout)
+        self._reader.join(2)
+        assert "Traceback" not in self.output
+        return self.output
+
+    def signal(self, node, number):
+        """Send a signal to one of this launch's nodes. Return a function that starts it again."""
+        uri = rosgraph.Master("/test").lookupNode(f"/understudy/{node}")
+        with xmlrpc.client.ServerProxy(uri) as api:
+            pid = api.getPid("/test")[2]
+        proc = Path(f"/proc/{pid}")
+        command = (proc / "cmdline").read_text().split("\0")[:-1]
+        env = dict(e.split("=", 1) for e in (proc / "environ").read_text().split("\0") if "=" in e)
+        os.kill(pid, number)
+
+        def revive():
+            if number == signal.SIGSTOP:
+                return os.kill(pid, signal.SIGCONT)
+            quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+            return self._revived.append(subprocess.Popen(command, env=env, **quiet))
+
+        return revive
+
+    def _read(self):
+        with suppress(OSError):
+            while not self._hung_up:
+                if select.select([self.terminal], [], [], 0.01)[0]:
+                    self._output += os.read(self.terminal, 4096)
+
+
+class Watcher:
+    """The loop as any other node would see it, with the operator's topics."""
+
+    def __init__(self):
+        self.loop = self.status = None
+        self._subscribers = [
+            listen("/understudy/loop", LoopState, lambda state: setattr(self, "loop", state)),
+            listen("/understudy/status", ExecutorStatus, lambda s: setattr(self, "status", s)),
+        ]
+        self._commands = Outlet("/understudy/command", String, latch=False)
+        self._keys = Outlet("/understudy/teleop/key", String, latch=False)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for subscriber in self._subscribers:
+            subscriber.unregister()
+
+    def command(self, word):
+        self._commands.send(String(word))
+
+    def key(self, key):
+        self._keys.send(String(key))
+
+    def phase(self, phase, step=None):
+        """Wait for a phase, and return the loop's state in it."""
+
+        def reached():
+            state = self.loop
+            return state and state.phase == phase and step in (None, state.id.step) and state
+
+        return until(reached, lambda: f"{phase} {step}; the loop is {self.loop}, {self.status}")
+
+    def arm(self):
+        """Arm the robot as soon as nothing stands in the way."""
+
+        def armed():
+            status = self.status
+            if status and status.stop and not status.blocker:
+                self.command("arm")
+                time.sleep(0.1)
+            return status and not status.stop
+
+        until(armed, lambda: f"arming: {self.status}")
+
+    def stopped(self):
+        """Wait for a stop, and return its reason."""
+        return until(lambda: self.status and self.status.stop, "a stop")
+
+
+def forget_launch():
+    """Clear what a finished launch leaves on a master that outlives it."""
+    for name in ("/understudy", "/understudy_replay", "/use_sim_time"):
+        if rospy.has_param(name):
+            rospy.delete_param(name)
