@@ -40,7 +40,7 @@ def test_a_cut_bag_is_rebuilt_into_one_that_stock_rosbag_reads(whole, zeros, tmp
     ends = [13, *whole.step_ends, whole.ending_end, len(whole.data) - 45]
     near_ends = [end + offset for end in ends for offset in (-1, 0, 1, 44)]
     last = range(len(whole.data) - 24, len(whole.data))
-    for length in {*near_ends, *last, *range(0, len(whole.data), 499)}:
+    for length in {*range(90), *near_ends, *last, *range(0, len(whole.data), 499)}:
         whole.check_repair(tmp_path_factory.mktemp("cut"), length, zeros)
 
 

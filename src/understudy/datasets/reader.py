@@ -80,6 +80,8 @@ def open_episode(path: Path | str) -> Episode:
     path = Path(path)
     _refuse_other_files(path)
     with _reading(path) as bag:
+        if not bag.connections:
+            raise ContentError("it lists no messages")
         opening = next(_messages(bag, layout.HEADER), None)
         if opening is None:
             raise ForeignBagError(
