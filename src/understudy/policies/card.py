@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Any, Literal, Union
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import Discriminator, Field, NonNegativeInt, PositiveFloat, Tag, model_validator
+from typing_extensions import Annotated
 
 from understudy.config import Settings
 from understudy.config.section import Section
@@ -53,6 +54,17 @@ class ImageInputs(Section):
     def streams(self) -> tuple[str, ...]:
         """The streams that make up a frame."""
         return (self.colour, self.depth) if self.depth else (self.colour,)
+
+
+def _type_of(inputs: Any) -> str:
+    kind = inputs.get("type") if isinstance(inputs, dict) else getattr(inputs, "type", None)
+    return "image" if kind == "image" else "terrain"
+
+
+Inputs = Annotated[
+    Union[Annotated[TerrainInputs, Tag("terrain")], Annotated[ImageInputs, Tag("image")]],
+    Discriminator(_type_of),
+]
 
 
 class Validation(Section):
@@ -117,7 +129,7 @@ class Card(Section):
     kind: str
     """The name given to `understudy train --model`."""
     settings: Settings
-    inputs: TerrainInputs | ImageInputs = Field(discriminator="type")
+    inputs: Inputs
     cameras: dict[str, Camera] = Field(default_factory=dict)
     """By stream name."""
     training: Training = Training()

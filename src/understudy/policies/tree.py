@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Iterator, Mapping, Sequence, Union
+from typing import Any, Iterator, Mapping, Sequence, Union
 
-from pydantic import Field, NonNegativeFloat, model_validator
+from pydantic import Discriminator, Field, NonNegativeFloat, Tag, model_validator
+from typing_extensions import Annotated
 
 from understudy.config.section import Section
 
@@ -44,7 +45,14 @@ class Leaf(Section):
         return f"{actions[self.counts.index(most)]} ({most:g} of {sum(self.counts):g})"
 
 
-Node = Union[Split, Leaf]
+def _kind_of(node: Any) -> str:
+    is_leaf = "counts" in node if isinstance(node, dict) else isinstance(node, Leaf)
+    return "leaf" if is_leaf else "split"
+
+
+Node = Annotated[
+    Union[Annotated[Split, Tag("split")], Annotated[Leaf, Tag("leaf")]], Discriminator(_kind_of)
+]
 
 
 class Tree(Section):
