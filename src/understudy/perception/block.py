@@ -94,9 +94,9 @@ def _fit_square(top: np.ndarray, size: float, cut_off: bool) -> Sighting:
     sides = np.stack([np.stack([cos, sin], -1), np.stack([-sin, cos], -1)], 1)
     sides[sides[..., 0] < 0] *= -1
     along = sides @ top.T
-    near, far = np.quantile(along, (0.02, 0.98), axis=-1)
     # Along its own sides, a square reaches least far beyond its points' mean.
-    best = np.argmin((far - along.mean(axis=-1)).sum(axis=-1))
-    middle = far[best] - 0.48 * size if cut_off else (near[best] + far[best]) / 2
+    best = np.argmin((along.max(axis=-1) - along.mean(axis=-1)).sum(axis=-1))
+    near, far = np.quantile(along[best], (0.02, 0.98), axis=-1)
+    middle = far - 0.48 * size if cut_off else (near + far) / 2
     x, y = middle @ sides[best]
     return Sighting(float(x), float(y), float(ANGLES[best]))

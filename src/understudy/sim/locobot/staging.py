@@ -16,6 +16,8 @@ from understudy.sim.locobot.model import BASE_RADIUS, BLOCK_SIZE, HALF_ARENA
 OFF_THE_WALLS = 0.3
 NEAR_A_WALL = (0.15, 0.3)
 """The block's distance from a wall in a difficult start."""
+STEPS_AHEAD = (1.05, 3.75)
+"""Beyond grasping distance. With wheel slip, that takes two to four whole steps."""
 IN_THE_OPEN = 0.5
 """The least distance from the walls in an ordinary start with the block ahead."""
 
@@ -34,14 +36,14 @@ def draw_start(
     """Return the poses of the robot and the block. A difficult block lies near a wall."""
     pick, forward = settings.task.pick, settings.task.actions["forward"]
     assert pick is not None
-    ahead = pick.start == "ahead"
+    ahead, stride = pick.start == "ahead", forward.linear * forward.duration
     margin = IN_THE_OPEN if ahead and not difficult else OFF_THE_WALLS
     least, most = NEAR_A_WALL if difficult else (margin, HALF_ARENA)
     for _ in range(10_000):
         x, y = random.uniform(margin - HALF_ARENA, HALF_ARENA - margin, 2)
         yaw, block_yaw = random.uniform(-math.pi, math.pi, 2)
         if ahead:
-            out = pick.grasp_distance + random.uniform(1, 4) * forward.linear * forward.duration
+            out = pick.grasp_distance + random.uniform(*STEPS_AHEAD) * stride
             left = random.uniform(-0.06, 0.06)
             cos, sin = math.cos(yaw), math.sin(yaw)
             block = np.array([x + out * cos - left * sin, y + out * sin + left * cos])

@@ -58,9 +58,12 @@ class Stager:
         for _ in range(SEARCH_STEPS):
             action = expert.choose(self._snapshot).action
             yield from self._do(action)
+            if action == "grasp":
+                grasps += 1
+                # Backing off from a bump drops a grasp halfway, with the arm in view.
+                yield from self._do("stow", needed=True)
             if self._holding:
                 return
-            grasps += action == "grasp"
             if grasps == GRASP_TRIES:
                 raise UnderstudyError(f"the block was missed {grasps} times in a row; {LOST}")
         raise UnderstudyError(f"the block is lost: {SEARCH_STEPS} steps did not find it; {LOST}")

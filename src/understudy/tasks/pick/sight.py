@@ -11,19 +11,29 @@ from understudy.perception.decode import colour
 from understudy.perception.points import points
 from understudy.robots.kinematics import BASE_HEIGHT
 
-ACTIONS = ("forward", "backward", "turn_left", "turn_right", "grasp")
+MOVES = {
+    "forward": ("linear", 1),
+    "backward": ("linear", -1),
+    "turn_left": ("angular", 1),
+    "turn_right": ("angular", -1),
+}
 
 
 def pick_settings(settings: Settings) -> Pick:
     """Return the task's `pick` section, having checked that the task can be done."""
     task = settings.task
     view = task.views.get("first")
-    needs = {
+    needs: dict[str, object] = {
         "a `pick` section": task.pick,
         "a robot with an `arm`": settings.robot.arm,
         "a view named `first`, with depth": view and view.depth,
-        **{f"an action named {name}": task.actions.get(name) for name in ACTIONS},
+        "an action named grasp": task.actions.get("grasp"),
     }
+    for name, (axis, sign) in MOVES.items():
+        speed = getattr(task.actions.get(name), axis, 0.0)
+        needs[f"an action named {name}, with {axis} {'>' if sign > 0 else '<'} 0"] = (
+            speed * sign > 0
+        )
     for need, present in needs.items():
         if not present:
             raise UnderstudyError(f"task {task.name} needs {need}")

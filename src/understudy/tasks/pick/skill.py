@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from understudy.config import Settings
 from understudy.messages import ActionResult, Snapshot, Verdict
 from understudy.perception.block import Sighting
@@ -13,6 +15,9 @@ from understudy.tasks.pick.expert import PickExpert
 from understudy.tasks.pick.reset import Stager
 from understudy.tasks.pick.sight import Sight, pick_settings
 from understudy.tasks.skill import Reset, Skill
+
+NUMBER = r"( -?\d\.\d+)"
+RESET_ACTION = re.compile(f"stow|turn{NUMBER}|drive{NUMBER}|drop{NUMBER * 3}")
 
 
 class PickSkill(Skill):
@@ -28,18 +33,19 @@ class PickSkill(Skill):
     def motion(self, action: str, snapshot: Snapshot, state: RobotState) -> Motion:
         """Also knows the reset's actions: "stow", "drop X Y YAW", "turn ANGLE", "drive METRES"."""
         actions = self.settings.task.actions
-        verb, *numbers = action.split() or [""]
         if action == "grasp":
             return handling.grasp(state, Sight(snapshot, self.settings).block)
-        if action == "stow":
+        if action in actions or not RESET_ACTION.fullmatch(action):
+            return super().motion(action, snapshot, state)
+        verb, *words = action.split()
+        numbers = [float(word) for word in words]
+        if verb == "stow":
             return handling.get_ready(state, self._pick.tilt)
-        if verb == "drop" and len(numbers) == 3:
-            return handling.drop(state, Sighting(*map(float, numbers)))
-        if verb == "turn" and len(numbers) == 1:
-            return turn(state, float(numbers[0]), actions["turn_left"].angular)
-        if verb == "drive" and len(numbers) == 1:
-            return drive(state, float(numbers[0]), actions["forward"].linear)
-        return super().motion(action, snapshot, state)
+        if verb == "drop":
+            return handling.drop(state, Sighting(*numbers))
+        if verb == "turn":
+            return turn(state, numbers[0], actions["turn_left"].angular)
+        return drive(state, numbers[0], actions["forward"].linear)
 
     def expert(self) -> Policy:
         return PickExpert(self.settings)

@@ -1,0 +1,66 @@
+"""A simulated LoCoBot on the in-process loop."""
+
+from dataclasses import replace
+
+from understudy.config import load_settings
+from understudy.control.loop import run_episode, run_reset
+from understudy.messages import Choice, StepId
+from understudy.robots.state import Pose2D
+from understudy.sim.locobot.world import LocobotWorld
+from understudy.sim.rig import SimRig
+from understudy.tasks.pick import PickSkill
+
+NO_OVERHEAD = {
+    "robot": {"streams": {"overhead_colour": None, "overhead_depth": None}},
+    "task": {"views": {"third": None}},
+}
+
+
+class ClumsyWorld(LocobotWorld):
+    """Over the floor ahead, the waist goes `error` radians past its goal and does not say so."""
+
+    error = 0.0
+    _off = 0.0
+
+    def advance(self, command, seconds):
+        if command.arm:
+            self._off = self.error if abs(command.arm[0]) < 1 else 0.0
+            command = replace(command, arm=(command.arm[0] + self._off, *command.arm[1:]))
+        super().advance(command, seconds)
+
+    def state(self):
+        state = super().state()
+        return replace(
+            state, joints={**state.joints, "joint_1": state.joints["joint_1"] - self._off}
+        )
+
+
+class Arena:
+    """A world with no overhead camera, its skill and a rig."""
+
+    def __init__(self, task):
+        self.settings = load_settings(task, changes=NO_OVERHEAD)
+        self.world, self.skill = ClumsyWorld(self.settings), PickSkill(self.settings)
+        self.stage(0)
+
+    def stage(self, seed, block=None, robot=(0, 0, 0), difficult=False, policy=None):
+        self.world.reset(seed, difficult)
+        self.world.error = 0.0
+        if block is not None:
+            self.world.place(Pose2D(*robot), Pose2D(*block))
+        self.rig = SimRig(
+            self.world, self.skill, "expert", {"expert": policy or self.skill.expert()}
+        )
+
+    def look(self):
+        return self.rig.observe(StepId("test"), "")
+
+    def do(self, action):
+        return self.rig.act(self.look(), "expert", Choice(action))
+
+    def episode(self):
+        steps = []
+        return run_episode(self.rig, self.skill, "test", steps.append), steps
+
+    def reset(self, seed, first=False):
+        run_reset(self.rig, self.skill, "test", seed, first)
