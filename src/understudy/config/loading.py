@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Any, Mapping, NamedTuple, Sequence
 
 from pydantic import ValidationError
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
-from understudy.config.section import describe
+from understudy.config.section import describe, first_problem, keys_at, unknown_key
 from understudy.config.task import Settings
+from understudy.config.yaml_file import read_yaml
 from understudy.errors import UnderstudyError, unknown
-from understudy.files import SHARE, refuse_oversized
+from understudy.files import SHARE
 
-MAX_BYTES = 1_000_000
 MAX_EXTENDS = 8
 PATH_KEYS = (("driver_launch",), ("course", "field"))
+SUFFIXES = (".yaml", ".yml")
+
+
+class Layer(NamedTuple):
+    """What one file says, laid out as the settings are: under `task` or `robot`."""
+
+    source: str
+    content: Mapping[str, Any]
 
 
 def load_settings(task: str, robot: str = "", changes: Mapping[str, Any] | None = None) -> Settings:
@@ -27,34 +33,23 @@ def load_settings(task: str, robot: str = "", changes: Mapping[str, Any] | None 
         robot: The same for a robot, in place of the one that the task names.
         changes: Values laid over the result: `{"task": {"step_limit": 5}}`.
     """
-    here = Path()
-    document = _resolve("task", task, here)
-    own_robot = document.pop("robot", None)
-    if not (robot or own_robot):
+    layers = _layers("task", task, Path())
+    if robot:
+        layers = _without_robot(layers) + _layers("robot", robot, Path())
+    if layers == _without_robot(layers):
         raise UnderstudyError(f"{task}: the task names no robot")
-    robot_document = _resolve("robot", robot, here) if robot else own_robot
-    return validate(
-        merge({"task": document, "robot": robot_document}, changes or {}),
-        source=f"{task} with {robot}" if robot else task,
-    )
+    return _build(layers, changes, f"{task} with {robot}" if robot else task)
 
 
 def revise(
     settings: Settings, robot: str = "", changes: Mapping[str, Any] | None = None
 ) -> Settings:
     """Return `settings` on another robot, with `changes` laid over them."""
-    document = settings.model_dump()
+    source = robot or settings.task.name
+    layers = [Layer(source, {part: content}) for part, content in settings.model_dump().items()]
     if robot:
-        document["robot"] = _resolve("robot", robot, Path())
-    return validate(merge(document, changes or {}), source=robot or settings.task.name)
-
-
-def validate(document: Mapping[str, Any], source: str) -> Settings:
-    """Return the settings in `document`, or raise one line that names `source` and the cause."""
-    try:
-        return Settings.model_validate(document)
-    except ValidationError as error:
-        raise UnderstudyError(f"{source}: {describe(error)}") from None
+        layers = _without_robot(layers) + _layers("robot", robot, Path())
+    return _build(layers, changes, source)
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -63,50 +58,94 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
     for key, value in changes.items():
         if value is None:
             merged.pop(key, None)
-        elif isinstance(value, Mapping) and isinstance(merged.get(key), Mapping):
-            merged[key] = merge(merged[key], value)
+        elif isinstance(value, Mapping):
+            below = merged.get(key)
+            merged[key] = merge(below if isinstance(below, Mapping) else {}, value)
         else:
             merged[key] = value
     return merged
 
 
-def _resolve(kind: str, source: Any, folder: Path, depth: int = 0) -> dict[str, Any]:
-    """Return a robot or task, given by name, path or in place, with all that it extends."""
+def is_file_name(name: str) -> bool:
+    """Whether a task or robot is given by path, and not by a shipped one's name."""
+    return name.lower().endswith(SUFFIXES)
+
+
+def _build(layers: Sequence[Layer], changes: Mapping[str, Any] | None, source: str) -> Settings:
+    """Return the settings, or raise one line with the cause and the file that holds it."""
+    document: dict[str, Any] = {}
+    for layer in layers:
+        _refuse_misspelt_nulls(layer.source, layer.content, document)
+        document = merge(document, layer.content)
+    try:
+        return Settings.model_validate(merge(document, changes or {}))
+    except ValidationError as error:
+        place = first_problem(error)["loc"]
+        # The layer that reaches furthest along the path is to blame, and of equals the last.
+        suspects = [Layer(source, changes or {}), *reversed(layers)]
+        culprit = max(suspects, key=lambda layer: _reach(layer.content, place))
+        raise UnderstudyError(f"{culprit.source}: {describe(error, Settings)}") from None
+
+
+def _reach(content: Any, place: Sequence[Any]) -> int:
+    if place and isinstance(content, Mapping) and place[0] in content:
+        return 1 + _reach(content[place[0]], place[1:])
+    return 0
+
+
+def _refuse_misspelt_nulls(source: str, content: Any, below: Any, place: tuple = ()) -> None:
+    """A null leaves nothing behind for validation to find fault with."""
+    below = below if isinstance(below, Mapping) else {}
+    for key, value in content.items():
+        if isinstance(value, Mapping):
+            _refuse_misspelt_nulls(source, value, below.get(key), (*place, key))
+        elif value is None and key not in below:
+            keys = keys_at(Settings, place) or list(map(str, below))
+            if key not in keys:
+                raise UnderstudyError(f"{source}: {unknown_key((*place, key), keys)}")
+
+
+def _layers(kind: str, given: Any, folder: Path, within: str = "", depth: int = 0) -> list[Layer]:
+    """Return a robot or task, given by name, path or in place, after all that it extends.
+
+    `within` is the file that gives it, if any, and `folder` is where that file's paths start.
+    """
     if depth > MAX_EXTENDS:
-        raise UnderstudyError(f"{source}: `extends` goes round in a circle")
-    if isinstance(source, Mapping):
-        document = dict(source)
+        raise UnderstudyError(f"{within}: `extends` goes round in a circle")
+    if isinstance(given, Mapping):
+        document = dict(given)
     else:
-        path = _locate(kind, str(source), folder)
-        document, folder = _read(path), path.parent
+        path = _locate(kind, given, folder, within)
+        document, folder, within = read_yaml(path), path.parent, str(path)
     _anchor_paths(document, folder)
     parent = document.pop("extends", None)
-    base = {} if parent is None else _resolve(kind, parent, folder, depth + 1)
-    robot = document.get("robot")
-    if robot is not None and not (isinstance(robot, Mapping) and "extends" not in robot):
-        base.pop("robot", None)
-        document["robot"] = _resolve("robot", robot, folder, depth + 1)
-    return merge(base, document)
+    layers = [] if parent is None else _layers(kind, parent, folder, within, depth + 1)
+    if kind == "task" and (robot := document.pop("robot", None)) is not None:
+        amends = isinstance(robot, Mapping) and "extends" not in robot
+        layers = layers if amends else _without_robot(layers)
+        layers += _layers("robot", robot, folder, within, depth + 1)
+    return [*layers, Layer(within, {kind: document})]
 
 
-def _locate(kind: str, name: str, folder: Path) -> Path:
-    if name.lower().endswith((".yaml", ".yml")):
-        return folder / Path(name).expanduser()
+def _without_robot(layers: Sequence[Layer]) -> list[Layer]:
+    return [layer for layer in layers if "robot" not in layer.content]
+
+
+def _locate(kind: str, given: Any, folder: Path, within: str) -> Path:
+    name, prefix = str(given)[:1000], f"{within}: " if within else ""
+    if is_file_name(name) and name.isprintable():
+        path = folder / _at_home(name)
+        if within and not path.is_file():
+            raise UnderstudyError(f"{prefix}its {kind} {path} is not a file")
+        return path
     shipped = {path.stem: path for path in sorted((SHARE / "config" / f"{kind}s").glob("*.yaml"))}
     if name not in shipped:
-        raise unknown(kind, name, [*shipped, "FILE.yaml"])
+        raise UnderstudyError(f"{prefix}{unknown(kind, name, [*shipped, 'FILE.yaml'])}")
     return shipped[name]
 
 
-def _read(path: Path) -> dict[str, Any]:
-    refuse_oversized(path, MAX_BYTES, "YAML file")
-    try:
-        document = YAML(typ="safe", pure=True).load(path)
-    except (YAMLError, RecursionError) as error:
-        raise UnderstudyError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(document, dict):
-        raise UnderstudyError(f"{path}: expected lines of `key: value`")
-    return document
+def _at_home(name: str) -> Path:
+    return Path(name).expanduser() if name.startswith("~/") else Path(name)
 
 
 def _anchor_paths(document: dict[str, Any], folder: Path) -> None:
@@ -116,6 +155,6 @@ def _anchor_paths(document: dict[str, Any], folder: Path) -> None:
         for section in sections:
             holder = holder.get(section)
         if isinstance(holder, dict) and isinstance(holder.get(key), str):
-            path = folder / Path(holder[key]).expanduser()
+            path = folder / _at_home(holder[key])
             if path.exists():
                 holder[key] = str(path.resolve())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
@@ -98,6 +98,18 @@ class Settings(Section):
 
     task: Task
     robot: Robot
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_views_with_a_camera(cls, given: Any) -> Any:
+        """Any view after the first is an offer, which a robot without that camera passes up."""
+        try:
+            task, streams = given["task"], given["robot"]["streams"]
+            first, *others = task["views"].items()
+            kept = [(name, view) for name, view in others if view["colour"] in streams]
+        except (AttributeError, KeyError, TypeError, ValueError):
+            return given  # No views, or a fault that validation will put into words.
+        return {**given, "task": {**task, "views": dict([first, *kept])}}
 
     @model_validator(mode="after")
     def _fit(self) -> Settings:
