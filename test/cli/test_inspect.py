@@ -44,6 +44,15 @@ def test_pauses_clock_jumps_missing_steps_and_frozen_cameras_are_found(tmp_path)
     assert "3 (+30.0 s), 5 (-40.0 s), 7 (+1.0 s, 1 missing)" in understudy("inspect", path).out
 
 
+def test_the_time_that_a_grasp_takes_is_no_gap(tmp_path):
+    settings = revise(SETTINGS, changes={"task": {"actions": {"grasp": {"special": True}}}})
+    script = enumerate([(1, "forward"), (2, "forward"), (3, "grasp"), (14, "")])
+    steps = [make_step(make_snapshot("run", n, stamp), action) for n, (stamp, action) in script]
+    assert (
+        inspect(write_episode(tmp_path, steps=steps, settings=settings))["details"][0]["gaps"] == []
+    )
+
+
 def test_the_printed_settings_are_the_recorded_ones(tmp_path):
     text = understudy("inspect", write_episode(tmp_path), "--settings").out
     assert Settings.model_validate(YAML(typ="safe").load(text[text.index("task:\n") :])) == SETTINGS

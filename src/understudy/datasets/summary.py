@@ -63,11 +63,14 @@ def summarise(episode: Episode) -> Summary:
     labels = Counter(dict.fromkeys(header.settings.task.actions, 0))
     stops: Counter[str] = Counter()
     repeated = defaultdict(list)
-    times = []
+    special = {name for name, action in header.settings.task.actions.items() if action.special}
+    times, after_special = [], set()
     before: dict[str, SensorMessage] = {}
     for step in episode.steps():
         snapshot = step.snapshot
         times.append((snapshot.id.step, snapshot.stamp))
+        if step.action in special:
+            after_special.add(snapshot.id.step + 1)
         if step.label:
             labels[step.label] += 1
         if step.result and step.result.stop:
@@ -76,7 +79,7 @@ def summarise(episode: Episode) -> Summary:
             if stream in before and _repeats(before[stream], reading.message):
                 repeated[stream].append(snapshot.id.step)
             before[stream] = reading.message
-    usual, gaps = _timing(times)
+    usual, gaps = _timing(times, after_special)
     return Summary(
         path=str(episode.path),
         name=header.name,
@@ -118,11 +121,18 @@ def _repeats(before: SensorMessage, now: SensorMessage) -> bool:
     return np.array_equal(before.data, now.data)
 
 
-def _timing(times: Sequence[tuple[int, float]]) -> tuple[float | None, list[Gap]]:
-    """Given each step's number and stamp, return the median time between steps, and the gaps."""
+def _timing(times: Sequence[tuple[int, float]], slow: set[int]) -> tuple[float | None, list[Gap]]:
+    """Given each step's number and stamp, return the median time between steps, and the gaps.
+
+    The steps in `slow` follow a long motion, such as a grasp, so a wait before them is no gap.
+    """
     between = [Gap(n, t - s, n - m - 1) for (m, s), (n, t) in zip(times, times[1:])]
     if not between:
         return None, []
     usual = median(gap.seconds for gap in between)
     longest = GAP_FACTOR * max(usual, 0)
-    return usual, [gap for gap in between if gap.missing_steps or not 0 <= gap.seconds <= longest]
+    return usual, [
+        gap
+        for gap in between
+        if gap.missing_steps or gap.seconds < 0 or (gap.seconds > longest and gap.step not in slow)
+    ]
