@@ -12,6 +12,7 @@ from understudy.errors import UnderstudyError
 
 COMMANDS = (
     "collect",
+    "import_",
     "train",
     "evaluate",
     "features",
@@ -20,6 +21,7 @@ COMMANDS = (
     "repair",
     "report",
     "doctor",
+    "calibrate",
 )
 WORKSTATION = {"gymnasium", "joblib", "matplotlib", "mujoco", "pypcd4", "sklearn", "torch"}
 
@@ -31,7 +33,8 @@ app = typer.Typer(
 )
 for _name in COMMANDS:
     try:
-        app.command()(getattr(importlib.import_module(f"understudy.cli.{_name}"), _name))
+        _command = getattr(importlib.import_module(f"understudy.cli.{_name}"), _name)
+        app.command(_name.rstrip("_"))(_command)
     except ModuleNotFoundError:  # TEMPORARY
         pass
 

@@ -66,6 +66,12 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
     return merged
 
 
+def files_of(task: str, robot: str = "") -> set[Path]:
+    """Return every file that a task and a robot are read from."""
+    layers = _layers("task", task, Path()) + (_layers("robot", robot, Path()) if robot else [])
+    return {Path(layer.source).resolve() for layer in layers}
+
+
 def is_file_name(name: str) -> bool:
     """Whether a task or robot is given by path, and not by a shipped one's name."""
     return name.lower().endswith(SUFFIXES)

@@ -1,0 +1,193 @@
+"""From looks at the floor to changes in the settings, and an account of each."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from typing import Any, Sequence
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from understudy.calibration.floor import floor_pose, imu_pose
+from understudy.calibration.objects import block_colour, body_boxes
+from understudy.config import Settings
+from understudy.config.loading import merge, revise
+from understudy.errors import UnderstudyError
+from understudy.messages import Snapshot, StepId
+from understudy.perception.attitude import pose2d, roll_pitch
+from understudy.perception.decode import colour
+from understudy.perception.geometry import mount_matrix
+from understudy.perception.points import points, ranges
+from understudy.perception.stuck import StuckDetector
+from understudy.policies.camera import Camera
+
+STILL = 0.005
+"""Metres and radians of odometry."""
+SAME_VIEW = 0.03
+"""The median change of a pixel's range, as a share of it."""
+NOISE_MARGIN = 2.0
+LEAST_THRESHOLD = 0.002
+
+
+@dataclass
+class Calibration:
+    """What was measured."""
+
+    settings: Settings
+    """With the changes made."""
+    stream: str
+    looks: list[Snapshot]
+    """Those in which the robot stood still, with the corrected poses."""
+    changes: dict[str, Any] = field(default_factory=dict)
+    findings: dict[str, str] = field(default_factory=dict)
+
+    def change(self, changes: dict[str, Any]) -> None:
+        """Record a change to the settings, and make it."""
+        self.changes = merge(self.changes, changes)
+        self.settings = revise(self.settings, changes=changes)
+
+    def place(self, stream: str, pose: np.ndarray) -> None:
+        """Correct a stream's pose in every look."""
+        placed = (
+            {**look.readings, stream: replace(look[stream], pose=pose)} for look in self.looks
+        )
+        self.looks = [replace(look, readings=each) for look, each in zip(self.looks, placed)]
+
+    def mount(self, stream: str, pose: np.ndarray) -> None:
+        """Correct a stream's pose, in the settings too."""
+        exact = Camera.of(replace(self.looks[0][stream], pose=pose, info=None)).mount
+        mount = {key: (np.round(value, 4) + 0.0).tolist() for key, value in exact}
+        self.change({"robot": {"streams": {stream: {"mount": mount}}}})
+        self.place(stream, pose)
+
+    def cloud(self) -> np.ndarray:
+        """Return H×W×3: each pixel's median point in the base frame."""
+        clouds = np.stack([points(look[self.stream]) for look in self.looks])
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", RuntimeWarning)  # Some pixels are never valid.
+            return np.nanmedian(clouds, axis=0)
+
+
+def calibrated_streams(settings: Settings) -> list[str]:
+    """Return the streams that calibration reads, the range stream first."""
+    task = settings.task
+    if task.terrain:
+        return [task.terrain.stream, "imu"]
+    view = next(iter(task.views.values()), None)
+    if not (view and view.depth):
+        raise UnderstudyError(
+            f"task {task.name} uses no range or depth stream, so there is nothing to calibrate"
+        )
+    return [view.depth, view.colour, *(["imu"] if "imu" in settings.robot.streams else [])]
+
+
+def calibrate(settings: Settings, snapshots: Sequence[Snapshot]) -> Calibration:
+    """Measure all that the task uses, from the first looks until the robot moves."""
+    if not snapshots:
+        raise UnderstudyError("there is no step to measure")
+    streams = calibrated_streams(settings)
+    looks = list(takewhile(lambda look: _unmoved(snapshots[0], look, streams[0]), snapshots))
+    result = Calibration(settings, streams[0], looks)
+    result.findings["looks"] = f"{len(looks)} of {len(snapshots)} with the robot standing still"
+    # An episode keeps the poses that it was recorded with, which the settings may have overtaken.
+    for name in streams:
+        if mount := settings.robot.streams[name].mount:
+            result.place(name, mount_matrix(mount))
+    _camera(result)
+    if "imu" in streams:
+        _imu(result)
+    if settings.task.terrain:
+        _body(result)
+        _stuck(result)
+    if settings.task.pick:
+        _block(result, streams[1])
+    return result
+
+
+def _unmoved(first: Snapshot, look: Snapshot, stream: str) -> bool:
+    if "odometry" in first.readings and "odometry" in look.readings:
+        poses = (pose2d(each["odometry"].message) for each in (first, look))
+        if math.dist(*poses) > STILL:
+            return False
+    before, now = ranges(first[stream]), ranges(look[stream])
+    if before.shape != now.shape or not np.allclose(
+        first[stream].pose, look[stream].pose, 0, STILL
+    ):
+        return False
+    changes = np.abs(now / before - 1)
+    return (changes > SAME_VIEW).sum() <= (changes <= SAME_VIEW).sum()
+
+
+def _camera(result: Calibration) -> None:
+    first = result.looks[0]
+    rough = first[result.stream].pose
+    pose = floor_pose(result.cloud(), rough)
+    turn = math.degrees(Rotation.from_matrix(pose[:3, :3] @ rough[:3, :3].T).magnitude())
+    tilt = math.degrees(math.asin(np.clip(-pose[2, 2], -1, 1)))
+    result.findings["camera"] = (
+        f"{pose[2, 3]:.3f} m above the floor and looking {tilt:.1f}° down; "
+        f"it was off by {(rough[2, 3] - pose[2, 3]) * 100:+.1f} cm and {turn:.1f}°"
+    )
+    robot = result.settings.robot
+    if robot.arm and not robot.streams[result.stream].mount:
+        result.findings["camera"] += ". Not written, as the head moves: correct that in tf"
+        result.place(result.stream, pose)
+        return
+    frame = first[result.stream].message.header.frame_id
+    for name, reading in first.readings.items():
+        # Depth that is aligned to colour shares that camera's frame.
+        aligned = name in robot.streams and reading.message.header.frame_id == frame
+        if name == result.stream or (aligned and np.allclose(reading.pose, rough)):
+            result.mount(name, pose)
+
+
+def _imu(result: Calibration) -> None:
+    angles = np.array([roll_pitch(look["imu"]) for look in result.looks])
+    roll, pitch = np.angle(np.exp(1j * angles).mean(axis=0)).tolist()
+    result.mount("imu", imu_pose(roll, pitch, result.looks[0]["imu"].pose))
+    result.findings["imu"] = (
+        f"read roll {math.degrees(roll):+.1f}° and pitch {math.degrees(pitch):+.1f}°; now zero"
+    )
+
+
+def _body(result: Calibration) -> None:
+    known = result.settings.robot.body
+    if found := body_boxes(result.cloud(), known):
+        result.change(
+            {"robot": {"body": [box.model_dump(mode="json") for box in (*known, *found)]}}
+        )
+    result.findings["body"] = f"parts in view that were not yet masked: {len(found)}"
+
+
+def _stuck(result: Calibration) -> None:
+    detector = StuckDetector(result.settings)
+    steps = (
+        replace(look, id=StepId(step=step), previous_action="wait")
+        for step, look in enumerate(result.looks)
+    )
+    if not (noise := max(detector.update(step).values[0] for step in steps)):
+        result.findings["stuck"] = "left as it was: this needs two frames of a standing robot"
+        return
+    threshold = round(max(NOISE_MARGIN * noise, LEAST_THRESHOLD), 4)
+    result.change({"task": {"terrain": {"stuck_threshold": threshold}}})
+    result.findings["stuck"] = (
+        f"range changes by up to {noise * 1000:.1f} mm at rest; threshold {threshold * 1000:.1f} mm"
+    )
+
+
+def _block(result: Calibration, stream: str) -> None:
+    assert result.settings.task.pick
+    rgb = colour(result.looks[0][stream].message)
+    try:
+        block = block_colour(rgb, result.cloud(), result.settings.task.pick.block)
+    except UnderstudyError as error:
+        result.findings["block"] = f"left as it was: {error}"
+        return
+    result.change({"task": {"pick": {"block": block.model_dump(exclude={"size", "min_area"})}}})
+    result.findings["block"] = (
+        f"hue {block.hue:g}° ± {block.hue_tolerance:g}°, saturation from {block.min_saturation:g}, "
+        f"value from {block.min_value:g}"
+    )

@@ -1,0 +1,1 @@
+"""Turning bags of continuous driving, recorded by other tools, into episodes."""
