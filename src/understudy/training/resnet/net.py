@@ -30,7 +30,8 @@ class Net(nn.Module):
         height, width, channels = shape
         self.register_buffer("mean", 255 * torch.tensor(MEAN[:channels]))
         self.register_buffer("deviation", 255 * torch.tensor(DEVIATION[:channels]))
-        trunk = resnet18(zero_init_residual=True)
+        # Not zero_init_residual: the shortcuts alone sample the image, and miss a small block.
+        trunk = resnet18()
         trunk.conv1 = nn.Conv2d(channels, 64, 7, stride=2, padding=3, bias=False)
         # The action hangs on where things are in the image, which global pooling would discard.
         del trunk.avgpool, trunk.fc
@@ -43,7 +44,8 @@ class Net(nn.Module):
             nn.BatchNorm2d(64),
             nn.ReLU(),
             nn.Flatten(),
-            nn.Linear(64 * cells, 256),
+            nn.Linear(64 * cells, 256, bias=False),
+            nn.BatchNorm1d(256),
             nn.ReLU(),
             nn.Linear(256, actions),
         )

@@ -89,8 +89,7 @@ class Trainer:
         self._net.train()
         title = f"Epoch {done + 1} of {recipe.epochs}"
         for number, rows in enumerate(reporter.track(batches, len(batches), title)):
-            progress = (done + (number + 0.5) / len(batches)) / recipe.epochs
-            self._optimiser.param_groups[0]["lr"] = recipe.rate(progress)
+            self._schedule(done * len(batches) + number, recipe.epochs * len(batches))
             flip = random.random(len(rows)) < flips
             labels = self._tensor(np.where(flip, mirrored[rows], examples.labels[rows]))
             logits = self._logits(augmented(self._tensor(examples.inputs[rows]), flip, random))
@@ -99,6 +98,13 @@ class Trainer:
             self._optimiser.step()
             totals += _tally(logits.detach(), labels)
         return totals / len(self.training)
+
+    def _schedule(self, step: int, steps: int) -> None:
+        self._optimiser.param_groups[0]["lr"] = self._recipe.rate((step + 0.5) / steps)
+        # A plain mean at first, or a short run would end with much of the initial statistics left.
+        for layer in self._net.modules():
+            if isinstance(layer, (torch.nn.BatchNorm1d, torch.nn.BatchNorm2d)):
+                layer.momentum = max(1 / (step + 1), 0.1)
 
     def _validate(self) -> np.ndarray:
         examples, totals = self._examples, np.zeros(2)
