@@ -61,7 +61,7 @@ def differences(classifier, j48):
         if tree.feature[index] < 0:
             ours, margin = ("leaf", tree.counts[index].argmax(), tree.counts[index].sum()), 0.0051
         else:
-            ours, margin = ("split", tree.feature[index], tree.threshold[index]), 1.5e-6
+            ours, margin = ("split", tree.feature[index], tree.threshold[index]), 5.1e-7
         if ours[:2] != theirs[:2] or abs(ours[2] - theirs[2]) > margin:
             found.append((index, ours, theirs))
     if classifier.node_count_ != len(j48.nodes):
@@ -70,7 +70,15 @@ def differences(classifier, j48):
 
 
 def _java(*arguments):
-    command = ["java", "-Xmx4g", "-cp", JAR, "weka.classifiers.trees.J48", *arguments]
+    command = [
+        "java",
+        "-Xmx4g",
+        "-XX:+UseSerialGC",
+        "-cp",
+        JAR,
+        "weka.classifiers.trees.J48",
+        *arguments,
+    ]
     return subprocess.run(
         list(map(str, command)), capture_output=True, text=True, check=True
     ).stdout

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Sequence
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
@@ -39,8 +40,7 @@ class Lens(Section):
 class Camera(Section):
     """What is known of one image or range stream."""
 
-    mount: Mount | None
-    """None for a camera that does not ride on the base, such as one on the ceiling."""
+    mount: Mount
     lens: Lens | None
     """None for a stream without a calibration, such as a point cloud."""
 
@@ -62,8 +62,6 @@ class Camera(Section):
         return self._moved(other) or self._zoomed(other)
 
     def _moved(self, other: Camera) -> str:
-        if self.mount is None or other.mount is None:
-            return ""
         shift = math.dist(self.mount.xyz, other.mount.xyz)
         if shift > MAX_SHIFT:
             return f"is {shift * 100:.0f} cm from where it was (limit {MAX_SHIFT * 100:.0f} cm)"
@@ -80,6 +78,19 @@ class Camera(Section):
         if np.allclose(ours, theirs, rtol=0, atol=MAX_VIEW_CHANGE):
             return ""
         return f"has a field of view of {_degrees(*theirs)}, not {_degrees(*ours)}"
+
+
+def usual_camera(cameras: Sequence[Camera]) -> Camera:
+    """Return the camera that is nearest to the median pose and field of view."""
+    turns = Rotation.from_euler("xyz", [camera.mount.rpy for camera in cameras]).as_matrix()
+    traits = np.hstack(
+        [
+            [camera.mount.xyz for camera in cameras],
+            turns.reshape(-1, 9),
+            [camera.lens.field_of_view if camera.lens else (0, 0) for camera in cameras],
+        ]
+    )
+    return cameras[np.abs(traits - np.median(traits, axis=0)).sum(axis=1).argmin()]
 
 
 def _rpy(matrix: np.ndarray) -> tuple[float, float, float]:

@@ -14,9 +14,8 @@ from understudy.datasets.folder import training_episodes
 from understudy.datasets.reader import Episode
 from understudy.errors import UnderstudyError
 from understudy.messages import Snapshot
-from understudy.policies.camera import Camera
+from understudy.policies.camera import Camera, usual_camera
 from understudy.policies.card import Training, Validation
-from understudy.training.cameras import usual_camera
 
 MAX_BYTES = 32e9
 """Of inputs in memory: 870,000 frames of 96×128."""
@@ -160,7 +159,7 @@ def read_examples(
             elif step.action:
                 omissions.add(episode, "no demonstrator chose an action")
 
-    usual = {name: usual_camera([each[name] for each in seen], origins) for name in streams if seen}
+    usual = {name: usual_camera([each[name] for each in seen]) for name in streams if seen}
     rows: list[int] = []
     for row, cameras in enumerate(seen):
         faults = [

@@ -105,9 +105,16 @@ class _Splitter:
 
     def threshold(self, column: int, row_below: int, row_above: int) -> float:
         """Return the greatest training value that is not past the middle of two rows' values."""
-        low, high = self._columns[column, [row_below, row_above]]
-        place = np.searchsorted(self._sorted[column], min(low / 2 + high / 2 + TOLERANCE, high))
-        return max(low, self._sorted[column, max(place - 1, 0)])
+        values, ordered = self._columns[column], self._sorted[column]
+        low, high = values[[row_below, row_above]]
+        place = np.searchsorted(ordered, min(low / 2 + high / 2 + TOLERANCE, high))
+        top = max(low, ordered[max(place - 1, 0)])
+        if ordered[np.searchsorted(ordered, top - TOLERANCE)] == top:
+            return top
+        # Among values that count as equal, the first in the data stands for them all.
+        peaks = np.unique(np.maximum.accumulate(values[values <= top]))
+        first = peaks[_scan(peaks, TOLERANCE, start=-np.inf)]
+        return first if low - first < TOLERANCE else top
 
     def divide(self, order: np.ndarray, column: int, size: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the orders of the first `size` rows by one feature, and of the rest."""
@@ -122,9 +129,9 @@ def _bits(weight: np.ndarray) -> np.ndarray:
     return weight * np.log2(np.maximum(weight, TOLERANCE))
 
 
-def _scan(scores: np.ndarray, margin: float) -> int:
-    """Return the winner when each score in turn must beat the best so far, or 0, by `margin`."""
-    winner, best = LEAF, 0.0
+def _scan(scores: np.ndarray, margin: float, start: float = 0.0) -> int:
+    """Return the winner when each score in turn must beat the best so far by `margin`."""
+    winner, best = LEAF, start
     for index, score in enumerate(scores.tolist()):
         if score > best + margin:
             winner, best = index, score

@@ -1,0 +1,155 @@
+import json
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from support.blocks import write_block_episodes
+from support.episodes import SETTINGS, make_step, make_steps, only, write_episode
+from understudy.cli.main import main
+from understudy.config import load_settings
+from understudy.datasets.folder import find_episodes
+from understudy.datasets.review import revise_review
+from understudy.perception.encoder import TerrainEncoder
+from understudy.policies.model import load_model
+from understudy.training import tree as tree_training
+
+SIZE = (24, 32)
+
+
+@pytest.fixture
+def train(tmp_path, monkeypatch, capsys):
+    """Run the command on tmp_path, and return its exit code, standard output and standard error."""
+
+    def run(*arguments, model="tree", out=tmp_path / "model.json"):
+        words = ["train", tmp_path, "--model", model, "--out", out, *arguments]
+        monkeypatch.setattr(sys, "argv", ["understudy", *map(str, words)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, *capsys.readouterr()
+
+    return run
+
+
+def record(folder, count=3, **fields):
+    names = [f"run{number}" for number in range(count)]
+    return [write_episode(folder, name, make_steps(name, size=SIZE), **fields) for name in names]
+
+
+def fitted(monkeypatch):
+    """Return the list that gains the values and labels of each tree that is fitted."""
+    calls, fit = [], tree_training.C45Classifier.fit
+    monkeypatch.setattr(
+        tree_training.C45Classifier,
+        "fit",
+        lambda self, *data: calls.append(data) or fit(self, *data),
+    )
+    return calls
+
+
+def test_the_clone_repeats_its_demonstrations_and_the_summary_says_how_well(train, tmp_path):
+    record(tmp_path)
+    code, out, _ = train()
+    assert code == 0
+    assert ": forward (12 of 12)" in out and "Recall" in out
+    assert "100.0% of 4 steps" in out and "commonest action): 50.0%" in out
+    policy = load_model(tmp_path / "model.json").policy()
+    steps = list(find_episodes([tmp_path])[0].steps())[:-1]
+    assert [policy.choose(step.snapshot).action for step in steps] == [s.label for s in steps]
+
+
+def test_only_training_steps_are_mirrored_and_the_last_fit_has_them_all(
+    train, tmp_path, monkeypatch
+):
+    record(tmp_path, 5)
+    calls = fitted(monkeypatch)
+    result = json.loads(train("--json")[1])
+    assert [len(labels) for _, labels in calls] == [2 * 16, 2 * 20]
+    assert np.bincount(calls[1][1]).tolist() == [20, 0, 0, 5, 5, 10]
+    assert (result["steps"], result["histogram"]["spin_right"]) == (20, 0)
+    held = result["validation"]
+    assert (len(held["episodes"]), held["steps"], held["recall"]["spin_right"]) == (1, 4, None)
+
+
+def test_a_window_off_the_centre_line_is_not_mirrored(train, tmp_path):
+    aside = {"task": {"terrain": {"window": {"y": [-0.2, 0.4]}}}}
+    record(tmp_path, settings=load_settings("stepfield", changes=aside))
+    _, out, err = train()
+    assert "Not mirroring" in err and ": spin_right" not in out
+
+
+def test_unlabelled_steps_still_pass_through_the_encoder(train, tmp_path, monkeypatch):
+    steps = make_steps(size=SIZE)
+    steps[1] = make_step(steps[1].snapshot, "spin_left", driver="policy")
+    write_episode(tmp_path, steps=steps)
+    calls, encoder = fitted(monkeypatch), TerrainEncoder(SETTINGS)
+    train()
+    expected = np.array([encoder.update(step.snapshot).values for step in steps])
+    assert expected[2, -2] > 0
+    assert calls[0][0][:3].tolist() == expected[[0, 2, 3]].tolist()
+
+
+def test_one_episode_is_said_to_be_too_few_to_validate(train, tmp_path):
+    record(tmp_path, 1)
+    assert "Not validated: there is only one episode" in train()[1]
+
+
+def test_all_that_is_left_out_is_said_and_stored(train, tmp_path):
+    revise_review(record(tmp_path)[0], excluded=True)
+    steps = make_steps("odd", size=SIZE)
+    steps[0] = only(steps[0], "range")
+    steps[1] = make_step(steps[1].snapshot, "forward", driver="policy")
+    steps[2] = make_step(steps[2].snapshot, "[red]jump")
+    snapshot = steps[3].snapshot
+    pose = snapshot["range"].pose.copy()
+    pose[2, 3] += 0.2
+    readings = {**snapshot.readings, "range": replace(snapshot["range"], pose=pose)}
+    steps[3] = make_step(replace(snapshot, readings=readings))
+    write_episode(tmp_path, "odd", steps)
+
+    _, out, err = train("--json")
+    result = json.loads(out)
+    causes = ["excluded", "no 'imu'", "no demonstrator", "[red]jump", "20 cm"]
+    assert result["steps"] == 8 and len(result["left_out"]) == len(causes)
+    for cause, line in zip(causes, result["left_out"]):
+        assert cause in line and f"Left out {line}" in err
+
+
+def test_a_clones_own_run_teaches_nothing(train, tmp_path):
+    write_episode(tmp_path, steps=make_steps(size=SIZE, driver="policy"))
+    code, _, err = train()
+    assert code == 1 and "no step to train on (4 steps of run.bag: no demonstrator" in err
+
+
+def test_an_existing_model_is_refused_first_and_retraining_gives_the_same_bytes(train, tmp_path):
+    path = tmp_path / "model.json"
+    path.write_text("precious")
+    assert "already exists" in train()[2] and path.read_text() == "precious"
+    record(tmp_path)
+    assert len({json.loads(train("--overwrite", "--json")[1])["hash"] for _ in range(2)}) == 1
+
+
+@pytest.mark.parametrize(
+    "model, arguments, cause",
+    [
+        ("tree", [], "the folder holds no"),
+        ("tre", [], "Did you mean 'tree'"),
+        ("tree", ["--epochs", 3], "--epochs is for --model resnet18"),
+        ("resnet18", ["--size", "96"], "HEIGHTxWIDTH"),
+        ("resnet18", ["--size", "96x9999"], "32 to 1024"),
+    ],
+)
+def test_a_bad_request_gives_one_line(train, model, arguments, cause):
+    code, out, err = train(*arguments, model=model)
+    assert (code, out, err.count("\n")) == (1, "", 1) and cause in err
+
+
+def test_an_output_that_cannot_be_written_is_refused_first(train, tmp_path):
+    (tmp_path / "file").touch()
+    assert "not a writable folder" in train(out=tmp_path / "file" / "model.json")[2]
+
+
+def test_a_task_without_terrain_is_pointed_to_the_network(train, tmp_path):
+    write_block_episodes(tmp_path, 1)
+    assert "use --model resnet18" in train()[2]

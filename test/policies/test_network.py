@@ -1,0 +1,119 @@
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from support.blocks import block_picture, block_snapshot
+from support.models import colour_graph, image_card, write_network
+from understudy.config import load_settings
+from understudy.errors import UnderstudyError
+from understudy.messages import CompressedImage
+from understudy.policies.card import ImageInputs
+from understudy.policies.frames import frame
+from understudy.policies.model import load_model
+from understudy.sim import sensors
+
+onnx = pytest.importorskip("onnx")
+
+PICTURE = block_picture("grasp", np.random.default_rng(0))
+WITH_DEPTH = ImageInputs(
+    view="first", colour="colour", depth="depth", height=48, width=64, depth_range=(1, 3)
+)
+
+
+def with_message(snapshot, stream, message):
+    readings = {**snapshot.readings, stream: replace(snapshot[stream], message=message)}
+    return replace(snapshot, readings=readings)
+
+
+def with_depth(metres):
+    snapshot = block_snapshot(PICTURE)
+    message = sensors.depth_image(snapshot["depth"].message.header, metres)
+    return with_message(snapshot, "depth", message)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return load_model(write_network(tmp_path_factory.mktemp("model") / "m.onnx"))
+
+
+def test_rgb8_bgr8_and_compressed_frames_reach_the_network_alike(model):
+    snapshot, bgr = block_snapshot(PICTURE), PICTURE[..., ::-1].copy()
+    rgb8 = snapshot["colour"].message
+    forms = [replace(rgb8, encoding="bgr8", data=bgr.ravel())]
+    for kind in ("png", "jpeg"):
+        data = cv2.imencode(f".{kind}", bgr)[1].ravel()
+        forms.append(CompressedImage(rgb8.header, f"rgb8; {kind} compressed bgr8", data))
+    for message in (rgb8, *forms):
+        choice = model.policy().choose(with_message(snapshot, "colour", message))
+        assert choice.action == "turn_left"
+        assert choice.scores[:3] == pytest.approx(PICTURE.mean(axis=(0, 1)), abs=1)
+
+
+def test_depth_becomes_a_fourth_byte_with_zero_for_no_return():
+    metres = np.full((48, 64), 2.0)
+    metres[0, :4] = np.nan, 0.5, 1, 9
+    assert frame(with_depth(metres), WITH_DEPTH)[0, :5, 3].tolist() == [0, 1, 1, 255, 128]
+
+
+def test_a_depth_image_with_no_valid_pixel_gives_no_frame():
+    with pytest.raises(UnderstudyError, match="no valid pixel"):
+        frame(with_depth(np.full((48, 64), np.nan)), WITH_DEPTH)
+
+
+def test_pick_and_pick_forward_are_different_tasks(model):
+    model.check_settings(load_settings("pick"))
+    with pytest.raises(UnderstudyError, match="task pick, not pick_forward"):
+        model.check_settings(load_settings("pick_forward"))
+
+
+def test_a_model_on_images_takes_no_features(model):
+    assert not model.uses_terrain
+    with pytest.raises(UnderstudyError, match="decides on images"):
+        model.choose({})
+
+
+def test_scores_that_are_not_finite_choose_nothing(tmp_path):
+    path = write_network(tmp_path / "m.onnx", colour_graph(np.full((3, 6), np.nan)))
+    with pytest.raises(UnderstudyError, match="not finite"):
+        load_model(path).policy().choose(block_snapshot(PICTURE))
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.one_of(st.floats(0, 0.1), st.floats(0, 0.9999)), st.integers(0, 7), st.booleans())
+def test_a_flipped_bit_or_a_cut_anywhere_is_refused_in_one_line(model, share, bit, cut):
+    content, path = bytearray(model.path.read_bytes()), model.path.with_name("damaged.onnx")
+    place = int(share * len(content))
+    content[place] ^= 1 << bit
+    path.write_bytes(content[:place] if cut else content)
+    with pytest.raises(UnderstudyError, match=r"^\S+damaged.onnx: [^\n]+\Z"):
+        load_model(path)
+
+
+def test_weights_in_another_file_are_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    graph = colour_graph(np.eye(3, 6))
+    onnx.save(graph, "graph.onnx", save_as_external_data=True, location="rest", size_threshold=0)
+    with pytest.raises(UnderstudyError, match="external data"):
+        load_model(write_network(tmp_path / "m.onnx", graph))
+
+
+def test_a_newer_format_a_misfit_graph_and_a_strangers_file_are_told_apart(tmp_path):
+    path = tmp_path / "m.onnx"
+    with pytest.raises(UnderstudyError, match="format 2 is newer"):
+        load_model(write_network(path, card=image_card().model_copy(update={"format_version": 2})))
+    with pytest.raises(UnderstudyError, match="does not fit"):
+        load_model(write_network(path, colour_graph(np.eye(3))))
+    onnx.save(colour_graph(np.eye(3, 6)), path)
+    with pytest.raises(UnderstudyError, match="no readable card"):
+        load_model(path)
+
+
+def test_a_network_of_format_1_still_drives():
+    model = load_model(Path(__file__).parents[1] / "fixtures/format-1/model.onnx")
+    assert model.card.format_version == 1
+    assert model.policy().choose(block_snapshot(PICTURE)).action == "turn_left"
