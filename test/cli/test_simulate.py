@@ -35,6 +35,7 @@ def test_collecting_again_adds_only_what_is_missing(short, tmp_path):
     assert (again["episodes"], again["already_recorded"]) == (2, 1)
     headers = [episode.header for episode in find_episodes([tmp_path / "episodes"])]
     assert sorted((h.seed, h.tags) for h in headers) == [(seed, ("[b]x",)) for seed in (4, 5, 6)]
+    assert result(*collect, "--episodes", 1, "--difficult", cwd=tmp_path)["episodes"] == 1
 
 
 def test_scores_do_not_depend_on_the_number_of_workers(tmp_path):

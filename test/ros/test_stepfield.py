@@ -265,7 +265,9 @@ def test_the_d435_bag_gives_features_and_a_decision(model, tmp_path, watcher):
                 operator.on(f"Step {step}: your move", key)
             operator.on("Saved")
         own = tmp_path / "d435.json"
-        subprocess.run(["understudy", "train", tmp_path / "d435", "--out", own], check=True)
+        subprocess.run(
+            ["understudy", "train", tmp_path / "d435", "--model", "tree", "--out", own], check=True
+        )
         decisions = {}
         for path in (own, model):
             forget_launch()

@@ -39,7 +39,7 @@ def collect(
 
     settings = load_settings(task, robot, course_changes(difficulty, field))
     setup, tags = Setup(settings, "expert", difficult), tuple(tag or ())
-    done = recorded_seeds(out, settings)
+    done = recorded_seeds(out, settings, difficult)
     seeds = [each for each in training_seeds(seed, episodes) if each not in done]
     if continuous:
         runs = workflow.collect_continuously(setup, seeds, out, tags)

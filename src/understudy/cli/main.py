@@ -23,7 +23,18 @@ COMMANDS = (
     "doctor",
     "calibrate",
 )
-WORKSTATION = {"gymnasium", "joblib", "matplotlib", "mujoco", "pypcd4", "sklearn", "torch"}
+WORKSTATION = {
+    "arff",
+    "jinja2",
+    "pyarrow",
+    "gymnasium",
+    "joblib",
+    "matplotlib",
+    "mujoco",
+    "pypcd4",
+    "sklearn",
+    "torch",
+}
 
 app = typer.Typer(
     help="Teach a ROS 1 robot by demonstration: record, train, run, correct.",

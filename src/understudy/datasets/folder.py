@@ -19,6 +19,7 @@ from understudy.datasets.disk import (
 )
 from understudy.datasets.reader import Episode, open_episode
 from understudy.datasets.review import Review, review_path
+from understudy.episode import DIFFICULT
 from understudy.errors import UnderstudyError
 
 log = logging.getLogger(__name__)
@@ -73,8 +74,8 @@ def refuse_mixed(episodes: Sequence[Episode]) -> None:
                 )
 
 
-def recorded_seeds(folder: Path, settings: Settings) -> set[int]:
-    """Return the seeds that were run to an outcome with these very settings."""
+def recorded_seeds(folder: Path, settings: Settings, difficult: bool = False) -> set[int]:
+    """Return the seeds that were run to an outcome with these very settings and this kind of start."""
     with explained(folder):
         bags = bags_under(folder) if folder.exists() else []
     episodes = (open_episode(bag) for bag in bags if bag.name.endswith(BAG))
@@ -83,6 +84,7 @@ def recorded_seeds(folder: Path, settings: Settings) -> set[int]:
         for episode in episodes
         if episode.header.seed is not None
         and episode.header.settings == settings
+        and (DIFFICULT in episode.header.tags) == difficult
         and episode.recorded_ending.outcome != "interrupted"
     }
 
