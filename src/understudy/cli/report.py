@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, List, Optional
 
 from typer import Argument, Option
@@ -36,7 +37,6 @@ def report(
     from understudy.policies.model import load_model
     from understudy.workflows.report.page import render
     from understudy.workflows.report.results import evaluated_tables, recorded_tables
-    from understudy.workflows.report.viewer import Viewer, choose_episodes
 
     evaluated = [table for path in results or () for table in evaluated_tables(path)]
     clone = load_model(model) if model else None
@@ -47,9 +47,9 @@ def report(
             clone.check_settings(episode.header.settings)
     tables = sorted([*evaluated, *recorded_tables(episodes)], key=lambda table: table.simulated)
 
-    chosen = choose_episodes(episodes, clone)
-    viewed = output.progress(map(Viewer(clone).episode, chosen), len(chosen), "episode viewer")
-    page = render(episodes, clone, tables, list(viewed))
+    page = render(
+        episodes, clone, tables, SimpleNamespace(say=output.err.print, track=output.progress)
+    )
     with atomic(out) as scratch:
         scratch.write_text(page, "utf-8", errors="replace")
 
@@ -58,10 +58,7 @@ def report(
     else:
         for table in tables:
             _print(table)
-    output.err.print(
-        f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB), "
-        f"with {len(chosen)} of {len(episodes)} episodes in its viewer."
-    )
+    output.err.print(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB).")
 
 
 def _print(table: Table) -> None:

@@ -14,21 +14,27 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from understudy.datasets.reader import Episode
 from understudy.policies.model import Model
 from understudy.policies.tree import Tree
+from understudy.training.examples import Reporter
 from understudy.workflows.report.data import describe_data
 from understudy.workflows.report.diagram import lay_out
+from understudy.workflows.report.growth import grow_trees
 from understudy.workflows.report.results import Table
+from understudy.workflows.report.viewer import Viewer, choose_episodes
 
 HERE = Path(__file__).parent
 MAX_RULE_LINES = 2_000
 
 
 def render(
-    episodes: Sequence[Episode],
-    model: Model | None,
-    tables: Sequence[Table],
-    viewed: Sequence[dict[str, Any]],
+    episodes: Sequence[Episode], model: Model | None, tables: Sequence[Table], reporter: Reporter
 ) -> str:
-    """Return the page, given episodes of one task and what `Viewer` made of some of them."""
+    """Return the page, given episodes of one task that the model, if any, fits."""
+    chosen = choose_episodes(episodes, model)
+    viewed = list(reporter.track(map(Viewer(model).episode, chosen), len(chosen), "viewer"))
+    if len(chosen) < len(episodes):
+        reporter.say(f"The viewer has room for {len(chosen)} of the {len(episodes)} episodes.")
+    growth = grow_trees(episodes, model.card, reporter) if model and model.uses_terrain else None
+
     environment = Environment(
         loader=FileSystemLoader(HERE),
         autoescape=True,
@@ -47,6 +53,7 @@ def render(
         model=model,
         tree=_tree(model) if model else None,
         curves=_curves(model) if model and model.card.training.curves else None,
+        growth=growth,
         viewed=viewed,
         style=(HERE / "page.css").read_text("utf-8"),
         script=script,

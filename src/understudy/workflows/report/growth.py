@@ -1,0 +1,64 @@
+"""A tree's learning curve. It has no epochs, so it is grown afresh on more and more episodes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Sequence
+
+import numpy as np
+
+from understudy.datasets.reader import Episode
+from understudy.perception.encoder import mirror_features
+from understudy.policies.card import Card
+from understudy.training.c45 import C45Classifier
+from understudy.training.examples import Demonstrations, Reporter
+from understudy.training.tree import HELD_OUT, terrain_examples
+
+MAX_STEPS = 5_000
+"""Every step must be read and encoded again, which is most of the cost of training."""
+MIN_EPISODES, POINTS = 3, 6
+
+
+@dataclass(frozen=True)
+class Growth:
+    """Agreement with the demonstrator, against the number of steps learnt from."""
+
+    episodes: int
+    """How many were used, those held out among them."""
+    steps: list[int]
+    training: list[float]
+    held_out: list[float]
+    baseline: float
+    """Held-out agreement of always choosing the commonest action."""
+
+
+def grow_trees(episodes: Sequence[Episode], card: Card, reporter: Reporter) -> Growth | None:
+    """Return the curve on those of `episodes` that a tree learnt from, or None if too few did."""
+    seed, names = card.training.seed, set(card.training.episodes)
+    own = sorted((e for e in episodes if e.header.name in names), key=lambda e: e.header.name)
+    order = np.random.default_rng(seed).permutation(len(own))
+    totals = accumulate(own[index].length for index in order)
+    sample = sorted(index for index, total in zip(order, totals) if total <= MAX_STEPS)
+    if len(sample) < MIN_EPISODES:
+        return None
+    source = Demonstrations([own[index] for index in sample], card.settings, ())
+    examples = terrain_examples(source, reporter)
+    training, held = examples.split(HELD_OUT, seed)
+    origins = np.random.default_rng(seed).permutation(np.unique(examples.origins[training]))
+    if len(origins) < 2:
+        return None
+
+    steps, on_training, on_held = [], [], []
+    for count in np.unique(np.geomspace(1, len(origins), POINTS).round().astype(int)):
+        rows = np.flatnonzero(np.isin(examples.origins, origins[:count]))
+        values, labels = examples.inputs[rows], examples.labels[rows]
+        if card.settings.task.mirror:
+            values = np.vstack([values, mirror_features(values)])
+            labels = np.append(labels, examples.mirrored_labels[rows])
+        tree = C45Classifier(classes=range(len(card.actions))).fit(values, labels)
+        steps.append(len(rows))
+        on_training.append(tree.score(examples.inputs[rows], examples.labels[rows]))
+        on_held.append(tree.score(examples.inputs[held], examples.labels[held]))
+    baseline = examples.validation(held, examples.labels[held]).baseline
+    return Growth(len(sample), steps, on_training, on_held, baseline)

@@ -1,0 +1,232 @@
+"""`understudy report`, from the command to the page in real Chromium."""
+
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+
+from support.browser import Browser
+from support.data_commands import understudy
+from support.episodes import make_snapshot, make_step, make_steps, write_episode
+from support.models import write_network, write_tree
+from support.networks import write_spotter
+from understudy.config import load_settings
+from understudy.config.loading import revise
+from understudy.datasets.review import revise_review
+from understudy.messages import Choice, Proposal, Reading
+from understudy.policies.card import Epoch, Training
+from understudy.sim import sensors
+from understudy.workflows.report import growth, viewer
+
+MARKUP = """</script><img src=x onerror="hit=1"><script>hit=1</script>{{ 7*7 }}[red]'é"""
+SIZE = (30, 40)
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    opened = Browser(tmp_path_factory.mktemp("profile"))
+    yield opened
+    opened.close()
+
+
+@pytest.fixture
+def page(browser, tmp_path):
+    """Reports on `tmp_path`, and opens the page. It must load nothing and raise nothing."""
+
+    def opened(*options):
+        ran = understudy("report", tmp_path, "--out", tmp_path / "report.html", *options)
+        assert ran.code == 0, ran.err
+        browser.open(tmp_path / "report.html")
+        return browser
+
+    yield opened
+    assert browser.errors == []
+    assert browser.requests == [(tmp_path / "report.html").as_uri()]
+
+
+def evaluation(policy, successes, failures=0, **changes):
+    runs = [{"outcome": "success", "steps": 10, "interventions": 0}] * successes
+    runs += [{"outcome": "success", "steps": 20, "interventions": 2}] * failures
+    fixed = {"task": "stepfield", "course": "hard", "difficult": False, "seed": 0}
+    return {"policy": policy, **fixed, "p_against_first": None, "runs": runs, **changes}
+
+
+def tables(folder, *options):
+    ran = understudy("report", folder, "--out", folder / "r.html", "--json", *options)
+    assert ran.code == 0, ran.err
+    return json.loads(ran.out)["tables"]
+
+
+def test_the_viewer_steps_through_both_choices_and_the_rule(page, tmp_path):
+    write_episode(tmp_path, "a", make_steps("a", size=SIZE))
+    write_episode(tmp_path, "b", make_steps("b", ["reverse"], SIZE, "teleop"), driver="teleop")
+    shown = page("--model", write_tree(tmp_path / "tree.json"))
+
+    assert shown.text("#choices") == "Scripted expert forward Clone forwardagrees"
+    assert "near_centre_height <= 0.1" in shown.text("#reason")
+    assert "agrees on 2 of 4" in shown.text("#about")
+    assert (shown.count("#grid g"), shown.count("#grid .tested")) == (9, 1)
+    widths = "Promise.all([...document.images].map(i => i.decode().then(() => i.naturalWidth)))"
+    assert shown.run(widths) == [40, 40]
+    first_frame = shown.run("document.images[0].src")
+
+    shown.click("#next")
+    assert shown.text("#choices") == "Scripted expert spin_left Clone forwarddisagrees"
+    assert shown.run("document.images[0].src") != first_frame
+    shown.click("#disagreement")
+    assert shown.text("#place") == "Step 3 of 4"
+    for key, place in (("ArrowRight", 4), ("ArrowRight", 4), ("ArrowLeft", 3)):
+        shown.press(key)
+        assert shown.text("#place") == f"Step {place} of 4"
+    shown.choose("#episode", 1)
+    assert shown.text("#choices").startswith("Operator reverse")
+    assert shown.count("#tree circle") == 3
+
+
+def test_tags_notes_names_and_reasons_stay_text(page, tmp_path):
+    settings = load_settings("stepfield")
+    changes = {"task": {"name": MARKUP, "actions": {MARKUP: {}}}, "robot": {"name": MARKUP}}
+    settings = revise(settings, changes=changes)
+    step = make_step(make_snapshot("a", 0, size=SIZE), MARKUP)
+    clone = Proposal(step.snapshot.id, "policy", Choice(MARKUP, reason=MARKUP))
+    step = dataclasses.replace(step, proposals=(*step.proposals, clone), intervention=MARKUP)
+    fields = {"driver": "policy", "policy": MARKUP, "tags": (MARKUP,), "settings": settings}
+    revise_review(write_episode(tmp_path, "a", [step], **fields), note=MARKUP, excluded=True)
+    results = tmp_path / "results.json"
+    results.write_text(json.dumps(evaluation(MARKUP, 1, course=MARKUP)))
+    model = write_tree(tmp_path / "<img src=x onerror=hit=1>.json", settings)
+
+    for options, places in (
+        (("--results", results), ("h1", "#results", "#about", "#events", "#reason", "#data")),
+        (("--model", model, "--overwrite"), ("#scores", "#choices")),
+    ):
+        shown = page(*options)
+        assert [place for place in places if MARKUP not in shown.text(place)] == []
+        assert (shown.count("script"), shown.count("[onerror]")) == (2, 0)
+        assert shown.run("typeof hit") == "undefined"
+    assert model.name in shown.text("#clone")
+    printed = understudy("report", tmp_path, "--out", tmp_path / "again.html").out
+    assert MARKUP in printed
+
+
+def test_a_network_shows_its_curves_and_where_it_looked(page, tmp_path):
+    step = make_step(make_snapshot("a", 0), "forward")
+    rgb = np.zeros((32, 32, 3), np.uint8)
+    rgb[:8, 24:, 0] = 255
+    colour = Reading(sensors.colour_image(step.snapshot["colour"].message.header, rgb))
+    snapshot = dataclasses.replace(step.snapshot, readings={"colour": colour})
+    steps = [dataclasses.replace(step, snapshot=snapshot)]
+    write_episode(tmp_path, "a", steps, settings=load_settings("pick"))
+    curves = [Epoch(training_loss=1, training_accuracy=0.5)]
+    model = write_spotter(tmp_path / "net.onnx", Training(curves=curves, best_epoch=1))
+    shown = page("--model", model)
+
+    veil = shown.run(
+        "[...document.querySelector('canvas').getContext('2d').getImageData(0,0,4,4).data]"
+    )
+    assert np.argwhere(np.reshape(veil, (4, 4, 4))[..., 3] == 0).tolist() == [[0, 3]]
+    assert "Grad-CAM" in shown.text("#pictures")
+    assert shown.run("document.querySelector('#curves').naturalWidth") > 0
+
+
+def test_a_trained_tree_has_its_confusion_matrix_and_learning_curve(page, tmp_path, monkeypatch):
+    for name in "abcdef":
+        write_episode(tmp_path, name, make_steps(name, size=SIZE))
+    understudy("train", tmp_path, "--model", "tree", "--out", tmp_path / "tree.json")
+    monkeypatch.setattr(growth, "MAX_STEPS", 25)
+    shown = page("--model", tmp_path / "tree.json")
+
+    cells = "[...document.querySelectorAll('.right, .wrong')].map(cell => +cell.innerText)"
+    assert np.reshape(shown.run(cells), (8, 8)).sum(axis=1).tolist() == [2, 0, 0, 1, 0, 1, 0, 0]
+    assert shown.count("#growth polyline") == 2
+    assert "It uses 5 of the clone's 6 episodes" in shown.text("#clone")
+    assert "trained on this" in shown.text("#about")
+    assert "24 scripted, 0 by an operator" in shown.text("#data")
+
+
+def test_the_viewer_is_capped_keeps_the_rare_failure_and_says_so(page, tmp_path, monkeypatch):
+    monkeypatch.setattr(viewer, "MAX_STEPS", 7)
+    monkeypatch.setattr(viewer, "MAX_EPISODE_STEPS", 3)
+    for name in "abcd":
+        write_episode(tmp_path, name, outcome="failure" if name == "d" else "success")
+    shown = page()
+    assert shown.text("#episode") == "a · scripted expert · success d · scripted expert · failure"
+    assert "2 of the 4 episodes" in shown.text("#viewer")
+    assert "Only the first 3 of 5" in shown.text("#about")
+    assert "16 executed steps in 4 episodes" in shown.text("#data")
+
+
+def test_a_step_that_cannot_be_read_says_why(page, tmp_path):
+    steps = make_steps(size=SIZE)
+    steps[0].snapshot["range"].message.data[:] = 0
+    write_episode(tmp_path, steps=steps)
+    shown = page("--model", write_tree(tmp_path / "tree.json"))
+    assert "no valid pixel" in shown.text("#reason")
+    assert "no action" in shown.text("#choices")
+    shown.click("#next")
+    assert shown.count("#grid g") == 9
+
+
+def test_runs_are_scored_by_driver_with_real_and_simulated_apart(tmp_path):
+    def run(name, outcome, helped=False, **fields):
+        steps = make_steps(name, driver="policy")
+        steps[1] = dataclasses.replace(steps[1], intervention="stuck" * helped)
+        real = {"driver": "policy", "policy": "m.json", "model_hash": "a" * 64, "simulated": False}
+        return write_episode(tmp_path, name, steps, outcome, **{**real, **fields})
+
+    run("won", "success")
+    run("helped", "success", helped=True)
+    revise_review(run("relabelled", "success"), outcome="failure")
+    revise_review(run("excluded", "failure"), excluded=True)
+    run("cut", "interrupted")
+    run("retrained", "interrupted", model_hash="b" * 64)
+    run("baseline", "failure", policy="forward", model_hash="")
+    run("simulated", "success", simulated=True)
+
+    real, simulated = tables(tmp_path)
+    assert (real["simulated"], real["conditions"]) == (False, "stepfield")
+    baseline, clone, retrained = real["rows"]
+    assert (baseline["driver"], clone["driver"]) == ("forward (baseline)", "m.json (aaaaaaaa)")
+    assert (retrained["score"], retrained["interrupted"], clone["interrupted"]) == (None, 1, 1)
+    assert [row["score"]["episodes"] for row in simulated["rows"]] == [1]
+
+    printed = understudy("report", tmp_path, "--out", tmp_path / "again.html").out
+    lines = [" ".join(line.split()) for line in printed.splitlines()]
+    assert lines[0] == "Real robot: stepfield (recorded episodes)"
+    assert "m.json (aaaaaaaa) 4 4.0 0.25 1 (25%) 5%–70%" in lines
+    assert "Interrupted, and not counted: 1 of m.json (aaaaaaaa)" in lines
+    assert "Simulated: stepfield, standard course (recorded episodes)" in lines
+
+
+def test_results_are_drawn_beside_baselines_and_labelled_simulated(page, tmp_path):
+    write_episode(tmp_path, simulated=False)
+    results = [evaluation("m.json", 8, 2), evaluation("forward", 5, 5, p_against_first=0.25)]
+    (tmp_path / "e.json").write_text(json.dumps(results, indent=2), "utf-8-sig", newline="\r\n")
+    text = page("--results", tmp_path / "e.json").text("#results")
+    assert "Simulated stepfield, hard course" in text
+    assert "m.json 10 12.0 0.40 80% (8) 49%–94%" in text
+    assert "forward (baseline) 10 15.0 1.00 50% (5) 24%–76% 0.25" in text
+
+
+@pytest.mark.parametrize(
+    "content", ["", "[]", "{", "[1]", '{"policy": "x"}', json.dumps(evaluation("x", 0)), "[" * 9999]
+)
+def test_a_file_that_is_no_results_is_refused_by_name(tmp_path, content):
+    write_episode(tmp_path)
+    (tmp_path / "e.json").write_text(content)
+    ran = understudy("report", tmp_path, "--results", tmp_path / "e.json", "--out", tmp_path / "r")
+    assert (ran.code, ran.err.count("\n")) == (1, 1)
+    assert "e.json" in ran.err
+    assert not (tmp_path / "r").exists()
+
+
+def test_another_tasks_model_and_an_existing_page_are_refused(tmp_path):
+    write_episode(tmp_path)
+    out = tmp_path / "report.html"
+    out.write_text("mine")
+    assert "--overwrite" in understudy("report", tmp_path, "--out", out).err
+    model = write_network(tmp_path / "net.onnx")
+    ran = understudy("report", tmp_path, "--out", out, "--overwrite", "--model", model)
+    assert "trained for task pick, not stepfield" in ran.err
+    assert out.read_text() == "mine"
