@@ -70,15 +70,7 @@ def differences(classifier, j48):
 
 
 def _java(*arguments):
-    command = [
-        "java",
-        "-Xmx4g",
-        "-XX:+UseSerialGC",
-        "-cp",
-        JAR,
-        "weka.classifiers.trees.J48",
-        *arguments,
-    ]
+    command = ["java", "-Xmx4g", "-cp", JAR, "weka.classifiers.trees.J48", *arguments]
     return subprocess.run(
         list(map(str, command)), capture_output=True, text=True, check=True
     ).stdout

@@ -20,7 +20,8 @@ AVERAGE_GAIN_SLACK = 1e-3
 def grow(cases: Cases, min_cases: float) -> Nodes:
     """Return the unpruned tree. Each side of a split weighs at least `min_cases`."""
     splitter = _Splitter(cases, min_cases)
-    feature, threshold, children, counts = [], [], [], []
+    feature: list[int] = []
+    threshold, children, counts = [], [], []
     pending = [(splitter.order, [0], 0)]
     while pending:
         order, siblings, side = pending.pop()

@@ -44,7 +44,7 @@ def prune(nodes: Nodes, cases: Cases, confidence: float, subtree_raising: bool) 
         children = nodes.children[node]
         if not sides:
             counts = cases.counts(rows)
-            if not np.allclose(counts, nodes.counts[node], rtol=1e-12, atol=0):
+            if (counts != nodes.counts[node]).any():
                 as_leaf[node] = expected_errors(counts, confidence)
             nodes.counts[node], as_tree[node] = counts, as_leaf[node]
             if nodes.feature[node] != LEAF:
