@@ -14,5 +14,6 @@
       <param name="period" type="str" value="$(arg period)"/>
     </node>
     <include file="$(dirname)/include/policy.xml" pass_all_args="true"/>
+    <include file="$(dirname)/include/rviz.xml" pass_all_args="true" if="$(arg rviz)"/>
   </group>
 </launch>

@@ -42,5 +42,6 @@
         <arg name="model" value="$(eval 'expert' if demonstrator == 'expert' else model)"/>
       </include>
     </group>
+    <include file="$(dirname)/rviz.xml" pass_all_args="true" if="$(arg rviz)"/>
   </group>
 </launch>

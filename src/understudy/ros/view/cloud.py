@@ -1,0 +1,59 @@
+"""A snapshot's range readings as one coloured cloud."""
+
+from __future__ import annotations
+
+import math
+
+import cv2
+import numpy as np
+
+from understudy.config import Settings
+from understudy.messages import PointCloud2, Snapshot, header, noetic
+from understudy.perception.decode import colour
+from understudy.perception.points import points, rotate
+from understudy.perception.terrain import level_points
+from understudy.ros.view.scene import FRAME, is_on_robot, levelling
+
+PointField = noetic.sensor_msgs__msg__PointField
+
+MAX_POINTS = 80_000
+"""Per stream. More would slow rviz and show nothing new."""
+HEIGHTS = (-0.3, 0.6)
+"""Metres above the base, from the darkest shade to the lightest."""
+MASKED = (150, 150, 150)
+POINT = np.dtype([("xyz", "<f4", 3), ("bgr", "u1", 3), ("alpha", "u1")])
+
+
+def cloud(snapshot: Snapshot, settings: Settings) -> PointCloud2:
+    """Return the valid points in `FRAME`: in a camera's own colours, or else shaded by height."""
+    parts = [
+        _coloured(snapshot, settings, name)
+        for name, stream in settings.robot.streams.items()
+        if stream.kind == "range" and is_on_robot(snapshot[name])
+    ]
+    data = np.concatenate([np.empty(0, POINT), *parts])
+    fields = [
+        PointField(name, 4 * index, PointField.FLOAT32, 1)
+        for index, name in enumerate(("x", "y", "z", "rgb"))
+    ]
+    return PointCloud2(
+        header(0, FRAME), 1, len(data), fields, False, POINT.itemsize, data.nbytes,
+        data.view(np.uint8), True,
+    )  # fmt: skip
+
+
+def _coloured(snapshot: Snapshot, settings: Settings, stream: str) -> np.ndarray:
+    task, xyz = settings.task, rotate(levelling(snapshot), points(snapshot[stream]))
+    if view := next((view for view in task.views.values() if view.depth == stream), None):
+        bgr = cv2.resize(colour(snapshot[view.colour].message), xyz.shape[1::-1])[..., ::-1]
+    else:
+        shades = np.interp(np.nan_to_num(xyz[..., 2]), HEIGHTS, (0, 255)).astype(np.uint8)
+        bgr = cv2.applyColorMap(shades, cv2.COLORMAP_VIRIDIS)
+    if task.terrain and task.terrain.stream == stream:
+        bgr[np.isnan(level_points(snapshot, settings)[..., 2])] = MASKED
+    stride = math.ceil(math.sqrt(xyz[..., 0].size / MAX_POINTS))
+    xyz, bgr = xyz[::stride, ::stride], bgr[::stride, ::stride]
+    valid = np.isfinite(xyz).all(axis=-1)
+    result = np.zeros(valid.sum(), POINT)
+    result["xyz"], result["bgr"] = xyz[valid], bgr[valid]
+    return result

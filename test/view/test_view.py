@@ -1,0 +1,91 @@
+"""What the visualiser draws. test/ros/test_rviz.py shows it to rviz itself."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from support.episodes import SETTINGS, make_snapshot, make_step
+from understudy import wire
+from understudy.messages import Choice, Features, Reading
+from understudy.perception.terrain import level_points, terrain_features
+from understudy.ros.view import cloud, markers, panels
+from understudy.ros.view.scene import Scene
+from understudy.sim import sensors
+
+
+def snapshot_with_post(tilt=0.0):
+    """A post 20 cm high, 0.95 m ahead and 0.22 m to the left."""
+    snapshot = make_snapshot("run", 0, size=(120, 160))
+    reading = snapshot["range"]
+    depth = np.ones((120, 160))
+    depth[25:35, 42:52] = 0.8
+    stamp = reading.message.header
+    readings = {
+        **snapshot.readings,
+        "range": replace(reading, message=sensors.depth_image(stamp, depth)),
+        "imu": Reading(
+            sensors.accelerometer(stamp, 9.81 * np.array([0, np.sin(tilt), np.cos(tilt)]))
+        ),
+    }
+    return replace(snapshot, readings=readings)
+
+
+def drawn(scene, name):
+    array = markers.markers(scene, SETTINGS)
+    wire.encode(array)
+    return [marker for marker in array.markers if marker.ns == name]
+
+
+def xyz(point):
+    return np.array([point.x, point.y, point.z])
+
+
+def test_an_obstacle_is_drawn_on_top_of_the_post_and_its_cell_lit_by_the_rule():
+    snapshot = snapshot_with_post()
+    choice = Choice("forward", (1.0,) + (0.0,) * 7, "roll <= 0.1 and far_left_height > 0.1")
+    scene = Scene(snapshot, "policy", choice, terrain_features(snapshot, SETTINGS))
+    tips = [xyz(marker.pose.position) for marker in drawn(scene, "obstacles")]
+    np.testing.assert_allclose(max(tips, key=lambda tip: tip[2]), (0.95, 0.22, 0.2), atol=0.04)
+    (lit,) = (cell for cell in drawn(scene, "grid") if cell.color.b == markers.TESTED[2])
+    middle = np.mean([xyz(point) for point in lit.points[:4]], axis=0)
+    np.testing.assert_allclose(middle[:2], (0.983, 0.24), atol=0.001)
+
+
+def test_the_cloud_is_in_the_frame_of_the_features():
+    snapshot = snapshot_with_post(tilt=0.3)
+    shown = cloud.cloud(snapshot, SETTINGS).data.view(cloud.POINT)
+    unmasked = shown["xyz"][(shown["bgr"] != cloud.MASKED).any(axis=1)]
+    expected = level_points(snapshot, SETTINGS).reshape(-1, 3)
+    assert len(unmasked) < len(shown)
+    np.testing.assert_array_equal(unmasked, expected[np.isfinite(expected[:, 0])])
+
+
+@pytest.mark.parametrize("action", SETTINGS.task.actions)
+def test_an_arrow_points_as_the_action_is_named(action):
+    line, _ = drawn(Scene(make_snapshot("run", 0), "policy", Choice(action)), "chosen")
+    x, y, _ = xyz(line.points[-1])
+    assert np.sign(y) == ("left" in action) - ("right" in action)
+    assert (x < 0) == ("reverse" in action)
+
+
+def test_only_a_choice_other_than_the_recorded_action_disagrees():
+    snapshot = make_snapshot("run", 0)
+    scene = Scene(snapshot, "expert", Choice("forward"), recorded=make_step(snapshot, "reverse"))
+    assert panels.alarms(scene) == ["DISAGREES: the model chose forward"]
+    assert panels.alarms(replace(scene, choice=Choice("reverse"))) == []
+    assert panels.alarms(replace(scene, choice=None)) == []
+    assert panels.alarms(replace(scene, recorded=make_step(snapshot, ""))) == []
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(st.text(st.characters(codec="utf-8"), min_size=1, max_size=300), st.integers(0, 40))
+def test_a_stop_shows_whatever_its_words_and_however_long_the_rule(stop, tests):
+    snapshot = make_snapshot("run", 0)
+    choice = Choice("forward", (0.125,) * 8, " and ".join(["roll > 0"] * tests))
+    scene = Scene(snapshot, "policy", choice, Features(snapshot.id, error=stop), stop)
+    panel = panels.decision_panel(scene, list(SETTINGS.task.actions))
+    assert tuple(panel[45, 2]) == panels.RED
+    assert drawn(scene, "grid") == []
