@@ -16,7 +16,7 @@ from understudy.sim.locobot.model import BASE_RADIUS, BLOCK_SIZE, HALF_ARENA
 OFF_THE_WALLS = 0.3
 NEAR_A_WALL = (0.15, 0.3)
 """The block's distance from a wall in a difficult start."""
-STEPS_AHEAD = (1.05, 3.75)
+STEPS_AHEAD = (1.05, 3.55)
 """Beyond grasping distance. With wheel slip, that takes two to four whole steps."""
 IN_THE_OPEN = 0.5
 """The least distance from the walls in an ordinary start with the block ahead."""
