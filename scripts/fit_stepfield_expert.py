@@ -57,7 +57,7 @@ app = typer.Typer(help=__doc__, add_completion=False)
 
 
 @app.command()
-def gather(out: Path, courses: int = 2500) -> None:
+def gather(out: Path, courses: int = 600) -> None:
     """Record random moves."""
     chassis, moves = Chassis(FIELDS * SIDE, SIDE), []
     for seed in training_seeds(FIRST_SEED, courses):

@@ -53,6 +53,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result(tmp_path, text):
         (CLEAN.replace("27", "nan"), "line 1, column 4: 'nan'"),
         ("4.5,x,x,x,x,9\n" + CLEAN, "line 1, column 2: 'x'"),
         ("9cm,9cm,9cm,9cm,9cm,9cm\n" + CLEAN, "line 1, column 1: '9cm'"),
+        ("#N/A,9,9,9,9,9\n" + CLEAN, "line 1, column 1: '#N/A'"),
         ("9,9,9\n" + CLEAN, "line 1"),
         (CLEAN + "total,1,2,3,4,5\n", "line 3, column 1: 'total'"),
         (CLEAN.replace(".", ","), "line 2 has 8 heights, but line 1 has 7.*semicolons"),

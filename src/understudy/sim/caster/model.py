@@ -42,9 +42,9 @@ def build(rows: int, columns: int) -> mujoco.MjModel:
   <option timestep="{TIMESTEP}" integrator="implicitfast" cone="elliptic" tolerance="1e-6"/>
   <statistic extent="2" center="1 0 0"/>
   <visual>
-    <quality offsamples="0" shadowsize="0" numquads="1" numslices="16" numstacks="1"/>
+    <quality offsamples="0" shadowsize="0" numquads="1" numslices="16" numstacks="2"/>
     <headlight ambient=".42 .42 .43" diffuse=".22 .22 .22" specular="0 0 0"/>
-    <map znear=".02" zfar="20" shadowclip="2"/>
+    <map znear=".02" zfar="20" shadowclip="3"/>
   </visual>
   <default>
     <geom type="box" contype="0" conaffinity="1"/>

@@ -32,7 +32,7 @@ class Portrait:
         model, view = self._renderer.model, mujoco.MjvCamera()
         model.geom_rgba[:] = self._chassis.model.geom_rgba
         view.lookat[:] = 0.7 * self._chassis.pose.x + 0.15 * self._chassis.length, 0, 0.52
-        view.distance, view.azimuth, view.elevation = 2.7, 118, -22
+        view.distance, view.azimuth, view.elevation = 2.6, 118, -26
         self._renderer.update_scene(self._chassis.data, view)
         scene, near_wall = self._renderer.scene, model.geom("wall_right").id
         for geom in scene.geoms[: scene.ngeom]:
@@ -51,6 +51,7 @@ class Portrait:
         model.vis.global_.offwidth, model.vis.global_.offheight = width, height
         model.vis.global_.fovy = 40
         quality = model.vis.quality
-        quality.offsamples, quality.shadowsize, quality.numslices = 4, 4096, 40
+        quality.offsamples, quality.shadowsize = 4, 4096
+        quality.numslices, quality.numstacks = 40, 8
         model.light_castshadow[:] = True
         return model

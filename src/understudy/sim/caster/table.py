@@ -41,7 +41,9 @@ def _rows(lines: list[str]) -> dict[int, list[str]]:
     rows: dict[int, list[str]] = {}
     for number, line in enumerate(lines, start=1):
         cells = _cells(line, delimiter)
-        if cells and (rows or not _is_title(cells)) and not line.lstrip().startswith("#"):
+        # A spreadsheet's #N/A starts like a comment, so a comment must also read like a title.
+        remark = _is_title(cells) and (not rows or line.lstrip().startswith("#"))
+        if cells and not remark:
             rows[number] = cells
     return rows
 

@@ -24,7 +24,7 @@ WALL_SHARE = 0.05
 def true_level(cloud: np.ndarray, roll: float, pitch: float) -> np.ndarray:
     """Return the 3×3 rotation that makes the tops of the posts level in an H×W×3 cloud.
 
-    The cloud was levelled by the IMU's `roll` and `pitch`, which are wrong if the robot still rocks.
+    The cloud was levelled by the IMU's `roll` and `pitch`, which are wrong while the robot rocks.
     """
     grid = cv2.blur(np.nan_to_num(cloud, nan=1e3), (SPAN, SPAN))[::SPAN, ::SPAN]
     grid[grid[..., 2] > 10] = np.nan

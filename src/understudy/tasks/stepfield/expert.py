@@ -35,6 +35,13 @@ class StepfieldExpert:
         self._survey, self._planner = Survey(settings), Planner(forecast)
         self._forget()
 
+    def _forget(self) -> None:
+        self._furthest = -math.inf
+        self._last: tuple[np.ndarray, np.ndarray] | None = None
+        """The last pose, and where each action was forecast to end from it."""
+        self._tried: list[tuple[np.ndarray, int]] = []
+        self._setbacks: list[np.ndarray] = []
+
     def choose(self, snapshot: Snapshot) -> Choice:
         relief = self._survey.update(snapshot)
         pose, previous = self._survey.pose.copy(), snapshot.previous_action
@@ -60,9 +67,3 @@ class StepfieldExpert:
         hoped = max(SHORTFALL * (ends[action, 0] - start[0]), CRAWL)
         if self._actions[action].startswith("forward") and pose[0] - start[0] < hoped:
             self._setbacks.append((start + pose) / 2)
-
-    def _forget(self) -> None:
-        self._furthest = -math.inf
-        self._last: tuple[np.ndarray, np.ndarray] | None = None
-        self._tried: list[tuple[np.ndarray, int]] = []
-        self._setbacks: list[np.ndarray] = []

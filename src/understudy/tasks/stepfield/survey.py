@@ -1,7 +1,7 @@
 """A height map of the lane, pieced together from range images.
 
-The imager cannot see under the robot, so that ground must be remembered. Odometry is no help in
-placing it, because tracks slip most where it matters; each scan is matched to the map instead.
+The imager cannot see under the robot, so that ground must be remembered. Odometry gives only a
+first guess at where a scan belongs, because tracks slip most where it matters.
 """
 
 from __future__ import annotations
@@ -72,7 +72,8 @@ class Survey:
         for side, wall in enumerate((right, left)):
             if math.isfinite(wall):
                 self._walls[side] = self.pose[1] + wall
-        return Relief(_fill(self._heights), tuple(self._corner), tuple(self._walls))
+        (x, y), (right, left) = self._corner, self._walls
+        return Relief(_fill(self._heights), (x, y), (right, left))
 
     def _begin(self, points: np.ndarray) -> None:
         self.pose = np.array([0, 0, lane_heading(points, WIDE_TURNS)])
