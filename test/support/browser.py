@@ -13,7 +13,7 @@ import pytest
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --hide-scrollbars --remote-debugging-pipe"
-).split()
+)
 PATIENCE = 120
 
 
@@ -24,9 +24,9 @@ class Browser:
         program = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
         as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
         # Chromium reads commands from descriptor 3 and answers on 4.
+        piped = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", program]
         self._process = subprocess.Popen(
-            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", program]
-            + [*FLAGS, *as_root, f"--user-data-dir={profile}"],
+            [*piped, *FLAGS.split(), *as_root, f"--user-data-dir={profile}"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
         )  # fmt: skip
         self.events, self._ids, self._unread, self._session = [], itertools.count(1), b"", {}

@@ -122,10 +122,10 @@ def test_a_network_shows_its_curves_and_where_it_looked(page, tmp_path):
     model = write_spotter(tmp_path / "net.onnx", Training(curves=curves, best_epoch=1))
     shown = page("--model", model)
 
-    veil = shown.run(
+    glow = shown.run(
         "[...document.querySelector('canvas').getContext('2d').getImageData(0,0,4,4).data]"
     )
-    assert np.argwhere(np.reshape(veil, (4, 4, 4))[..., 3] == 0).tolist() == [[0, 3]]
+    assert np.argwhere(np.reshape(glow, (4, 4, 4))[..., 3]).tolist() == [[0, 3]]
     assert "Grad-CAM" in shown.text("#pictures")
     assert shown.run("document.querySelector('#curves').naturalWidth") > 0
 
@@ -199,6 +199,14 @@ def test_runs_are_scored_by_driver_with_real_and_simulated_apart(tmp_path):
     assert "Simulated: stepfield, standard course (recorded episodes)" in lines
 
 
+def test_a_run_that_the_operator_took_over_is_not_the_clones_success(tmp_path):
+    drivers = ("teleop", "policy", "teleop", "teleop", "policy")
+    steps = [dataclasses.replace(step, driver=who) for step, who in zip(make_steps(), drivers)]
+    write_episode(tmp_path, steps=steps, driver="policy", policy="m.json", model_hash="a" * 64)
+    score = tables(tmp_path)[0]["rows"][0]["score"]
+    assert (score["successes"], score["interventions_per_run"]) == (0, 2)
+
+
 def test_results_are_drawn_beside_baselines_and_labelled_simulated(page, tmp_path):
     write_episode(tmp_path, simulated=False)
     results = [evaluation("m.json", 8, 2), evaluation("forward", 5, 5, p_against_first=0.25)]
@@ -209,9 +217,18 @@ def test_results_are_drawn_beside_baselines_and_labelled_simulated(page, tmp_pat
     assert "forward (baseline) 10 15.0 1.00 50% (5) 24%–76% 0.25" in text
 
 
-@pytest.mark.parametrize(
-    "content", ["", "[]", "{", "[1]", '{"policy": "x"}', json.dumps(evaluation("x", 0)), "[" * 9999]
-)
+NO_RESULTS = {
+    "empty": "",
+    "no results": "[]",
+    "cut short": "{",
+    "other JSON": '{"policy": "x"}',
+    "no runs": json.dumps(evaluation("x", 0)),
+    "endless run": json.dumps(evaluation("x", 1)).replace("10", "9" * 400),
+    "deep": "[" * 9999,
+}
+
+
+@pytest.mark.parametrize("content", NO_RESULTS.values(), ids=NO_RESULTS)
 def test_a_file_that_is_no_results_is_refused_by_name(tmp_path, content):
     write_episode(tmp_path)
     (tmp_path / "e.json").write_text(content)

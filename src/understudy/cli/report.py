@@ -47,9 +47,8 @@ def report(
             clone.check_settings(episode.header.settings)
     tables = sorted([*evaluated, *recorded_tables(episodes)], key=lambda table: table.simulated)
 
-    page = render(
-        episodes, clone, tables, SimpleNamespace(say=output.err.print, track=output.progress)
-    )
+    terminal = SimpleNamespace(say=output.err.print, track=output.progress)
+    page = render(episodes, clone, tables, terminal)
     with atomic(out) as scratch:
         scratch.write_text(page, "utf-8", errors="replace")
 

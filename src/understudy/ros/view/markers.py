@@ -20,8 +20,9 @@ MarkerArray = noetic.visualization_msgs__msg__MarkerArray
 Point = noetic.geometry_msgs__msg__Point
 Colour = Tuple[float, float, float, float]
 
-WHITE, STEEL, SHELL = (1, 1, 1, 1), (0.75, 0.8, 0.88, 1), (0.6, 0.68, 0.8, 0.18)
-PLANE, TESTED = (1, 1, 1, 0.22), (1, 0.9, 0.2, 1)
+WHITE: Colour = (1, 1, 1, 1)
+TESTED: Colour = (1, 0.9, 0.2, 1)
+STEEL, SHELL, PLANE = (0.75, 0.8, 0.88, 1), (0.6, 0.68, 0.8, 0.18), (1, 1, 1, 0.22)
 POST, HOLE = (1, 0.5, 0.1, 1), (0.25, 0.6, 1, 1)
 CHOSEN, DISAGREEING = (0.3, 0.9, 0.5, 1), (1, 0.25, 0.2, 1)
 FOOTPRINT = 0.175
@@ -81,8 +82,8 @@ def _terrain(features: Features, window: Window, tests: Sequence[str]) -> Iterat
     for index, cell in enumerate(CELLS):
         row, column = (SUBCELLS * place for place in divmod(index, 3))
         tested = any(test.startswith(cell) for test in tests)
-        colour, width = (TESTED, 0.016) if tested else (WHITE, 0.005)
-        yield _marker("grid", Marker.LINE_STRIP, colour, width, outline(row, column, SUBCELLS))
+        edge, width = (TESTED, 0.016) if tested else (WHITE, 0.005)
+        yield _marker("grid", Marker.LINE_STRIP, edge, width, outline(row, column, SUBCELLS))
         if not features.coverage[index]:
             middle = on_plane(row + SUBCELLS / 2, column + SUBCELLS / 2)
             yield _text("unseen", DISAGREEING, middle + np.array([0, 0, 0.03]))

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Iterable, List, Sequence
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from understudy.config.section import describe
+from understudy.config.task import MAX_STEPS
 from understudy.datasets.reader import Episode
 from understudy.episode import DIFFICULT, Ending, EpisodeHeader
 from understudy.errors import UnderstudyError
 from understudy.evaluation.scores import Score
 from understudy.files import refuse_oversized
+from understudy.messages import Outcome
 from understudy.policies.baselines import BASELINES
 
 MAX_BYTES = 20_000_000
@@ -56,6 +59,17 @@ def driver_name(header: EpisodeHeader) -> str:
     return f"{name} ({header.model_hash[:8]})" if _is_clone(header) else name
 
 
+def scored_ending(episode: Episode) -> Ending:
+    """Return an episode's ending, with each takeover counted as an intervention.
+
+    A clone that the operator drove to the goal did not succeed.
+    """
+    usual, ending = episode.header.driver, episode.ending
+    drivers = groupby(step.driver for step in episode.outline() if step.action)
+    takeovers = sum(driver != usual for driver, _ in drivers)
+    return replace(ending, interventions=ending.interventions + takeovers)
+
+
 def recorded_tables(episodes: Iterable[Episode]) -> list[Table]:
     """Score the episodes by their drivers, the real robot's first and never with simulated ones."""
     groups: dict[tuple[bool, str], dict[str, list[Episode]]] = defaultdict(dict)
@@ -73,6 +87,12 @@ def recorded_tables(episodes: Iterable[Episode]) -> list[Table]:
     ]
 
 
+class _Run(BaseModel):
+    outcome: Outcome
+    steps: int = Field(ge=0, le=MAX_STEPS)
+    interventions: int = Field(ge=0, le=MAX_STEPS + 1)
+
+
 class _Evaluation(BaseModel):
     """What is needed of one result of `understudy evaluate --json`."""
 
@@ -82,7 +102,7 @@ class _Evaluation(BaseModel):
     difficult: bool
     seed: int
     p_against_first: float | None = Field(ge=0, le=1)
-    runs: list[Ending] = Field(min_length=1)
+    runs: list[_Run] = Field(min_length=1)
 
 
 def evaluated_tables(path: Path) -> list[Table]:
@@ -103,14 +123,15 @@ def evaluated_tables(path: Path) -> list[Table]:
     for result in results:
         conditions = _conditions(result.task, result.course, result.difficult)
         name = _policy_name(result.policy)
+        score = Score.of([Ending(**run.model_dump()) for run in result.runs])
         groups[conditions, f"unseen seeds from {result.seed}, in {path.name}"].append(
-            Row(name, name == result.policy, Score.of(result.runs), 0, result.p_against_first)
+            Row(name, name == result.policy, score, 0, result.p_against_first)
         )
     return [Table(True, *key, rows) for key, rows in groups.items()]
 
 
 def _row(driver: str, episodes: Sequence[Episode]) -> Row:
-    finished = [each.ending for each in episodes if each.ending.outcome != "interrupted"]
+    finished = [scored_ending(each) for each in episodes if each.ending.outcome != "interrupted"]
     score = Score.of(finished) if finished else None
     return Row(driver, _is_clone(episodes[0].header), score, len(episodes) - len(finished))
 

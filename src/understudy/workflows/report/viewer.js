@@ -81,14 +81,14 @@ function show(index) {
 
 function picture({ caption, src, heat }, frame) {
   const image = html("img", { src: src ?? frame.src, alt: caption });
-  const shown = heat ? html("div", { class: "overlay" }, image, veil(heat)) : image;
+  const shown = heat ? html("div", { class: "overlay" }, image, glow(heat)) : image;
   return html("figure", {}, shown, html("figcaption", {}, caption));
 }
 
 // One pixel per place in the feature map; the browser smooths it over the frame.
-function veil(heat) {
+function glow(heat) {
   const canvas = html("canvas", { width: heat[0].length, height: heat.length });
-  const pixels = heat.flat().flatMap((evidence) => [10, 14, 40, 215 * (1 - evidence)]);
+  const pixels = heat.flat().flatMap((evidence) => [255, 220 - 170 * evidence, 0, 190 * evidence ** 2]);
   canvas.getContext("2d").putImageData(new ImageData(Uint8ClampedArray.from(pixels), canvas.width), 0, 0);
   return canvas;
 }

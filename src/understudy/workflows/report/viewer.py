@@ -27,7 +27,7 @@ from understudy.workflows.report.results import driver_name
 
 MAX_EPISODES = 12
 MAX_STEPS = 600
-"""In all. With two pictures a step, that is about 6 MB."""
+"""In all. With two pictures a step, that is about 8 MB."""
 MAX_EPISODE_STEPS = 250
 PICTURE_SIDE, JPEG_QUALITY = 256, 65
 
@@ -106,7 +106,7 @@ class Viewer:
         if self._cam and self._model and inputs and choice and choice.action:
             action = self._model.card.actions.index(choice.action)
             heat = self._cam.heat(frame(snapshot, inputs), action)
-            caption = f"Grad-CAM: bright where the evidence for {choice.action} lies"
+            caption = f"Grad-CAM: the evidence for {choice.action}, strongest in red"
             pictures.append({"caption": caption, "heat": heat.round(2).tolist()})
         return pictures
 
