@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import asdict
-from typing import Any, List
+from pathlib import Path
+from typing import Any, List, Optional
 
-from typer import Argument
+from typer import Argument, Option
 from typing_extensions import Annotated
 
 from understudy.cli import options, output
+from understudy.errors import UnderstudyError
+from understudy.files import refuse_existing
+
+FILMED_RUNS = 3
+"""Of each policy. Filming a run takes far longer than scoring it."""
 
 
 def evaluate(
@@ -27,10 +33,20 @@ def evaluate(
     field: options.Field = None,
     difficult: options.Difficult = False,
     jobs: options.Jobs = 0,
+    video: Annotated[
+        Optional[Path], Option(help=f"Film each policy's first {FILMED_RUNS} runs in this .mp4.")
+    ] = None,
+    overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
     """Score policies in the simulator, on seeds that no recording can have."""
+    if video:
+        if video.suffix.lower() != ".mp4":
+            raise UnderstudyError(f"--video {video}: the name must end in .mp4")
+        refuse_existing(video, overwrite)
+
     from understudy.config.course import course_changes
+    from understudy.evaluation.film import film
     from understudy.evaluation.scores import Score, paired_p_value
     from understudy.evaluation.trials import trials
     from understudy.sim.simulation import Setup
@@ -63,6 +79,12 @@ def evaluate(
         output.print_json(results if len(results) > 1 else results[0])
     else:
         _print(results)
+
+    if video:
+        filmed = min(episodes, FILMED_RUNS)
+        setups = [Setup(settings, policy, difficult) for policy in policies]
+        list(output.progress(film(setups, seed, filmed, video), filmed * len(setups), "filming"))
+        output.err.print(f"Wrote {video}: the first {filmed} of each policy's {episodes} runs.")
 
 
 def _print(results: list[dict[str, Any]]) -> None:
