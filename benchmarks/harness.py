@@ -11,7 +11,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
 
 @contextmanager
-def own_master():
+def own_master(host="127.0.0.1"):
     """Start the master that scripts/sandbox chose, and join it as a node."""
     import rosgraph
     import rospy
@@ -19,7 +19,7 @@ def own_master():
     from support.graph import until
 
     uri = urlparse(os.environ.get("ROS_MASTER_URI", ""))
-    if uri.hostname != "127.0.0.1" or rosgraph.is_master_online():
+    if uri.hostname != host or rosgraph.is_master_online():
         raise SystemExit("run this through scripts/sandbox, so that it cannot reach a real robot")
     master = subprocess.Popen(["roscore", "-p", str(uri.port)], stdout=subprocess.DEVNULL)
     try:

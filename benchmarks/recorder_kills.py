@@ -1,27 +1,82 @@
-"""Kill a recording process at random moments, and cut a bag at every byte; repair; count losses.
+"""Kill the recorder node at random moments, and cut a bag at every byte; repair; count losses.
 
-scripts/run python benchmarks/recorder_kills.py [--kills 100] [--every 1]
+scripts/sandbox python benchmarks/recorder_kills.py [--kills 100] [--every 1]
 """
 
 import argparse
+import itertools
 import json
 import random
+import subprocess
 import sys
 import tempfile
+import threading
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
+import rosbag
+from harness import own_master
+from pydantic import TypeAdapter
 
 from support.cuts import Whole
-from support.kills import kill_and_repair
+from support.data_commands import understudy
+from support.graph import until
+from support.scenes import terrain_snapshot
+from support.shared import ROOT
+from understudy import wire
+from understudy.config import load_settings
+from understudy.datasets.folder import find_episodes
+from understudy.episode import EpisodeHeader
+from understudy.messages import Answer, LoopState, Snapshot, StepId
+from understudy.ros.topics import Inlet, Outlet
+
+SETTINGS = load_settings("stepfield")
+COMMIT = json.dumps({"driver": "teleop", "proposals": [], "result": None, "intervention": ""})
+
+
+class Manager:
+    """Commits steps as fast as the recorder takes them, so that most kills land in a write."""
+
+    def __init__(self):
+        self._loop, self._snapshots = Outlet("loop", LoopState), Outlet("snapshot", Snapshot)
+        self._answers, self._turns = Inlet("answer/recorder", Answer), itertools.count(1)
+        self.scene = terrain_snapshot(SETTINGS)
+
+    def record_until_killed(self, folder, delay):
+        """Return how many steps the recorder said were on the disk."""
+        node = subprocess.Popen([sys.executable, ROOT / "nodes" / "recorder", f"_out:={folder}"])
+        header = EpisodeHeader("killed", SETTINGS, "teleop", simulated=True)
+        self._ask(node, "open", StepId(), TypeAdapter(EpisodeHeader).dump_json(header).decode())
+        for number in itertools.count():
+            if number == 1:
+                threading.Timer(delay, node.kill).start()
+            step = StepId("killed", number)
+            self._snapshots.send(replace(self.scene, id=step))
+            if not self._ask(node, "commit", step, COMMIT):
+                return number
+        raise AssertionError("unreachable")
+
+    def _ask(self, node, phase, step, details):
+        turn = next(self._turns)
+        self._loop.send(LoopState(turn, phase, step, details=details))
+        until(lambda: self._answers.latest == Answer(turn) or node.poll() is not None)
+        return self._answers.latest == Answer(turn)
 
 
 def kills(count):
-    totals, moments = Counter(), random.Random(0)
+    totals, moments, manager = Counter(), random.Random(0), Manager()
     for _ in range(count):
         with tempfile.TemporaryDirectory() as folder:
-            totals.update(kill_and_repair(Path(folder), moments.uniform(0, 0.15)))
+            finished = manager.record_until_killed(folder, moments.uniform(0, 0.15))
+            assert understudy("repair", folder).code == 0
+            (episode,) = find_episodes([folder])
+            for step in episode.steps():
+                sent = replace(manager.scene, id=step.snapshot.id)
+                assert wire.encode(step.snapshot) == wire.encode(sent)
+            with rosbag.Bag(str(episode.path)) as bag:
+                assert sum(1 for _ in bag.read_messages()) == bag.get_message_count()
+            totals.update(finished_steps=finished, lost_steps=max(0, finished - episode.length))
     return {"kills": count, **totals}
 
 
@@ -42,6 +97,7 @@ if __name__ == "__main__":
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--every", type=int, default=1, help="bytes between cuts")
     options = parser.parse_args()
-    result = {**kills(options.kills), **cuts(options.every)}
+    with own_master():
+        result = {**kills(options.kills), **cuts(options.every)}
     print(json.dumps(result, indent=2))
-    sys.exit(bool(result.get("lost_steps") or result.get("failed")))
+    sys.exit(bool(result.get("lost_steps")))

@@ -10,7 +10,6 @@
   <group ns="understudy_replay">
     <node pkg="understudy" type="player" name="player" output="screen" required="true">
       <param name="bag" type="str" value="$(arg bag)"/>
-      <param name="model" type="str" value="$(arg model)"/>
       <param name="period" type="str" value="$(arg period)"/>
     </node>
     <include file="$(dirname)/include/policy.xml" pass_all_args="true"/>

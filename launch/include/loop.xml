@@ -2,25 +2,21 @@
 <!-- The whole loop. record.launch and autonomous.launch pass in, and explain, its arguments. -->
 <launch>
   <group ns="understudy">
-    <!-- Private parameters of every node below. -->
-    <param name="~task" type="str" value="$(arg task)"/>
-    <param name="~robot" type="str" value="$(arg robot)"/>
-    <param name="~model" type="str" value="$(arg model)"/>
-    <param name="~backend" type="str" value="$(arg backend)"/>
-    <param name="~sim" type="bool" value="$(arg sim)"/>
-    <param name="~seed" type="str" value="$(arg seed)"/>
-    <param name="~step_limit" type="str" value="$(arg step_limit)"/>
-    <param name="~difficulty" type="str" value="$(arg difficulty)"/>
-    <param name="~field" type="str" value="$(arg field)"/>
-    <param name="~patience" type="str" value="$(arg patience)"/>
-    <param name="~out" type="str" value="$(arg out)"/>
-
     <group if="$(eval {'robot': True, 'workstation': False, 'all': True}[side])">
       <param name="/use_sim_time" value="true" if="$(arg sim)"/>
+      <param name="sim" type="bool" value="$(arg sim)"/>
+      <param name="task" type="str" value="$(arg task)"/>
+      <param name="robot" type="str" value="$(arg robot)"/>
+      <param name="settings_from" type="str" value="$(arg model)"/>
+      <param name="backend" type="str" value="$(arg backend)"/>
+      <param name="step_limit" type="str" value="$(arg step_limit)"/>
+      <param name="difficulty" type="str" value="$(arg difficulty)"/>
+      <param name="field" type="str" value="$(arg field)"/>
+      <param name="speed" type="str" value="$(arg speed)"/>
+      <param name="patience" type="str" value="$(arg patience)"/>
+
       <node pkg="understudy" type="simulator" name="simulator" output="screen" if="$(arg sim)"
-            launch-prefix="$(optenv UNDERSTUDY_PYTHON)">
-        <param name="speed" type="str" value="$(arg speed)"/>
-      </node>
+            launch-prefix="$(optenv UNDERSTUDY_PYTHON)"/>
       <node pkg="understudy" type="drivers" name="drivers" output="screen" unless="$(arg sim)"/>
       <node pkg="understudy" type="observer" name="observer" output="screen"/>
       <node pkg="understudy" type="executor" name="executor" output="screen"/>
@@ -28,15 +24,16 @@
     </group>
 
     <group if="$(eval side != 'robot')">
-      <node pkg="understudy" type="episode_manager" name="episode_manager" output="screen" required="true">
-        <param name="demonstrator" type="str" value="$(arg demonstrator)"/>
-        <param name="episodes" type="str" value="$(arg episodes)"/>
-        <param name="tags" type="str" value="$(arg tags)"/>
-        <param name="difficult" type="bool" value="$(arg difficult)"/>
-      </node>
-      <node pkg="understudy" type="teleop" name="teleop" output="screen">
-        <param name="window" type="bool" value="$(arg window)"/>
-      </node>
+      <param name="demonstrator" type="str" value="$(arg demonstrator)"/>
+      <param name="out" type="str" value="$(arg out)"/>
+      <param name="episodes" type="str" value="$(arg episodes)"/>
+      <param name="seed" type="str" value="$(arg seed)"/>
+      <param name="tags" type="str" value="$(arg tags)"/>
+      <param name="difficult" type="bool" value="$(arg difficult)"/>
+      <param name="window" type="bool" value="$(arg window)"/>
+
+      <node pkg="understudy" type="episode_manager" name="episode_manager" output="screen" required="true"/>
+      <node pkg="understudy" type="teleop" name="teleop" output="screen"/>
       <node pkg="understudy" type="recorder" name="recorder" output="screen" if="$(eval out != '')"/>
       <include file="$(dirname)/policy.xml">
         <arg name="model" value="$(eval 'expert' if demonstrator == 'expert' else model)"/>

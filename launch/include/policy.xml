@@ -3,7 +3,7 @@
 <launch>
   <arg name="model"/>
 
-  <param name="~model" type="str" value="$(arg model)"/>
+  <param name="model" type="str" value="$(arg model)"/>
   <node pkg="understudy" type="terrain_features" name="terrain_features" output="screen"/>
   <node pkg="understudy" type="stuck_detector" name="stuck_detector" output="screen"/>
 

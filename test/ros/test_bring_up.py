@@ -50,7 +50,7 @@ def test_the_sides_start_in_any_order_and_name_what_is_missing(robot, tmp_path, 
                 blocked_by(watcher, "no message on /range_imager/depth/image_raw")
                 workstation.says("Waiting: observer: no message on /range_imager/depth/image_raw")
                 workstation.type("as")
-                workstation.says("Disarmed")
+                workstation.says("Cannot arm: observer: no message")
                 bench.faults.clear()
                 until(lambda: not watcher.status.blocker)
                 assert watcher.status.stop and not bench.heard(["drive"], 0)

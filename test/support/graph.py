@@ -31,6 +31,13 @@ def until(condition, what="", timeout=PATIENCE):
     return value
 
 
+def pid_of(node):
+    with xmlrpc.client.ServerProxy(
+        rosgraph.Master("/test").lookupNode(f"/understudy/{node}")
+    ) as api:
+        return api.getPid("/test")[2]
+
+
 class Launched:
     """A roslaunch on a terminal of its own, as a user would start it."""
 
@@ -61,7 +68,7 @@ class Launched:
         for process in (self.process, *self._revived):
             process.wait(PATIENCE)
         if kind:
-            print(self.output)
+            print(self.output.partition("ROS_MASTER_URI=")[2])
 
     @property
     def output(self):
@@ -88,9 +95,7 @@ class Launched:
 
     def signal(self, node, number):
         """Send a signal to one of this launch's nodes. Return a function that starts it again."""
-        uri = rosgraph.Master("/test").lookupNode(f"/understudy/{node}")
-        with xmlrpc.client.ServerProxy(uri) as api:
-            pid = api.getPid("/test")[2]
+        pid = pid_of(node)
         proc = Path(f"/proc/{pid}")
         command = (proc / "cmdline").read_text().split("\0")[:-1]
         env = dict(e.split("=", 1) for e in (proc / "environ").read_text().split("\0") if "=" in e)

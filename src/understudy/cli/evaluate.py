@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from json import dumps
 from pathlib import Path
 from typing import Any, List, Optional
 
@@ -11,7 +12,7 @@ from typing_extensions import Annotated
 
 from understudy.cli import options, output
 from understudy.errors import UnderstudyError
-from understudy.files import refuse_existing
+from understudy.files import atomic, refuse_existing
 
 FILMED_RUNS = 3
 """Of each policy. Filming a run takes far longer than scoring it."""
@@ -36,6 +37,9 @@ def evaluate(
     video: Annotated[
         Optional[Path], Option(help=f"Film each policy's first {FILMED_RUNS} runs in this .mp4.")
     ] = None,
+    out: Annotated[
+        Optional[Path], Option(help="Also save the results here, for `understudy report`.")
+    ] = None,
     overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
@@ -44,6 +48,8 @@ def evaluate(
         if video.suffix.lower() != ".mp4":
             raise UnderstudyError(f"--video {video}: the name must end in .mp4")
         refuse_existing(video, overwrite)
+    if out:
+        refuse_existing(out, overwrite)
 
     from understudy.config.course import course_changes
     from understudy.evaluation.film import film
@@ -75,6 +81,9 @@ def evaluate(
         }
         for index, (policy, endings) in enumerate(zip(policies, runs))
     ]
+    if out:
+        with atomic(out) as scratch:
+            scratch.write_text(dumps(results, indent=2))
     if json:
         output.print_json(results if len(results) > 1 else results[0])
     else:

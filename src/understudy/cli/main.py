@@ -11,30 +11,14 @@ from understudy.cli.output import err
 from understudy.errors import UnderstudyError
 
 COMMANDS = (
-    "collect",
-    "import_",
-    "train",
-    "evaluate",
-    "features",
-    "inspect",
-    "export",
-    "repair",
-    "report",
-    "doctor",
-    "calibrate",
-)
-WORKSTATION = {
-    "arff",
-    "jinja2",
-    "pyarrow",
-    "gymnasium",
-    "joblib",
-    "matplotlib",
-    "mujoco",
-    "pypcd4",
-    "sklearn",
+    "collect", "import_", "train", "evaluate", "features", "inspect", "export", "repair", "report",
+    "doctor", "calibrate",
+)  # fmt: skip
+WORKSTATION = (
+    "arff", "gymnasium", "jinja2", "joblib", "matplotlib", "mujoco", "pyarrow", "pypcd4", "sklearn",
     "torch",
-}
+)  # fmt: skip
+"""Modules that a robot's install leaves out."""
 
 app = typer.Typer(
     help="Teach a ROS 1 robot by demonstration: record, train, run, correct.",
@@ -43,11 +27,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for _name in COMMANDS:
-    try:
-        _command = getattr(importlib.import_module(f"understudy.cli.{_name}"), _name)
-        app.command(_name.rstrip("_"))(_command)
-    except ModuleNotFoundError:  # TEMPORARY
-        pass
+    _command = getattr(importlib.import_module(f"understudy.cli.{_name}"), _name)
+    app.command(_name.rstrip("_"))(_command)
 
 
 def main() -> None:

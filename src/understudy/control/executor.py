@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Callable, Iterable
 
 from understudy.control.hazards import Hazards
-from understudy.errors import UnderstudyError
+from understudy.errors import UnderstudyError, unknown
 from understudy.messages import ActionResult, Choice, Driver, Snapshot, StepId
 from understudy.perception.terrain import terrain_features
 from understudy.robots.motions import Motion, MotionError, drive, hold
@@ -111,6 +111,8 @@ class Executor:
             return self.trip(unseen, terrain=True)
         if not choice.action:
             return self.trip(choice.reason)
+        if action is None and driver != "reset":
+            return self.trip(str(unknown("action", choice.action, self._settings.task.actions)))
         if not all(map(math.isfinite, choice.scores)):
             return self.trip("the model's output is not finite")
         if hazard and driver != "teleop":

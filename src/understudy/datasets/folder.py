@@ -75,7 +75,7 @@ def refuse_mixed(episodes: Sequence[Episode]) -> None:
 
 
 def recorded_seeds(folder: Path, settings: Settings, difficult: bool = False) -> set[int]:
-    """Return the seeds that were run to an outcome with these very settings and this kind of start."""
+    """Return the seeds run to an outcome with these very settings and this kind of start."""
     with explained(folder):
         bags = bags_under(folder) if folder.exists() else []
     episodes = (open_episode(bag) for bag in bags if bag.name.endswith(BAG))

@@ -31,7 +31,7 @@ def load(node: Node) -> Launch:
         changes = merge(changes, {"robot": {"backend": backend}})
     if step_limit := node.param("step_limit", 0):
         changes = merge(changes, {"task": {"step_limit": step_limit}})
-    model, task, robot = (node.param(name, "") for name in ("model", "task", "robot"))
+    model, task, robot = (node.param(name, "") for name in ("settings_from", "task", "robot"))
     settings, simulated = settings_for(model, task, robot, changes), node.param("sim", False)
 
     patience = node.param("patience", 1.0)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import signal
 import sys
 import threading
 import time
+from contextlib import suppress
+from functools import partial
 from typing import Any, Callable, TypeVar
 
 import rospy
@@ -32,6 +35,10 @@ class Node:
         # rospy's own signal handlers close the publishers under whatever the main thread is
         # doing. Ours let it finish, and so send a last stop or close a bag.
         rospy.init_node(name, disable_signals=True, disable_rostime=not ros_time)
+        for handler in logging.getLogger("rosout").handlers:
+            # rospy lets a write to a closed terminal raise, which would end the node at the very
+            # moment when it has to report that the operator is gone.
+            handler.emit = partial(_emit_if_possible, handler.emit)  # type: ignore[method-assign]
         self.name = name
         self.checks: list[Callable[[], None]] = []
         """Called in every `pause`; each raises if the node must not go on."""
@@ -48,8 +55,8 @@ class Node:
         threading.Thread(target=self._beat, daemon=True).start()
 
     def param(self, name: str, default: T) -> T:
-        """Return a private parameter, as the type of its default."""
-        value: Any = rospy.get_param(f"~{name}", default)
+        """Return a private parameter or else the namespace's, as the type of its default."""
+        value: Any = rospy.get_param(f"~{name}", rospy.get_param(name, default))
         kind: Any = type(default)
         try:
             return kind(value)
@@ -121,6 +128,11 @@ def run(
         sys.exit(1)
     finally:
         node.close()
+
+
+def _emit_if_possible(emit: Callable[[logging.LogRecord], None], record: logging.LogRecord) -> None:
+    with suppress(OSError):
+        emit(record)
 
 
 def _linger(node: Node) -> None:

@@ -68,7 +68,7 @@ class Manager:
             "recorder": self._recording,
             "terrain_features": settings.task.terrain,
             "stuck_detector": settings.task.terrain,
-            rospy.get_param("policy_node", ""): pilot,
+            node.param("policy_node", ""): pilot,
         }
         crew = tuple(name for name, wanted in needed.items() if wanted)
         self._rig = RosRig(node, started, self._crew, crew, driver)

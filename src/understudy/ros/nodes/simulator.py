@@ -32,7 +32,7 @@ def simulate(node: Node) -> None:
     robot = settings.robot
     _refuse_real_robot(robot)
     world = world_for(settings)
-    world.reset(node.param("seed", 0))
+    world.reset(0)
     inputs, outputs = Inputs(robot), Outputs(robot)
     loop, answers = node.inlet("loop", LoopState), Outlet("answer/simulator", Answer)
     cameras = [name for name, s in robot.streams.items() if s.kind in ("colour", "range")]

@@ -80,15 +80,21 @@ class Teleop:
 
     def _press(self, press: str) -> None:
         state = self._loop.latest
-        if press == "arm" and self._status.age > self._settings.robot.safety.node_timeout:
-            # Sent now, it would arrive whenever the link came back, and arm the robot unawares.
-            self._terminal.say("> Cannot arm: the executor is out of reach.")
+        if press == "arm" and (blocker := self._blocker()):
+            self._terminal.say(f"> Cannot arm: {blocker}")
         elif press in COMMANDS:
             self._commands.send(String(press))
         # A press at any other time is dropped: kept, it would act on a picture nobody had seen.
         elif state and self._awaits_operator(state):
             self._proposals.send(Proposal(state.id, "teleop", Choice(press)))
             self._answered = state.id
+
+    def _blocker(self) -> str:
+        status = self._status.latest
+        if status is None or self._status.age > self._settings.robot.safety.node_timeout:
+            # Sent now, `arm` would arrive whenever the link came back, and catch everyone unawares.
+            return "the executor is out of reach"
+        return status.blocker
 
     def _awaits_operator(self, state: LoopState) -> bool:
         seen = self._shown is not None and self._shown.id == state.id != self._answered
