@@ -51,6 +51,8 @@ def test_a_file_means_the_same_however_it_was_saved(tmp_path, saved):
     ("lines", "cause"),
     [
         ("terrain:\n\tstream: range", "line 3: YAML allows no tab"),
+        ("settle:\xa01\nname: mine", "line 2: a no-break space"),
+        ("settle 1\nname: mine", "line 2: not valid YAML: could not find expected ':'"),
         ("settle: 1\nsettle: 2", 'line 3: the key "settle" is given twice'),
         ("settle: 0,15", "not '0,15'; write 0.15"),
         ("actions: {forward: {linear: 0,15}}", "line 2: 0,15 is ambiguous; write 0.15"),

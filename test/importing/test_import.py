@@ -77,7 +77,7 @@ def test_a_held_command_is_cut_into_steps_each_with_the_frame_before_it(tmp_path
     assert labelled(tmp_path) == DRIVEN
     assert result["topics"] == {"camera": "/front/image", "commands": "/teleop/cmd"}
     assert result["actions"]["left"] == {"steps": 2, "driven": [0.2, 0.6], "configured": [0.2, 0.6]}
-    assert result["seconds_left_out"] == {"standing still": pytest.approx(4.6, abs=0.03)}
+    assert result["seconds_left_out"] == {"standing still": pytest.approx(4.1, abs=0.03)}
     (episode,), _ = training_episodes([tmp_path / "out"])
     assert (episode.header.driver, episode.ending.steps, episode.length) == ("teleop", 6, 7)
     previous = [step.snapshot.previous_action for step in episode.steps()]
@@ -138,7 +138,7 @@ def test_odometry_alone_tells_the_actions(tmp_path):
 def test_silence_from_a_publisher_that_repeats_itself_is_not_a_held_stick(tmp_path):
     records = [*frames(6), *commands([(1.05 + n / 10, (0.3, 0)) for n in range(8)])]
     result = imported(tmp_path, records)
-    assert result["steps"] == 4 and "fell silent" in next(iter(result["seconds_left_out"]))
+    assert result["steps"] == 4 and "fell silent" in str(result["seconds_left_out"])
     shutil.rmtree(tmp_path / "out")
     assert run(tmp_path, tmp_path / "drive.bag", "--hold", "inf")["steps"] > 15
 

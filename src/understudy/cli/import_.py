@@ -101,7 +101,7 @@ def _result(plan: Plan, written: Written) -> dict[str, Any]:
         "already_imported": list(map(str, written.present)),
         "steps": sum(written.actions.values()),
         "actions": actions,
-        "seconds_left_out": {why: round(float(s), 2) for why, s in plan.left_out.most_common()},
+        "seconds_left_out": {why: round(seconds, 2) for why, seconds in plan.left_out.items()},
         "gaps": [gap._asdict() for gap in plan.gaps],
         "notes": plan.notes + unread,
     }

@@ -10,6 +10,7 @@ from ruamel.yaml import YAML, nodes, tokens
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.scanner import ScannerError
 
 from understudy.errors import UnderstudyError
 from understudy.files import refuse_oversized
@@ -37,6 +38,10 @@ def read_yaml(path: Path) -> dict[str, Any]:
     """Return the mapping that a file holds."""
     refuse_oversized(path, MAX_BYTES, "YAML file")
     content = path.read_bytes()
+    for number, text in enumerate(content.splitlines(), start=1):
+        # Pasted from a web page, it looks like a space, and YAML takes it for a letter.
+        if "\N{NO-BREAK SPACE}".encode() in text.partition(b"#")[0]:
+            raise UnderstudyError(f"{path}, line {number}: a no-break space; type a plain one")
     try:
         _refuse_decimal_commas(_scan(content))
         _refuse_bombs(_parser().compose(content))
@@ -45,7 +50,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
         cause, mark = error.args
         raise UnderstudyError(f"{path}, line {mark.line + 1}: {cause}") from None
     except MarkedYAMLError as error:
-        line = (error.problem_mark or error.context_mark).line + 1
+        # The scanner notices a missing colon or quote only on a later line.
+        began = error.context_mark if isinstance(error, ScannerError) else None
+        line = (began or error.problem_mark or error.context_mark).line + 1
         raise UnderstudyError(f"{path}, line {line}: {_cause(error)}") from None
     except ReaderError:
         raise UnderstudyError(f"{path}: not UTF-8 text; save it as UTF-8") from None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from typing import Iterator, NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ IDLE, UNLIKE, UNKNOWN = -1, -2, -3
 CAUSES = {
     IDLE: "standing still",
     UNLIKE: "a motion like none of the task's actions",
-    UNKNOWN: "the commands fell silent (see --hold)",
+    UNKNOWN: "the driving topic fell silent (for commands, see --hold)",
 }
 BRIEF = "a motion shorter than half its action's duration"
 DEAD_BAND = 0.15
@@ -42,7 +41,7 @@ class Move(NamedTuple):
 
 def cut(
     times: np.ndarray, velocities: np.ndarray, settings: Settings
-) -> tuple[list[Move], Counter[str]]:
+) -> tuple[list[Move], dict[str, float]]:
     """Return the moves in N×2 velocities sampled every `TICK`, and the seconds left out by cause.
 
     A held command gives one move for each duration of its action. A tap from rest gives one.
@@ -64,9 +63,9 @@ def cut(
                 a, b = (min(start + round(each * ticks), end) for each in (step, step + 1))
                 mean = tuple(np.nanmean(velocities[a:b], axis=0).tolist())
                 moves.append(Move(times[a] - TICK, names[label], times[b - 1], mean))
-    left_out = Counter({cause: np.sum(driven == code) * TICK for code, cause in CAUSES.items()})
+    left_out = {cause: np.sum(driven == code) * TICK for code, cause in CAUSES.items()}
     left_out[BRIEF] = np.sum((driven >= 0) & ~(used & (driven == labels))) * TICK
-    return moves, +left_out
+    return moves, left_out
 
 
 def _nearest_actions(velocities: np.ndarray, settings: Settings) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import Iterator, Mapping, NamedTuple
 
@@ -47,9 +46,14 @@ class Plan:
     commands: str
     surveyed: Survey
     episodes: list[list[Planned]] = field(default_factory=list)
-    left_out: Counter[str] = field(default_factory=Counter)
+    left_out: dict[str, float] = field(default_factory=dict)
     """Seconds, by cause."""
     notes: list[str] = field(default_factory=list)
+
+    def leave_out(self, cause: str, seconds: float) -> None:
+        """Account for time that gives no step."""
+        if seconds:
+            self.left_out[cause] = self.left_out.get(cause, 0.0) + float(seconds)
 
     @property
     def gaps(self) -> list[Gap]:
@@ -83,16 +87,18 @@ def make_plan(
     parts = list(spans(surveyed.tracks, camera))
     for span in parts:
         frames = span.tracks[camera].times
-        times = np.arange(frames[0] + TICK, frames[-1] + MAX_AGE, TICK)
+        end = max(track.times[-1] for track in span.tracks.values() if len(track))
+        times = np.arange(frames[0] + TICK, min(frames[-1] + MAX_AGE, end), TICK)
         velocities = driving.velocities(span.tracks[commands], types[commands], times, hold)
         moves, left_out = cut(times, velocities, settings)
-        plan.left_out.update(left_out)
+        for cause, seconds in left_out.items():
+            plan.leave_out(cause, seconds)
         for time, action in driving.presses(span.tracks[joystick], settings) if joystick else ():
             moves.append(Move(time, action, time + settings.task.actions[action].duration))
         _add_episodes(plan, span, sorted(moves, key=lambda move: move.time))
     plan.notes += _notes(plan, parts)
     if not plan.episodes:
-        causes = "; ".join(f"{s:.1f} s: {cause}" for cause, s in plan.left_out.most_common())
+        causes = "; ".join(f"{s:.1f} s: {cause}" for cause, s in plan.left_out.items())
         raise UnderstudyError(f"{recording}: no step to import, going by {commands} ({causes})")
     return plan
 
@@ -104,9 +110,9 @@ def _add_episodes(plan: Plan, span: Span, moves: list[Move]) -> None:
         look = look_at(move.time, span, plan.sources)
         last_look, last_move = groups[-1][-1] if groups else (None, None)
         if stale := [name for name in plan.sources.needed if name not in look.ordinals]:
-            plan.left_out[f"no fresh {stale[0]} message"] += move.end - move.time
+            plan.leave_out(f"no fresh {stale[0]} message", move.end - move.time)
         elif last_look and last_look.ordinals[camera] == look.ordinals[camera]:
-            plan.left_out["no new frame since the step before"] += move.end - move.time
+            plan.leave_out("no new frame since the step before", move.end - move.time)
         elif (
             last_move
             and move.time - last_move.end <= EPISODE_PAUSE
