@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from harness import own_master
@@ -49,12 +50,12 @@ def on_the_robot(workstation, folder):
 
     there = {"prefix": ["ip", "netns", "exec", workstation], "env": {"ROS_IP": WORKSTATION}}
     arguments = {"model": "straight", "episodes": 1, "out": folder}
-    with (
-        Watcher() as watcher,
-        Bench(load_settings("stepfield")) as bench,
-        Launched("autonomous.launch", side="robot", sim="false"),
-        Launched("autonomous.launch", side="workstation", **arguments, **there) as desk,
-    ):
+    with ExitStack() as stack:
+        watcher = stack.enter_context(Watcher())
+        bench = stack.enter_context(Bench(load_settings("stepfield")))
+        stack.enter_context(Launched("autonomous.launch", side="robot", sim="false"))
+        desk = Launched("autonomous.launch", side="workstation", **arguments, **there)
+        stack.enter_context(desk)
 
         def arm_from_the_desk():
             until(lambda: watcher.status and not watcher.status.blocker, lambda: watcher.status)

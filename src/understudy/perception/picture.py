@@ -25,8 +25,9 @@ def range_picture(reading: Reading) -> np.ndarray:
     if not valid.any():
         return np.zeros((*metres.shape, 3), np.uint8)
     near, far = np.percentile(metres[valid], (1, 99))
-    # At least half a metre of scale, or a flat floor's noise would look like rubble.
-    nearness = (far - np.where(valid, metres, far)) / max(far - near, 0.5)
+    # With less, a flat floor's noise looks like rubble; with more, the horizon takes the scale.
+    span = np.clip(far - near, 0.5, 1.2)
+    nearness = 1 - (np.where(valid, metres, far) - near) / span
     shades = cv2.applyColorMap(
         (20 + 225 * nearness.clip(0, 1)).astype(np.uint8), cv2.COLORMAP_TURBO
     )

@@ -98,6 +98,8 @@ def listen(topic: str, cls: type | None, callback: Callable[[Any], None]) -> ros
 
 def unpack(raw: Any) -> Any:
     """Decode a message that rospy left as bytes."""
+    if not isinstance(raw, rospy.AnyMsg):
+        return raw  # A library in this process subscribed first, and rospy decodes as it asked.
     header = raw._connection_header
     wire.learn(header["type"], header["message_definition"])
     return wire.decode(raw._buff, header["type"])

@@ -80,7 +80,7 @@ class Senses:
 
     def _on_joints(self, message: Any) -> None:
         # The base publishes its wheels on the same topic.
-        self._joints = {**self._joints, **dict(zip(message.name, message.position.tolist()))}
+        self._joints = {**self._joints, **dict(zip(message.name, map(float, message.position)))}
         if "joint_1" in message.name:
             self._joints_heard = time.monotonic()
 

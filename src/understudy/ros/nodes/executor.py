@@ -58,7 +58,8 @@ class ExecutorNode:
         )
         self._statuses = Outlet("status", ExecutorStatus, latch=False)
         self._diagnostics = Diagnostics(node.name, DISARMED)
-        self._senses, self._drive = Senses(robot), drive_for(robot)
+        # In this order: a topic's first subscriber sets its class, and PyRobot needs its own.
+        self._drive, self._senses = drive_for(robot), Senses(robot)
 
         self._begun = self._finished = 0
         self._result = ActionResult(StepId(), "", completed=False)

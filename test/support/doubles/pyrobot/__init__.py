@@ -1,12 +1,14 @@
 """A double of PyRobot's LoCoBot, with the documented habits that a back end must survive."""
 
+import os
 import sys
 from types import SimpleNamespace
 
 import rospy
 from geometry_msgs.msg import Twist
+from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Empty, Float64
+from std_msgs.msg import Empty, Float64, Int8
 
 LIMITS = SimpleNamespace(MAX_ABS_FWD_SPEED=0.2, MAX_ABS_TURN_SPEED=0.5)
 
@@ -28,11 +30,19 @@ class Robot:
         self.arm = _Arm() if _switched_on("use_arm") else object()
         self.camera = _Camera() if _switched_on("use_camera") else object()
         self.gripper = _Gripper()
+        _read("/joint_states", JointState, "name")
+        _read("/odom", Odometry, "pose")
+        _read("/gripper/state", Int8, "data")
         rospy.sleep(2)
 
 
 def _switched_on(part):
     return rospy.get_param(part, False) or rospy.get_param("use_sim", False)
+
+
+def _read(topic, cls, field):
+    """Subscribe as PyRobot does. If the back end has spoilt the topic for it, end the process."""
+    rospy.Subscriber(topic, cls, lambda message: hasattr(message, field) or os._exit(1))
 
 
 def _publisher(topic, cls):
