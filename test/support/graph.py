@@ -90,7 +90,7 @@ class Launched:
         """Wait for the launch to end by itself, and return all that it printed."""
         self.process.wait(timeout)
         self._reader.join(2)
-        assert "Traceback" not in self.output
+        assert "Traceback" not in self.output and "TF_REPEATED" not in self.output
         return self.output
 
     def signal(self, node, number):

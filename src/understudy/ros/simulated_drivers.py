@@ -17,7 +17,7 @@ from tf2_msgs.msg import TFMessage
 
 from understudy import wire
 from understudy.config.robot import Robot
-from understudy.messages import CameraInfo, Reading
+from understudy.messages import CameraInfo, Reading, stamp_of
 from understudy.robots.state import GRIPPER_CODES, Command, Contact, RobotState
 from understudy.ros.streams import info_topic
 from understudy.ros.topics import Outlet, raw_class
@@ -99,6 +99,7 @@ class Outputs:
         publisher = partial(rospy.Publisher, queue_size=5, tcp_nodelay=True)
         self._clock, self._tf = publisher("/clock", Clock), publisher("/tf", TFMessage)
         self._outlets: dict[str, Outlet[Any]] = {}
+        self._placed: dict[str, float] = {}
         if robot.arm:
             self._joints = publisher(robot.arm.joints, JointState)
             self._gripper = publisher(robot.arm.gripper, Int8)
@@ -137,7 +138,11 @@ class Outputs:
     def send_reading(self, name: str, reading: Reading, placed: bool) -> None:
         """Publish a stream's message, after its calibration and, if `placed`, its transform."""
         stream = self._robot.streams[name]
-        if placed and stream.mount is None and stream.kind != "odometry":
+        frame, stamp = reading.message.header.frame_id, stamp_of(reading.message)
+        # Streams can share a frame, and tf warns of every transform that is repeated.
+        on_tf = stream.mount is None and stream.kind != "odometry"
+        if placed and on_tf and self._placed.get(frame) != stamp:
+            self._placed[frame] = stamp
             self._tf.publish([self._transform(reading)])
         if reading.info:
             self._outlet(info_topic(stream), CameraInfo).send(reading.info)
