@@ -207,6 +207,15 @@ def test_a_run_that_the_operator_took_over_is_not_the_clones_success(tmp_path):
     assert (score["successes"], score["interventions_per_run"]) == (0, 2)
 
 
+def test_imported_driving_is_not_scored_with_the_operators_marked_runs(tmp_path):
+    write_episode(tmp_path, "a", make_steps("a", driver="teleop"), driver="teleop")
+    write_episode(
+        tmp_path, "b", make_steps("b", driver="teleop"), driver="teleop", tags=("imported",)
+    )
+    rows = tables(tmp_path)[0]["rows"]
+    assert [row["driver"] for row in rows] == ["operator", "operator (imported)"]
+
+
 def test_results_are_drawn_beside_baselines_and_labelled_simulated(page, tmp_path):
     write_episode(tmp_path, simulated=False)
     results = [evaluation("m.json", 8, 2), evaluation("forward", 5, 5, p_against_first=0.25)]

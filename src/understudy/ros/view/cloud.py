@@ -16,7 +16,7 @@ from understudy.ros.view.scene import FRAME, is_on_robot, levelling
 
 PointField = noetic.sensor_msgs__msg__PointField
 
-MAX_POINTS = 80_000
+MAX_POINTS = 25_000
 """Per stream. More would slow rviz and show nothing new."""
 HEIGHTS = (-0.3, 0.6)
 """Metres above the base, from the darkest shade to the lightest."""

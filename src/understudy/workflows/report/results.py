@@ -17,6 +17,7 @@ from understudy.episode import DIFFICULT, Ending, EpisodeHeader
 from understudy.errors import UnderstudyError
 from understudy.evaluation.scores import Score
 from understudy.files import refuse_oversized
+from understudy.importing.episodes import IMPORTED
 from understudy.messages import Outcome
 from understudy.policies.baselines import BASELINES
 
@@ -54,7 +55,8 @@ class Table:
 def driver_name(header: EpisodeHeader) -> str:
     """Return who drove an episode. Two models with one file name get different names."""
     if header.driver == "teleop":
-        return "operator"
+        # An import's outcome was declared for the whole recording, and not marked run by run.
+        return "operator (imported)" if IMPORTED in header.tags else "operator"
     name = _policy_name("expert" if header.driver == "expert" else header.policy)
     return f"{name} ({header.model_hash[:8]})" if _is_clone(header) else name
 
