@@ -72,11 +72,11 @@ def test_only_training_steps_are_mirrored_and_the_last_fit_has_them_all(
     assert (len(held["episodes"]), held["steps"], held["recall"]["spin_right"]) == (1, 4, None)
 
 
-def test_a_window_off_the_centre_line_is_not_mirrored(train, tmp_path):
-    aside = {"task": {"terrain": {"window": {"y": [-0.2, 0.4]}}}}
-    record(tmp_path, settings=load_settings("stepfield", changes=aside))
-    _, out, err = train()
-    assert "Not mirroring" in err and ": spin_right" not in out
+def test_a_task_without_mirror_pairs_is_not_mirrored(train, tmp_path):
+    one_sided = {"task": {"mirror": []}}
+    record(tmp_path, settings=load_settings("stepfield", changes=one_sided))
+    _, out, _ = train()
+    assert ": spin_left" in out and ": spin_right" not in out
 
 
 def test_unlabelled_steps_still_pass_through_the_encoder(train, tmp_path, monkeypatch):

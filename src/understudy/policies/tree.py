@@ -25,7 +25,7 @@ class Split(Section):
 
     def condition(self, below: bool) -> str:
         """Return one side of the test in words."""
-        return f"{self.feature} {'<=' if below else '>'} {self.threshold:.4g}"
+        return f"{self.feature} {'<=' if below else '>'} {self.threshold or 0:.4g}"
 
 
 class Leaf(Section):

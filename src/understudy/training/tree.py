@@ -7,14 +7,13 @@ from typing import Callable, Sequence
 
 import numpy as np
 
-from understudy.config import Settings
 from understudy.errors import UnderstudyError
 from understudy.files import atomic
 from understudy.messages import Snapshot
 from understudy.perception.encoder import FEATURE_NAMES, TerrainEncoder, mirror_features
 from understudy.policies.card import Card, TerrainInputs
 from understudy.policies.model import TreeFile
-from understudy.policies.tree import Leaf, Node, Split, Tree
+from understudy.policies.tree import MAX_NODES, Leaf, Node, Split, Tree
 from understudy.training.c45 import C45Classifier
 from understudy.training.c45.nodes import LEAF
 from understudy.training.examples import Demonstrations, Examples, Reporter, read_examples
@@ -25,8 +24,6 @@ HELD_OUT = 0.2
 def train_tree(source: Demonstrations, out: Path, seed: int, reporter: Reporter) -> None:
     """Validate a tree on held-out episodes, then fit one on all of them and write it."""
     examples = terrain_examples(source, reporter)
-    if source.settings.task.mirror and not _mirrors(source.settings):
-        reporter.say("Not mirroring, since the terrain window is not centred on y = 0.")
     training, held = examples.split(HELD_OUT, seed)
     validation = None
     if len(held):
@@ -63,6 +60,8 @@ def terrain_examples(source: Demonstrations, reporter: Reporter) -> Examples:
 
 def as_tree(classifier: C45Classifier, names: Sequence[str]) -> Tree:
     """Return a fitted classifier in the form that runs on the robot."""
+    if classifier.node_count_ > MAX_NODES:
+        raise UnderstudyError(f"the tree is past the limit of {MAX_NODES:,} nodes; use fewer steps")
     fitted = classifier.tree_
     nodes: list[Node] = [
         Leaf(counts=tuple(counts))
@@ -77,12 +76,7 @@ def as_tree(classifier: C45Classifier, names: Sequence[str]) -> Tree:
 
 def _fit(examples: Examples, rows: np.ndarray) -> C45Classifier:
     values, labels = examples.inputs[rows], examples.labels[rows]
-    if _mirrors(examples.source.settings):
+    if examples.source.settings.task.mirror:
         values = np.vstack([values, mirror_features(values)])
         labels = np.append(labels, examples.mirrored_labels[rows])
     return C45Classifier(classes=range(len(examples.actions))).fit(values, labels)
-
-
-def _mirrors(settings: Settings) -> bool:
-    task = settings.task
-    return bool(task.mirror and task.terrain and sum(task.terrain.window.y) == 0)
