@@ -10,6 +10,8 @@
   <group ns="understudy_replay">
     <node pkg="understudy" type="player" name="player" output="screen" required="true">
       <param name="bag" type="str" value="$(arg bag)"/>
+      <!-- Or the first steps would pass while rviz opens, and it would close at the last. -->
+      <param name="repeat" type="bool" value="$(arg rviz)"/>
       <param name="period" type="str" value="$(arg period)"/>
     </node>
     <include file="$(dirname)/include/policy.xml" pass_all_args="true"/>

@@ -43,7 +43,7 @@ class Step:
     proposals: tuple[Proposal, ...] = ()
     result: ActionResult | None = None
     intervention: str = ""
-    """Why the robot was repositioned after this step, if it was."""
+    """Why the robot needed a hand at this step, if it did: repositioning, or a takeover."""
 
     @property
     def action(self) -> str:

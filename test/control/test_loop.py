@@ -92,3 +92,14 @@ def test_a_low_battery_ends_the_run_between_episodes():
     with pytest.raises(UnderstudyError, match="battery is low"):
         run_reset(rig, Resetting(SKILL.settings), "e", 0, first=True)
     assert rig.events.count("act") == 1
+
+
+def test_each_takeover_is_one_intervention():
+    class Shared(Rig):
+        def decide(self, snapshot):
+            driver = "teleop" if self.step in (0, 1, 3) else "policy"
+            return Decision(driver, (Proposal(snapshot.id, driver, Choice("forward")),))
+
+    rig = Shared({4: Verdict("success")})
+    assert rig.run() == Ending("success", 4, 2)
+    assert "intervene" not in rig.events

@@ -191,6 +191,7 @@ def test_the_clone_drives_as_it_would_offline_and_only_a_takeover_is_a_label(dri
             own += 1
     assert own >= 6
     assert [step.label for step in episode.outline() if step.label] == ["spin_left"]
+    assert episode.ending.interventions == 1
     assert episode.header.model_hash == clone.hash
 
 

@@ -199,14 +199,6 @@ def test_runs_are_scored_by_driver_with_real_and_simulated_apart(tmp_path):
     assert "Simulated: stepfield, standard course (recorded episodes)" in lines
 
 
-def test_a_run_that_the_operator_took_over_is_not_the_clones_success(tmp_path):
-    drivers = ("teleop", "policy", "teleop", "teleop", "policy")
-    steps = [dataclasses.replace(step, driver=who) for step, who in zip(make_steps(), drivers)]
-    write_episode(tmp_path, steps=steps, driver="policy", policy="m.json", model_hash="a" * 64)
-    score = tables(tmp_path)[0]["rows"][0]["score"]
-    assert (score["successes"], score["interventions_per_run"]) == (0, 2)
-
-
 def test_imported_driving_is_not_scored_with_the_operators_marked_runs(tmp_path):
     write_episode(tmp_path, "a", make_steps("a", driver="teleop"), driver="teleop")
     write_episode(

@@ -199,7 +199,7 @@ def _inspect_model(path: Path, in_full: bool, json: bool) -> None:
         print_json({"path": str(path), "hash": model.hash, **document, "rules": rules})
         return
     out.print(f"{path}: {card.kind} on {', '.join(card.streams)}; SHA-256 {model.hash}")
-    origin = "simulated episodes" if training.simulated else "episodes"
+    origin = "simulated " * training.simulated + "episode" + "s" * (len(training.episodes) != 1)
     out.print(f"Trained on {len(training.episodes)} {origin} with seed {training.seed}")
     if training.validation:
         held = training.validation

@@ -15,8 +15,8 @@ COMMANDS = (
     "doctor", "calibrate",
 )  # fmt: skip
 WORKSTATION = (
-    "arff", "gymnasium", "jinja2", "joblib", "matplotlib", "mujoco", "pyarrow", "pypcd4", "sklearn",
-    "torch",
+    "arff", "gymnasium", "jinja2", "joblib", "matplotlib", "mujoco", "onnx", "pyarrow", "pypcd4",
+    "sklearn", "torch",
 )  # fmt: skip
 """Modules that a robot's install leaves out."""
 

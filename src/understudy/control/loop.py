@@ -11,6 +11,8 @@ from understudy.errors import UnderstudyError
 from understudy.messages import ActionResult, Choice, Driver, Proposal, Snapshot, StepId, Verdict
 from understudy.tasks.skill import Skill
 
+TAKEOVER = "the operator took over"
+
 
 @dataclass(frozen=True)
 class Decision:
@@ -58,6 +60,7 @@ def run_episode(rig: Rig, skill: Skill, name: str, commit: Callable[[Step], None
     actions = interventions = 0
     result: ActionResult | None = None
     pending = ""
+    usual = last = rig.driver
     for number in itertools.count():
         linked = result is not None and not result.stop
         snapshot = rig.observe(StepId(name, number), result.action if result and linked else "")
@@ -73,7 +76,11 @@ def run_episode(rig: Rig, skill: Skill, name: str, commit: Callable[[Step], None
 
         moving = verdict == Verdict()
         result = rig.act(snapshot, decision.driver, decision.choice) if moving else None
-        step = Step(snapshot, decision.driver, decision.proposals, result, verdict.intervention)
+        # A clone that the operator drove past a hard place did not do the task unaided.
+        took_over = bool(result and result.action) and decision.driver not in (usual, last)
+        last = decision.driver if result and result.action else last
+        why = TAKEOVER if took_over else verdict.intervention
+        step = Step(snapshot, decision.driver, decision.proposals, result, why)
         commit(step)
         actions += bool(step.action)
         interventions += bool(step.intervention)

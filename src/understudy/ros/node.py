@@ -10,6 +10,7 @@ import threading
 import time
 from contextlib import suppress
 from functools import partial
+from traceback import format_exc
 from typing import Any, Callable, TypeVar
 
 import rospy
@@ -120,9 +121,11 @@ def run(
         work(node)
     except Ended:
         pass
-    except UnderstudyError as error:
-        rospy.logfatal("%s: %s", name, error)
-        node.report(str(error), fatal=True)
+    except Exception as error:
+        rospy.logfatal(
+            "%s: %s", name, error if isinstance(error, UnderstudyError) else format_exc()
+        )
+        node.report(str(error) or repr(error), fatal=True)
         if not leads:
             _linger(node)
         sys.exit(1)

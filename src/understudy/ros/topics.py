@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import deque
 from functools import lru_cache
+from io import BytesIO
 from typing import Any, Callable, Generic, TypeVar
 
 import numpy as np
@@ -97,12 +98,12 @@ def listen(topic: str, cls: type | None, callback: Callable[[Any], None]) -> ros
 
 
 def unpack(raw: Any) -> Any:
-    """Decode a message that rospy left as bytes."""
-    if not isinstance(raw, rospy.AnyMsg):
-        return raw  # A library in this process subscribed first, and rospy decodes as it asked.
-    header = raw._connection_header
+    """Decode a message as rospy delivered it."""
+    # Through serialize, since a library in this process may have had the topic decoded its way.
+    header, buffer = raw._connection_header, BytesIO()
+    raw.serialize(buffer)
     wire.learn(header["type"], header["message_definition"])
-    return wire.decode(raw._buff, header["type"])
+    return wire.decode(buffer.getvalue(), header["type"])
 
 
 @lru_cache(maxsize=None)

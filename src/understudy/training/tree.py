@@ -27,7 +27,7 @@ def train_tree(source: Demonstrations, out: Path, seed: int, reporter: Reporter)
     training, held = examples.split(HELD_OUT, seed)
     validation = None
     if len(held):
-        chosen = _fit(examples, training).predict(examples.inputs[held])
+        chosen = fit_tree(examples, training).predict(examples.inputs[held])
         validation = examples.validation(held, chosen)
 
     card = Card(
@@ -37,7 +37,7 @@ def train_tree(source: Demonstrations, out: Path, seed: int, reporter: Reporter)
         cameras=examples.cameras,
         training=examples.summary(seed, validation),
     )
-    tree = as_tree(_fit(examples, np.arange(len(examples.labels))), FEATURE_NAMES)
+    tree = as_tree(fit_tree(examples, np.arange(len(examples.labels))), FEATURE_NAMES)
     with atomic(out) as scratch:
         scratch.write_text(TreeFile(card=card, tree=tree).model_dump_json(indent=1) + "\n", "utf-8")
 
@@ -74,7 +74,8 @@ def as_tree(classifier: C45Classifier, names: Sequence[str]) -> Tree:
     return Tree(nodes=tuple(nodes))
 
 
-def _fit(examples: Examples, rows: np.ndarray) -> C45Classifier:
+def fit_tree(examples: Examples, rows: np.ndarray) -> C45Classifier:
+    """Grow a tree on these rows of the examples, and on their mirror images if the task has any."""
     values, labels = examples.inputs[rows], examples.labels[rows]
     if examples.source.settings.task.mirror:
         values = np.vstack([values, mirror_features(values)])

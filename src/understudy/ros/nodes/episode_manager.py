@@ -131,6 +131,7 @@ class Manager:
         header = replace(
             self._header,
             name=name,
+            driver=rig.driver,
             seed=seed if self._simulated else None,
             tags=(*self._header.tags, DIFFICULT) if difficult else self._header.tags,
         )

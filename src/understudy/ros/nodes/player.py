@@ -30,25 +30,28 @@ def play(node: Node) -> None:
     proposals = [node.inlet(f"proposal/{driver}", Proposal)] if driver else []
     node.report()
 
-    compared = agreed = 0
-    for turn, step in enumerate(episode.steps()):
-        due = time.monotonic() + node.param("period", 1.0)
-        snapshots.send(step.snapshot)
-        loop.send(LoopState(turn, "decide", step.snapshot.id, step.driver))
-        while time.monotonic() < due or not all(
-            inlet.latest and inlet.latest.id == step.snapshot.id
-            for inlet in (*features, *proposals)
-        ):
-            node.pause()
-            if fatality := crew.fatality():
-                raise UnderstudyError(fatality)
-        proposal = proposals[0].latest if proposals else None
-        rospy.loginfo("%s", _describe(step, proposal))
-        if proposal and step.action:
-            compared += 1
-            agreed += proposal.choice.action == step.action
-    if compared:
-        rospy.loginfo("%s agrees with the recording on %d of %d steps", model, agreed, compared)
+    while True:
+        compared = agreed = 0
+        for turn, step in enumerate(episode.steps()):
+            due = time.monotonic() + node.param("period", 1.0)
+            snapshots.send(step.snapshot)
+            loop.send(LoopState(turn, "decide", step.snapshot.id, step.driver))
+            while time.monotonic() < due or not all(
+                inlet.latest and inlet.latest.id == step.snapshot.id
+                for inlet in (*features, *proposals)
+            ):
+                node.pause()
+                if fatality := crew.fatality():
+                    raise UnderstudyError(fatality)
+            proposal = proposals[0].latest if proposals else None
+            rospy.loginfo("%s", _describe(step, proposal))
+            if proposal and step.action:
+                compared += 1
+                agreed += proposal.choice.action == step.action
+        if compared:
+            rospy.loginfo("%s agrees with the recording on %d of %d steps", model, agreed, compared)
+        if not node.param("repeat", False):
+            return
 
 
 def _describe(step: Step, proposal: Proposal | None) -> str:

@@ -8,7 +8,7 @@ from typing import Sequence
 
 from understudy.datasets.folder import why_left_out
 from understudy.datasets.reader import Episode
-from understudy.workflows.report.results import driver_name, scored_ending
+from understudy.workflows.report.results import driver_name
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def describe_data(episodes: Sequence[Episode]) -> Data:
 
 def outcome_name(episode: Episode) -> str:
     """Return how an episode ended, in words that keep "success" for unaided runs."""
-    ending = scored_ending(episode)
+    ending = episode.ending
     if ending.outcome == "success" and not ending.success:
         return "finished with help"
     return ending.outcome.replace("_", " ")

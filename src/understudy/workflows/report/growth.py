@@ -9,11 +9,9 @@ from typing import Sequence
 import numpy as np
 
 from understudy.datasets.reader import Episode
-from understudy.perception.encoder import mirror_features
 from understudy.policies.card import Card
-from understudy.training.c45 import C45Classifier
 from understudy.training.examples import Demonstrations, Reporter
-from understudy.training.tree import HELD_OUT, terrain_examples
+from understudy.training.tree import HELD_OUT, fit_tree, terrain_examples
 
 MAX_STEPS = 5_000
 """Every step must be read and encoded again, which is most of the cost of training."""
@@ -52,11 +50,7 @@ def grow_trees(episodes: Sequence[Episode], card: Card, reporter: Reporter) -> G
     steps, on_training, on_held = [], [], []
     for count in np.unique(np.geomspace(1, len(origins), POINTS).round().astype(int)):
         rows = np.flatnonzero(np.isin(examples.origins, origins[:count]))
-        values, labels = examples.inputs[rows], examples.labels[rows]
-        if card.settings.task.mirror:
-            values = np.vstack([values, mirror_features(values)])
-            labels = np.append(labels, examples.mirrored_labels[rows])
-        tree = C45Classifier(classes=range(len(card.actions))).fit(values, labels)
+        tree = fit_tree(examples, rows)
         steps.append(len(rows))
         on_training.append(tree.score(examples.inputs[rows], examples.labels[rows]))
         on_held.append(tree.score(examples.inputs[held], examples.labels[held]))

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
-from itertools import groupby
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterable, List, Sequence
 
@@ -59,17 +58,6 @@ def driver_name(header: EpisodeHeader) -> str:
         return "operator (imported)" if IMPORTED in header.tags else "operator"
     name = _policy_name("expert" if header.driver == "expert" else header.policy)
     return f"{name} ({header.model_hash[:8]})" if _is_clone(header) else name
-
-
-def scored_ending(episode: Episode) -> Ending:
-    """Return an episode's ending, with each takeover counted as an intervention.
-
-    A clone that the operator drove to the goal did not succeed.
-    """
-    usual, ending = episode.header.driver, episode.ending
-    drivers = groupby(step.driver for step in episode.outline() if step.action)
-    takeovers = sum(driver != usual for driver, _ in drivers)
-    return replace(ending, interventions=ending.interventions + takeovers)
 
 
 def recorded_tables(episodes: Iterable[Episode]) -> list[Table]:
@@ -133,7 +121,7 @@ def evaluated_tables(path: Path) -> list[Table]:
 
 
 def _row(driver: str, episodes: Sequence[Episode]) -> Row:
-    finished = [scored_ending(each) for each in episodes if each.ending.outcome != "interrupted"]
+    finished = [each.ending for each in episodes if each.ending.outcome != "interrupted"]
     score = Score.of(finished) if finished else None
     return Row(driver, _is_clone(episodes[0].header), score, len(episodes) - len(finished))
 
