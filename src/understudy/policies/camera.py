@@ -7,12 +7,12 @@ from typing import Sequence
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
-from scipy.spatial.transform import Rotation
 
 from understudy.config.robot import Mount
 from understudy.config.section import Section
 from understudy.errors import UnderstudyError
 from understudy.messages import Reading
+from understudy.perception.geometry import mount_matrix
 
 # Wider than a head's backlash or the spread between two cameras of one make, and narrower than
 # the 0.1 rad between usual tilts, which moves the floor in view by a third of a metre.
@@ -65,8 +65,8 @@ class Camera(Section):
         shift = math.dist(self.mount.xyz, other.mount.xyz)
         if shift > MAX_SHIFT:
             return f"is {shift * 100:.0f} cm from where it was (limit {MAX_SHIFT * 100:.0f} cm)"
-        ours, theirs = (Rotation.from_euler("xyz", each.rpy) for each in (self.mount, other.mount))
-        turn = (ours.inv() * theirs).magnitude()
+        cosine = (np.trace(_rotation(self.mount).T @ _rotation(other.mount)) - 1) / 2
+        turn = math.acos(np.clip(cosine, -1, 1))
         if turn > MAX_TURN:
             return f"is turned {_degrees(turn)} from how it was (limit {_degrees(MAX_TURN)})"
         return ""
@@ -82,7 +82,7 @@ class Camera(Section):
 
 def usual_camera(cameras: Sequence[Camera]) -> Camera:
     """Return the camera that is nearest to the median pose and field of view."""
-    turns = Rotation.from_euler("xyz", [camera.mount.rpy for camera in cameras]).as_matrix()
+    turns = np.array([_rotation(camera.mount) for camera in cameras])
     traits = np.hstack(
         [
             [camera.mount.xyz for camera in cameras],
@@ -93,10 +93,14 @@ def usual_camera(cameras: Sequence[Camera]) -> Camera:
     return cameras[np.abs(traits - np.median(traits, axis=0)).sum(axis=1).argmin()]
 
 
+def _rotation(mount: Mount) -> np.ndarray:
+    return mount_matrix(mount)[:3, :3]
+
+
 def _rpy(matrix: np.ndarray) -> tuple[float, float, float]:
     """Return roll, pitch and yaw. Unlike SciPy's, this is silent in gimbal lock."""
     yaw = math.atan2(matrix[1, 0], matrix[0, 0])
-    rest = Rotation.from_euler("z", -yaw).as_matrix() @ matrix
+    rest = _rotation(Mount(rpy=(0, 0, -yaw))) @ matrix
     return math.atan2(-rest[1, 2], rest[1, 1]), math.atan2(-rest[2, 0], rest[0, 0]), yaw
 
 

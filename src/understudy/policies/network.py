@@ -9,7 +9,6 @@ from __future__ import annotations
 import hashlib
 
 import numpy as np
-import onnxruntime
 
 from understudy.errors import UnderstudyError
 from understudy.policies.card import Card
@@ -27,6 +26,8 @@ class Network:
     """A graph with one input, and one output of scores."""
 
     def __init__(self, content: bytes) -> None:
+        import onnxruntime  # Slow to load, and most nodes never meet a network.
+
         if any(key in content for key in EXTERNAL_DATA):
             raise UnderstudyError("it refers to external data, and a model must be one file")
         options = onnxruntime.SessionOptions()
