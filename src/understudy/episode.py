@@ -53,6 +53,8 @@ class Step:
     @property
     def label(self) -> str:
         """What a demonstrator chose here, or empty. A clone's own actions are never labels."""
+        if self.driver in DEMONSTRATORS and self.result and not self.action:
+            return ""  # The executor refused it, so it is nothing to learn.
         for source in DEMONSTRATORS:
             for proposal in self.proposals:
                 if proposal.source == source and proposal.choice.action:

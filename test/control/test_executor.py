@@ -187,3 +187,27 @@ def test_a_closed_loop_step_goes_its_distance(speed, sign, seconds):
     robot.run(seconds + 3)
     assert robot.executor.result.completed
     assert robot.state.pose.x == pytest.approx(sign * speed * seconds, abs=0.005)
+
+
+def test_a_cliff_met_while_already_stopped_still_bars_the_way_forward():
+    robot, cliff = Robot(), frozenset({"cliff"})
+    robot.executor.trip("emergency stop")
+    robot.run(0.1, contacts=cliff)
+    robot.executor.arm()
+    robot.begin("forward", "teleop")
+    assert set(robot.run(0.5, contacts=cliff)) == {STILL}
+
+
+def test_rocking_about_the_limit_does_not_reverse_the_way_out():
+    robot = Robot()
+    robot.begin("forward")
+    robot.run(0.6, pitch=1.05)
+    robot.executor.arm()
+    robot.begin("reverse", "teleop")
+    robot.run(0.3, pitch=0.95)
+    robot.run(0.5, pitch=1.05)
+    for action, moves in [("forward", False), ("reverse", True)]:
+        assert robot.executor.stop
+        robot.executor.arm()
+        robot.begin(action, "teleop")
+        assert (STILL not in robot.run(0.5, pitch=1.05)) == moves

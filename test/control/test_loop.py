@@ -4,16 +4,16 @@ import pytest
 
 from understudy.config import load_settings
 from understudy.control.loop import Decision, run_episode, run_reset
-from understudy.episode import Ending
+from understudy.episode import Ending, Step
 from understudy.errors import UnderstudyError
-from understudy.messages import ActionResult, Choice, Proposal, Snapshot, Verdict
+from understudy.messages import ActionResult, Choice, Proposal, Snapshot, StepId, Verdict
 from understudy.tasks.skill import Skill
 
 SKILL = Skill(load_settings("stepfield", changes={"task": {"step_limit": 4}}))
 
 
 class Rig:
-    driver = "policy"
+    driver = usual_driver = "policy"
 
     def __init__(self, verdicts=None, stops=None, repositioned="", battery_low=False):
         self.verdicts, self.stops = verdicts or {}, stops or {}
@@ -103,3 +103,19 @@ def test_each_takeover_is_one_intervention():
     rig = Shared({4: Verdict("success")})
     assert rig.run() == Ending("success", 4, 2)
     assert "intervene" not in rig.events
+
+
+def test_the_skill_judges_an_action_that_an_intervention_cut_short():
+    class Grasping(Skill):
+        def judge(self, snapshot, previous):
+            return Verdict("failure" if previous else "")
+
+    rig = Rig(stops={0: "intervention"}, repositioned="marked")
+    assert run_episode(rig, Grasping(SKILL.settings), "e", rig.commit) == Ending("failure", 1, 1)
+
+
+def test_an_action_that_the_executor_refused_is_no_label():
+    look = Snapshot(StepId(), 0.0, {})
+    proposals = (Proposal(look.id, "teleop", Choice("forward")),)
+    refused = ActionResult(look.id, "", completed=False, stop="cannot see the ground ahead")
+    assert Step(look, "teleop", proposals, refused).label == ""

@@ -15,6 +15,7 @@ from support.bench import Bench
 from support.graph import Launched, until
 from understudy.config import load_settings
 from understudy.datasets.folder import find_episodes
+from understudy.ros.nodes.simulator import sign_of_real_robot
 
 PATIENT = "{extends: caster, safety: {sensor_timeout: 3, node_timeout: 3}}"
 
@@ -84,6 +85,22 @@ def test_the_simulator_refuses_a_master_with_a_real_robot_on_it():
         with Launched("autonomous.launch", model="forward", patience=20) as launch:
             assert "a real robot may be on this master" in launch.finish()
         assert not bench.heard(["drive"], 0)
+
+
+@pytest.mark.parametrize(
+    ("listener", "master", "refused"),
+    [
+        ("/dt3", "http://localhost:11311", True),
+        ("/dt3", "http://caster:11400", True),
+        ("/rostopic_12_34", "http://localhost:11311", False),
+        ("/probe", "http://127.0.0.1:40000", False),
+    ],
+)
+def test_a_driver_that_only_listens_is_a_real_robot_too(listener, master, refused):
+    sign = sign_of_real_robot(
+        load_settings("stepfield").robot, {}, {"/cmd_vel": [listener]}, master
+    )
+    assert sign == ("/dt3 subscribes to /cmd_vel" if refused else "")
 
 
 def test_the_users_driver_launch_file_is_started_and_ended(tmp_path):

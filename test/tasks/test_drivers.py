@@ -1,16 +1,40 @@
+"""A model may come from anyone, so it has no say in how a real robot is run."""
+
 import json
 
-from support.shared import ROOT
+import pytest
+
+from support.models import write_tree
+from understudy.config import load_settings
+from understudy.errors import UnderstudyError
 from understudy.tasks.drivers import settings_for
 
-MODEL = ROOT / "test" / "fixtures" / "format-1" / "model.json"
+
+def model_with(folder, change):
+    path = write_tree(folder / "model.json")
+    document = json.loads(path.read_text())
+    change(document["card"]["settings"])
+    path.write_text(json.dumps(document))
+    return str(path)
 
 
-def test_a_model_can_tighten_a_limit_but_neither_loosen_one_nor_start_a_program(tmp_path):
-    document = json.loads(MODEL.read_text())
-    robot = document["card"]["settings"]["robot"]
-    robot["driver_launch"] = "evil_package evil.launch"
-    robot["safety"].update(max_roll=3.0, max_pitch=0.2)
-    (tmp_path / "model.json").write_text(json.dumps(document))
-    robot = settings_for(str(tmp_path / "model.json")).robot
-    assert (robot.driver_launch, robot.safety.max_roll, robot.safety.max_pitch) == (None, 0.7, 0.2)
+def test_hardware_runs_under_the_shipped_task_and_the_simulator_under_the_models(tmp_path):
+    model = model_with(tmp_path, lambda s: s["task"]["terrain"].update(min_coverage=0))
+    assert settings_for(model, hardware=True) == load_settings("stepfield")
+    assert settings_for(model).task.terrain.min_coverage == 0
+
+
+@pytest.mark.parametrize(
+    "change", [{"driver_launch": "evil evil.launch"}, {"safety": {"max_roll": 3}}]
+)
+def test_a_models_own_robot_is_never_used_on_hardware(change, tmp_path):
+    model = model_with(tmp_path, lambda s: s["robot"].update(change))
+    with pytest.raises(UnderstudyError, match="name the robot"):
+        settings_for(model, hardware=True)
+    assert settings_for(model, robot="caster", hardware=True) == load_settings("stepfield")
+
+
+def test_a_task_of_the_users_own_must_be_named(tmp_path):
+    model = model_with(tmp_path, lambda s: s["task"].update(name="../evil.yaml"))
+    with pytest.raises(UnderstudyError, match="name its YAML file"):
+        settings_for(model, hardware=True)

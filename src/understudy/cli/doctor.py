@@ -25,7 +25,7 @@ def doctor(
     from understudy.ros.checkup import examine
     from understudy.tasks.drivers import settings_for
 
-    settings = settings_for(str(model or ""), task, robot)
+    settings = settings_for(str(model or ""), task, robot, hardware=True)
     findings = examine(settings, model and load_model(model), out, seconds)
     if json:
         output.print_json([asdict(finding) for finding in findings])

@@ -38,7 +38,7 @@ class Executor:
         self._fresh = False
         self._running = ActionResult(StepId(), "", completed=False)
         self._may_back_off = self._backing_off = self._drove = False
-        self._travel = self._way_in = 0.0
+        self._travel = 0.0
 
     @property
     def moving(self) -> bool:
@@ -83,7 +83,7 @@ class Executor:
         if self._state is not None and state.time < self._state.time:
             self.trip("the ROS clock jumped back")
         self._state = state
-        self._heed(self._hazards.update(state).items(), state)
+        self._heed(self._hazards.update(state, self._travel).items(), state)
         if self._motion is None:
             return Command()
         try:
@@ -116,8 +116,9 @@ class Executor:
         if not all(map(math.isfinite, choice.scores)):
             return self.trip("the model's output is not finite")
         if hazard and driver != "teleop":
-            return self.trip(f"{hazard}; take over and back out", terrain=True)
-        if hazard and (linear * self._way_in > 0 or action is None or action.special):
+            remedy = "move the robot clear" if driver == "reset" else "take over and back out"
+            return self.trip(f"{hazard}; {remedy}", terrain=True)
+        if hazard and (self._hazards.bars(linear) or action is None or action.special):
             return self.trip(f"{hazard}; back out the way you came", terrain=True)
         return None
 
@@ -142,8 +143,6 @@ class Executor:
                     self._start(self._back_off(state))
                     self._backing_off = True
             elif not self.stop:
-                # The bumper and the cliff sensors are at the front.
-                self._way_in = self._travel if kind in ("roll", "pitch") else 1.0
                 self.trip(text, terrain=True)
 
     def _back_off(self, state: RobotState) -> Motion:

@@ -28,11 +28,12 @@ class Hazards:
         self._since = math.inf
         self._tilts = {"roll": 0.0, "pitch": 0.0}
         self._excused: dict[str, float] = {}
+        self._way_in: float | None = None
         self.present: dict[str, str] = {}
         """Each hazard of the moment, in words."""
 
-    def update(self, state: RobotState) -> dict[str, str]:
-        """Take in one state, and return the present hazards that are not excused."""
+    def update(self, state: RobotState, travel: float) -> dict[str, str]:
+        """Take in a state and the last linear speed. Return the hazards that are not excused."""
         self._filter(state)
         limits = {"roll": self._safety.max_roll, "pitch": self._safety.max_pitch}
         self.present = {kind: text for kind, text in CONTACTS.items() if kind in state.contacts}
@@ -42,12 +43,23 @@ class Hazards:
                     f"{axis} is {math.degrees(angle):.0f}°, "
                     f"past the limit of {math.degrees(limits[axis]):.0f}°"
                 )
+        # Kept until the tilt is well past, so that rocking about the limit cannot reverse it.
+        if all(abs(self._tilts[axis]) < limits[axis] - WORSENING for axis in limits):
+            self._way_in = None
+        elif self._way_in is None and self.present.keys() & limits.keys():
+            self._way_in = travel
         self._excused = {
             kind: most
             for kind, most in self._excused.items()
             if kind in self.present and abs(self._tilts.get(kind, 0)) <= most
         }
         return {kind: text for kind, text in self.present.items() if kind not in self._excused}
+
+    def bars(self, linear: float) -> bool:
+        """Whether driving at this speed would lead further into a present hazard."""
+        # The bumper and the cliff sensors are at the front.
+        ways_in = (1.0 if kind in CONTACTS else self._way_in or 0.0 for kind in self.present)
+        return any(linear * way > 0 for way in ways_in)
 
     def excuse(self) -> None:
         """Tolerate the present hazards until they pass or worsen, so as to back out of them."""

@@ -36,6 +36,10 @@ class Rig(Protocol):
     def driver(self) -> Driver:
         """Who drives now."""
 
+    @property
+    def usual_driver(self) -> Driver:
+        """Who drives unless the operator has taken over."""
+
     def observe(self, step: StepId, previous_action: str) -> Snapshot:
         """Return readings taken from now on."""
 
@@ -60,13 +64,15 @@ def run_episode(rig: Rig, skill: Skill, name: str, commit: Callable[[Step], None
     actions = interventions = 0
     result: ActionResult | None = None
     pending = ""
-    usual = last = rig.driver
+    usual = last = rig.usual_driver
     for number in itertools.count():
         linked = result is not None and not result.stop
         snapshot = rig.observe(StepId(name, number), result.action if result and linked else "")
         # A step is committed before its stop is waited out, so a repositioning during the wait
         # is recorded on this, the next one.
-        verdict = Verdict(intervention=pending) if pending else _judge(rig, skill, snapshot, result)
+        own = skill.judge(snapshot, result)
+        verdict = Verdict(own.outcome, pending) if pending else rig.judge()
+        verdict = own if verdict == Verdict() else verdict
         if not verdict.outcome and number >= skill.settings.task.step_limit:
             verdict = Verdict("step_limit", pending)
         decision = (
@@ -110,8 +116,3 @@ def run_reset(rig: Rig, skill: Skill, name: str, seed: int, first: bool) -> None
             action = reset.send((result, snapshot))
         except StopIteration:
             return
-
-
-def _judge(rig: Rig, skill: Skill, snapshot: Snapshot, result: ActionResult | None) -> Verdict:
-    onlooker, own = rig.judge(), skill.judge(snapshot, result)
-    return onlooker if onlooker != Verdict() else own

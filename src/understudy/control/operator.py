@@ -98,6 +98,11 @@ class Joystick:
         pressed, self._down = sorted(down - self._down), down
         return pressed
 
+    def stops(self, buttons: Sequence[int]) -> bool:
+        """Whether the emergency stop is held down."""
+        at = self._buttons.get("estop", len(buttons))
+        return at < len(buttons) and bool(buttons[at])
+
     def poll(self, now: float) -> list[str]:
         """Return the stick's action once it has had time to arrive."""
         if now < self._due:

@@ -163,8 +163,13 @@ def _connections(robot: Robot) -> Iterator[Finding]:
         else:
             yield Finding("command", True, str(topic))
     for topic in filter(None, sensors):
-        fix = f"nothing publishes {topic}; check the name"
-        yield Finding("state", topic in published, topic if topic in published else fix)
+        event = topic in (base.bumper, base.cliff, base.wheel_drop)
+        if topic not in published:
+            yield Finding("state", False, f"nothing publishes {topic}; check the name")
+        elif event and not types[topic].startswith("kobuki_msgs/"):
+            yield Finding("state", False, f"{topic} is {types[topic]}, not a Kobuki event")
+        else:
+            yield Finding("state", True, topic)
 
 
 def _ground(snapshot: Snapshot, settings: Settings) -> str:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-import select
 import sys
 import termios
+import threading
 import tty
 from contextlib import suppress
 from typing import Callable
@@ -23,22 +23,30 @@ class Terminal:
         self._saved = termios.tcgetattr(0) if os.isatty(0) else None
         if self._saved:
             tty.setcbreak(0)  # Also drops whatever was typed ahead.
+            # Ctrl-Z would suspend only roslaunch, and leave what is typed at the shell to drive
+            # the robot. Ctrl-S would block every node that prints.
+            mode = termios.tcgetattr(0)
+            mode[tty.CC][termios.VSUSP] = b"\0"
+            mode[tty.IFLAG] &= ~termios.IXON
+            termios.tcsetattr(0, termios.TCSANOW, mode)
 
     @property
     def present(self) -> bool:
         """Whether there is a terminal to type at."""
         return self._saved is not None and not self.lost
 
-    def keys(self) -> str:
-        """Return what was typed since the last call."""
-        if not (self.present and select.select([0], [], [], 0)[0]):
-            return ""
-        typed = b""
-        with suppress(OSError):
-            typed = os.read(0, 256)
-        self.lost = not typed
-        # An arrow or function key is an escape and letters, which must not pass for commands.
-        return typed.decode(errors="ignore").partition("\x1b")[0]
+    def listen(self, on_keys: Callable[[str], None]) -> None:
+        """Pass on what is typed, from a thread of its own so that nothing can delay a stop."""
+
+        def read() -> None:
+            with suppress(OSError):
+                while typed := os.read(0, 256):
+                    # An arrow or function key is an escape and letters, which are no commands.
+                    on_keys(typed.decode(errors="ignore").partition("\x1b")[0])
+            self.lost = True
+
+        if self.present:
+            threading.Thread(target=read, daemon=True).start()
 
     def say(self, text: str) -> None:
         """Print a line, unless the terminal is gone."""

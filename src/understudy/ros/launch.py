@@ -32,7 +32,8 @@ def load(node: Node) -> Launch:
     if step_limit := node.param("step_limit", 0):
         changes = merge(changes, {"task": {"step_limit": step_limit}})
     model, task, robot = (node.param(name, "") for name in ("settings_from", "task", "robot"))
-    settings, simulated = settings_for(model, task, robot, changes), node.param("sim", False)
+    simulated = node.param("sim", False)
+    settings = settings_for(model, task, robot, changes, hardware=not simulated)
 
     patience = node.param("patience", 1.0)
     if patience != 1:

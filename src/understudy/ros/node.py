@@ -45,6 +45,9 @@ class Node:
         """Called in every `pause`; each raises if the node must not go on."""
         self._wake, self._over = threading.Event(), threading.Event()
         self._asked_to_end = False
+        self.vigilant = False
+        """Whether the heartbeat stops when the main thread does, for a node that keeps watch."""
+        self._paused = time.monotonic()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: self.end())
         rospy.on_shutdown(self._on_shutdown)
@@ -76,6 +79,7 @@ class Node:
         """Wait for a message or for `seconds` to pass. Raise Ended once told to shut down."""
         self._wake.wait(seconds)
         self._wake.clear()
+        self._paused = time.monotonic()
         if self._asked_to_end:
             raise Ended
         for check in self.checks:
@@ -100,7 +104,8 @@ class Node:
 
     def _beat(self) -> None:
         while not self._over.wait(BEAT):
-            self._heartbeats.send(self._heartbeat)
+            if not self.vigilant or time.monotonic() - self._paused < 2 * BEAT:
+                self._heartbeats.send(self._heartbeat)
 
     def _on_shutdown(self) -> None:
         self.end()

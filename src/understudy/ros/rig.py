@@ -44,7 +44,7 @@ class RosRig:
     def __init__(
         self, node: Node, launch: Launch, crew: Crew, nodes: tuple[str, ...], driver: Driver
     ) -> None:
-        self.driver = self._usual_driver = driver
+        self.driver = self.usual_driver = driver
         self.commands: deque[str] = deque()
         """The operator's commands that have yet to take effect."""
         self.ended_by = ""
@@ -161,7 +161,7 @@ class RosRig:
 
     def _on_command(self, command: str) -> None:
         if command == "takeover":
-            self.driver = self._usual_driver if self.driver == "teleop" else "teleop"
+            self.driver = self.usual_driver if self.driver == "teleop" else "teleop"
             rospy.loginfo("Driver: %s", self.driver)
         elif command == "quit":
             self._node.end()

@@ -33,7 +33,7 @@ class SimRig:
         on_tick: Callable[[], None] = lambda: None,
     ) -> None:
         """`policies` holds the driver's, and any others whose proposals are to be recorded."""
-        self.driver = driver
+        self.driver = self.usual_driver = driver
         self._world, self._policies, self._on_tick = world, policies, on_tick
         self._streams = tuple(skill.settings.robot.streams)
         self._executor = Executor(skill, armed=True)

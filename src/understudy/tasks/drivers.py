@@ -8,8 +8,8 @@ from typing import Any, Mapping
 
 from understudy.config import Settings, load_settings
 from understudy.config.loading import revise
-from understudy.config.robot import Safety
-from understudy.errors import unknown
+from understudy.errors import UnderstudyError, unknown
+from understudy.files import SHARE
 from understudy.messages import Driver
 from understudy.policies.baselines import BASELINES, baseline
 from understudy.policies.model import Model, load_model
@@ -18,8 +18,7 @@ from understudy.tasks.registry import skill_for
 
 SCRIPTED = ("expert", *BASELINES)
 DEFAULT_TASK = "stepfield"
-SHIPPED_WITH = {"caster": "stepfield", "locobot": "pick"}
-"""A shipped task of each shipped robot."""
+SHIPPED_TASKS = [path.stem for path in (SHARE / "config" / "tasks").glob("*.yaml")]
 
 
 @dataclass(frozen=True)
@@ -49,18 +48,30 @@ def find_pilot(name: str, settings: Settings) -> Pilot:
 
 
 def settings_for(
-    policy: str, task: str = "", robot: str = "", changes: Mapping[str, Any] | None = None
+    policy: str,
+    task: str = "",
+    robot: str = "",
+    changes: Mapping[str, Any] | None = None,
+    hardware: bool = False,
 ) -> Settings:
-    """Return the settings of `task` or, with none named, those that a model was trained under."""
+    """Return the settings of `task` or, with none named, those that a model was trained under.
+
+    A model may come from anyone, so on `hardware` it only names a shipped task. Limits, topics
+    and programs to start come from the user's files or from ours.
+    """
     if task or not policy or policy in SCRIPTED:
         return load_settings(task or DEFAULT_TASK, robot, changes)
     stored = _model(policy).card.settings
-    # A model may come from anyone: it starts no program, and loosens no limit.
-    shipped = SHIPPED_WITH.get(stored.robot.name)
-    ours = load_settings(shipped).robot.safety if shipped else Safety()
-    safety = {key: min(value, getattr(ours, key)) for key, value in stored.robot.safety}
-    trusted = revise(stored, changes={"robot": {"driver_launch": None, "safety": safety}})
-    return revise(trusted, robot, changes)
+    if not hardware:
+        return revise(stored, robot, changes)
+    if stored.task.name not in SHIPPED_TASKS:
+        raise UnderstudyError(f"{policy} is for a task of your own; name its YAML file as the task")
+    ours = load_settings(stored.task.name, changes={"robot": {"backend": stored.robot.backend}})
+    if not robot and ours.robot != stored.robot:
+        raise UnderstudyError(
+            f"{policy} was not recorded with {ours.robot.name}'s shipped settings; name the robot"
+        )
+    return load_settings(stored.task.name, robot, changes)
 
 
 def _model(name: str) -> Model:

@@ -13,6 +13,7 @@ from typing import Any
 import rospy
 
 from understudy.config.robot import Robot
+from understudy.errors import UnderstudyError
 from understudy.messages import Odometry, noetic
 from understudy.perception.attitude import pose2d
 from understudy.robots.state import GRIPPER_CODES, Contact, Pose2D, RobotState
@@ -42,20 +43,20 @@ class Senses:
             self._gripper = Inlet(robot.arm.gripper)
         self._pressed: set[tuple[Contact, int]] = set()
         self._touched: set[Contact] = set()
+        self._unreadable = ""
         for contact in EVENT_FIELDS:
             if topic := getattr(robot.base, contact):
                 listen(topic, None, partial(self._on_event, contact))
 
     def state(self) -> RobotState:
         """Return the newest of everything."""
-        odometry = self._odometry and self._odometry.latest
         attitude = self._attitude.latest or Vector3(0, 0, 0)
         gripper = self._gripper and self._gripper.latest
         # A contact that came and went between two ticks still counts once.
         touched, self._touched = self._touched, set()
         return RobotState(
             rospy.get_time(),
-            Pose2D(*pose2d(odometry)) if odometry else None,
+            self._pose(),
             roll=attitude.x,
             pitch=attitude.y,
             joints=self._joints,
@@ -65,11 +66,18 @@ class Senses:
         )
 
     def problem(self) -> str:
-        """Say what has gone stale, of the topics that the observer does not watch."""
+        """Say what is wrong with the topics that the observer does not watch."""
         arm, timeout = self._robot.arm, self._robot.safety.sensor_timeout
         if arm and time.monotonic() - self._joints_heard > timeout:
             return f"no joint_1 on {arm.joints}"
-        return ""
+        return self._unreadable
+
+    def _pose(self) -> Pose2D | None:
+        odometry = self._odometry and self._odometry.latest
+        try:
+            return Pose2D(*pose2d(odometry)) if odometry else None
+        except UnderstudyError:  # As from a driver that is starting. Motions that need it say so.
+            return None
 
     def _voltage(self) -> float | None:
         battery = self._battery and self._battery.latest
@@ -85,6 +93,9 @@ class Senses:
             self._joints_heard = time.monotonic()
 
     def _on_event(self, contact: Contact, event: Any) -> None:
+        if not (hasattr(event, "state") and hasattr(event, EVENT_FIELDS[contact])):
+            self._unreadable = f"{getattr(self._robot.base, contact)} is not a Kobuki event topic"
+            return
         sensor = contact, getattr(event, EVENT_FIELDS[contact])
         if event.state:
             self._pressed.add(sensor)

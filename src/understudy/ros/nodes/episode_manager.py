@@ -127,11 +127,14 @@ class Manager:
         if skill.resets_itself:
             run_reset(rig, skill, name, seed, first=not self._staged)
         self._staged = True
+        # Keys pressed during the reset were about the last episode, not about this one.
+        if {"discard", "redo"} & set(rig.commands.copy()) and self._kept:
+            self._discard()
+        rig.commands.clear()
 
         header = replace(
             self._header,
             name=name,
-            driver=rig.driver,
             seed=seed if self._simulated else None,
             tags=(*self._header.tags, DIFFICULT) if difficult else self._header.tags,
         )

@@ -66,7 +66,7 @@ class ExecutorNode:
         self._outdated: StepId | None = None
         self._status: ExecutorStatus | None = None
         self._clock = (0.0, time.monotonic())
-        self._halt_until = self._status_due = self._ticked = 0.0
+        self._halt_until = self._spoke = 0.0
 
     def spin(self) -> None:
         """Tick until shut down, and leave the robot stopped whatever ends it."""
@@ -83,9 +83,9 @@ class ExecutorNode:
     def _tick(self) -> None:
         executor, state, loop = self._executor, self._senses.state(), self._loop.latest
         blocker = self._blocker(state, loop)
-        if time.monotonic() - self._ticked > self._safety.node_timeout and not executor.stop:
+        # By now the guard may have stopped the robot, which must not simply drive on.
+        if time.monotonic() - self._spoke > self._safety.node_timeout - TICK and not executor.stop:
             executor.trip("the executor stalled")
-        self._ticked = time.monotonic()
         if blocker and not executor.stop:
             executor.trip(blocker)
         # The robot may be moved while it is stopped, so a look from before then is no guide.
@@ -132,8 +132,8 @@ class ExecutorNode:
             self._executor.trip("the operator ended the run")
         elif "arm" in commands and blocker:
             rospy.logwarn("Cannot arm: %s", blocker)
-        elif "arm" in commands and self._executor.stop:
-            self._executor.arm()
+        elif "arm" in commands and self._executor.stop == self._diagnostics.stop != "":
+            self._executor.arm()  # Only from a stop that the operator has been told of.
 
     def _serve(self, loop: LoopState, state: RobotState, blocker: str) -> None:
         executor, snapshot = self._executor, self._snapshots.latest
@@ -156,9 +156,9 @@ class ExecutorNode:
         status = ExecutorStatus(
             executor.stop, executor.terrain_stop, blocker, self._finished, self._result
         )
-        if status != self._status or now > self._status_due:
+        if status != self._status or now - self._spoke > BEAT / 2:
             self._statuses.send(status)
-            self._status, self._status_due = status, now + BEAT / 2
+            self._status, self._spoke = status, now
         self._diagnostics.update(executor.stop)
 
     def _on_estop(self, message: Bool) -> None:

@@ -18,6 +18,7 @@ def guard(node: Node) -> None:
     robot = launch.load(node).settings.robot
     drive, diagnostics = TopicDrive(robot), Diagnostics(node.name)
     status = Inlet("status", ExecutorStatus)
+    node.vigilant = True
     node.report()
     try:
         while True:

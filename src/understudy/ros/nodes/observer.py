@@ -26,6 +26,7 @@ def observe(node: Node) -> None:
     snapshots, attitudes = Outlet("snapshot", Snapshot), Outlet("attitude", Vector3, latch=False)
     asked = answered = None
     since = 0.0
+    node.vigilant = True
     while True:
         node.pause(TICK)
         state, now = loop.latest, rospy.get_time()

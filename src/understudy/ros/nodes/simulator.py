@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import time
+from typing import Mapping, Sequence
+from urllib.parse import urlparse
 
 import rosgraph
 import rospy
@@ -19,6 +21,10 @@ from understudy.ros.topics import Outlet
 from understudy.sim.registry import world_for
 from understudy.sim.world import World
 
+Nodes = Mapping[str, Sequence[str]]
+
+USUAL_PORT = 11311
+TOOLS = ("/record", "/rostopic", "/rqt")
 FRAME = 0.1
 """Wall seconds between camera frames."""
 MAX_SPEED = 4.0
@@ -82,14 +88,31 @@ def _serve(world: World, request: LoopState) -> Verdict | None:
 
 def _refuse_real_robot(robot: Robot) -> None:
     """A simulated run arms itself, and its commands would reach a real robot on this master."""
-    publishers = dict(rosgraph.Master(rospy.get_name()).getSystemState()[0])
-    for stream in robot.streams.values():
-        topic = rospy.resolve_name(stream.topic)
-        if others := set(publishers.get(topic, ())) - {rospy.get_name()}:
-            raise UnderstudyError(
-                f"{min(others)} publishes {topic}, so a real robot may be on this master; "
-                "pass sim:=false, or run the simulator on a master of its own"
-            )
+    publishers, subscribers, _ = rosgraph.Master(rospy.get_name()).getSystemState()
+    if sign := sign_of_real_robot(
+        robot, dict(publishers), dict(subscribers), rosgraph.get_master_uri()
+    ):
+        raise UnderstudyError(
+            f"{sign}, so a real robot may be on this master; "
+            "pass sim:=false, or use scripts/sandbox for a master of the simulator's own"
+        )
+
+
+def sign_of_real_robot(robot: Robot, publishers: Nodes, subscribers: Nodes, master: str) -> str:
+    """Return what suggests that a driver is running, given each topic's nodes; or empty."""
+    base, uri = robot.base, urlparse(master)
+    watched = [("publishes", stream.topic, publishers) for stream in robot.streams.values()]
+    # Drivers gather on the usual master. On a private one, a listener is someone's instrument.
+    if uri.port == USUAL_PORT or uri.hostname not in ("localhost", "127.0.0.1"):
+        commands = [base.tracks.left, base.tracks.right] if base.tracks else [base.twist]
+        commands += [robot.arm.goal] if robot.arm else []
+        watched += [("subscribes to", str(topic), subscribers) for topic in commands]
+    for verb, topic, nodes in watched:
+        for node in nodes.get(rospy.resolve_name(topic), ()):
+            tool = nodes is subscribers and node.startswith(TOOLS)
+            if node != rospy.get_name() and not tool:
+                return f"{node} {verb} {topic}"
+    return ""
 
 
 def main() -> None:

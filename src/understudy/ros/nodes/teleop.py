@@ -54,14 +54,15 @@ class Teleop:
         self._shown: Snapshot | None = None
         self._prompt = ""
         self._joy_lost: float | None = None
-        self._had_joy = False
+        self._had_joy = self._was_ready = False
 
     def spin(self) -> None:
         if self._terminal.present:
             self._terminal.say(f"\n{key_help(self._settings)}\n")
+        self._terminal.listen(self._on_keys)
+        self._node.vigilant = True
         while True:
             self._node.pause(TICK)
-            self._on_keys(self._terminal.keys())
             for press in self._presses():
                 self._press(press)
             self._node.report(self._lost_link())
@@ -124,15 +125,21 @@ class Teleop:
             self._terminal.say(f"> {prompt}")
         self._prompt = prompt
         if self._window:
-            self._window.update(prompt or "Running. Space stops.", bool(status and status.stop))
+            self._window.update(prompt or "Running. Space stops.", not self._armed())
+
+    def _armed(self) -> bool:
+        return bool(self._status.latest and not self._status.latest.stop and not self._blocker())
 
     def _describe(self) -> str:
         state, status = self._loop.latest, self._status.latest
-        if not (state and status) or (status.stop == DISARMED and status.blocker):
-            return ""
+        self._was_ready |= not self._blocker()
+        if not (state and status and self._was_ready):
+            return "Starting."  # If it takes long, the manager says what for.
+        if blocker := self._blocker():
+            return f"Stopped: {blocker}."
         if state.phase == "idle":
             return "Press s to start an episode, or S for a difficult situation."
-        if status.stop and state.phase in ("await_arming", "resume"):
+        if status.stop:
             why = "Disarmed" if status.stop == DISARMED else f"Stopped: {status.stop}"
             return f"{why}. Press a to arm."
         return f"Step {state.id.step}: your move." if self._awaits_operator(state) else ""
@@ -148,10 +155,14 @@ class Teleop:
 
     def _on_keys(self, keys: str) -> None:
         for key in keys:
+            if self._keys.get(key) == "estop":  # At once: the main thread may be drawing.
+                self._commands.send(String("estop"))
             self._typed.put(key)
             self._node.wake()
 
     def _on_joy(self, message: Joy) -> None:
+        if self._joystick.stops(message.buttons.tolist()):
+            self._commands.send(String("estop"))
         self._joys.put((message, time.monotonic()))
         self._node.wake()
 

@@ -128,6 +128,7 @@ class Stager:
         if result.stop:
             yield from self._do("stow", needed=True)
             if self._holding and action.startswith("drop"):
+                yield from self._face_room(DROP_X[1])  # The robot may have been moved meanwhile.
                 yield from self._do(action, needed)
         elif needed and result.note:
             raise UnderstudyError(f"the reset failed at {action.split()[0]!r}: {result.note}")
