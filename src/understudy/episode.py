@@ -12,6 +12,8 @@ from understudy.messages import ActionResult, Driver, Outcome, Proposal, Snapsho
 DEMONSTRATORS = ("teleop", "expert")
 DIFFICULT = "difficult"
 """The tag of a run that starts in a difficult situation."""
+IMPORTED, SOURCE_BAG = "imported", "bag:"
+"""The tag of an imported episode, and the start of a tag with the fingerprint of its bag."""
 
 
 def new_episode_name() -> str:

@@ -40,6 +40,8 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
     """Raise if writing `path` would replace something that the user did not offer up."""
     if path.is_dir():
         raise UnderstudyError(f"{path} is a folder; name a file")
+    if path.name.lower().endswith((".bag", ".bag.active")):
+        raise UnderstudyError(f"{path}: only a recording may have that name; choose another")
     if path.exists() and not overwrite:
         raise UnderstudyError(f"{path} already exists; choose another name or pass --overwrite")
 

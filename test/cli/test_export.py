@@ -10,13 +10,16 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from support.blocks import PLACES, write_block_episodes
 from support.data_commands import understudy
 from support.episodes import ACTIONS, SETTINGS, listing, make_steps, write_episode
+from support.training import Listener
 from support.weka import JAR
 from understudy.config.loading import revise
 from understudy.datasets.review import revise_review
 from understudy.perception import decode
 from understudy.perception.encoder import FEATURE_NAMES, TerrainEncoder
+from understudy.training.examples import Demonstrations, terrain_examples
 
 SIZE = (60, 80)
 TAGS = ('=HYPERLINK("x")', "é %'\r\n@data\n1,2")
@@ -49,8 +52,7 @@ def pixels(cell):
 def test_weka_trains_on_the_arff_whatever_the_tags_say(episodes, tmp_path):
     out = tmp_path / "steps.arff"
     result = export(episodes, out)
-    assert (result["steps"], result["episodes_left_out"]) == (8, {f"{episodes}/c.bag": "excluded"})
-    assert result["steps_left_out"] == {"no demonstrator chose an action": 2}
+    assert (result["steps"], result["left_out"]) == (8, ["c.bag: excluded"])
     j48 = ["java", "-cp", JAR, "weka.classifiers.trees.J48", "-no-cv", "-t", out]
     said = subprocess.run(j48, capture_output=True, text=True, check=True).stdout
     assert re.search(r"Correctly Classified Instances +8 +100", said)
@@ -71,7 +73,27 @@ def test_a_blind_frame_is_counted_and_never_given_features(tmp_path):
     steps = make_steps(size=SIZE)
     steps[1].snapshot["range"].message.data[:] = 0
     result = export(write_episode(tmp_path, steps=steps), tmp_path / "steps.csv")
-    assert (result["steps"], list(result["steps_left_out"].values())) == (3, [1, 1])
+    assert (result["steps"], len(result["left_out"])) == (3, 1)
+
+
+def test_an_export_has_the_very_steps_and_features_of_training(episodes, tmp_path):
+    steps = make_steps("d", size=SIZE)
+    raised = steps[1].snapshot["range"].pose.copy()
+    raised[2, 3] += 0.2
+    steps[1].snapshot.readings["range"] = replace(steps[1].snapshot["range"], pose=raised)
+    newest = revise(SETTINGS, changes={"task": {"terrain": {"window": {"x": [0.5, 1.0]}}}})
+    write_episode(episodes, "d", steps, settings=newest)
+    result = export(episodes, tmp_path / "steps.arff")
+    examples = terrain_examples(Demonstrations.find([episodes], Listener()), Listener())
+    rows = [row[:-1] for row in arff.loads((tmp_path / "steps.arff").read_text())["data"]]
+    assert rows == examples.inputs.tolist() and rows[0] != features()[0]
+    assert (result["steps"], result["left_out"]) == (11, list(examples.left_out))
+
+
+def test_a_task_with_a_view_is_exported_through_it(tmp_path):
+    write_block_episodes(tmp_path / "blocks", 2, repeats=1)
+    result = export(tmp_path / "blocks", tmp_path / "set", "--format", "lerobot")
+    assert result["steps"] == 2 * len(PLACES)
 
 
 def test_a_task_without_terrain_has_a_csv_but_no_arff(tmp_path):
@@ -121,7 +143,7 @@ def test_an_export_that_fails_leaves_nothing_behind(episodes, tmp_path):
         r"d.bag: step 0: .* \(90, 120, 1\), and earlier steps have \(60, 80, 1\)", ran.err
     )
     clone = write_episode(episodes, "e", make_steps("e", driver="policy"))
-    assert "no step to export" in understudy("export", clone, "--out", tmp_path / "x.csv").err
+    assert "no step to train on" in understudy("export", clone, "--out", tmp_path / "x.csv").err
     assert listing(tmp_path) == ["episodes"]
 
 

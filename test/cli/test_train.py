@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from support.blocks import write_block_episodes
+from support.data_commands import understudy
 from support.episodes import SETTINGS, make_step, make_steps, only, write_episode
+from support.shared import ROOT
 from understudy.cli.main import main
 from understudy.config import load_settings
 from understudy.datasets.folder import find_episodes
@@ -153,3 +155,29 @@ def test_an_output_that_cannot_be_written_is_refused_first(train, tmp_path):
 def test_a_task_without_terrain_is_pointed_to_the_network(train, tmp_path):
     write_block_episodes(tmp_path, 1)
     assert "use --model resnet18" in train()[2]
+
+
+def test_a_file_that_appears_during_training_is_kept_and_so_is_the_model(
+    train, tmp_path, monkeypatch
+):
+    record(tmp_path)
+    path, fit = tmp_path / "model.json", tree_training.fit_tree
+    monkeypatch.setattr(tree_training, "fit_tree", lambda *a: path.write_text("new") and fit(*a))
+    _, out, err = train("--json")
+    assert path.read_text() == "new" and "appeared during training" in err
+    assert json.loads(out)["model"] == str(tmp_path / "model-2.json")
+
+
+@pytest.mark.parametrize("command", [["train", "--model", "tree"], ["report"]])
+def test_not_even_overwrite_replaces_an_episode(tmp_path, command):
+    (path,) = record(tmp_path, 1)
+    before = path.read_bytes()
+    ran = understudy(*command, tmp_path, "--out", path, "--overwrite")
+    assert "only a recording" in ran.err and path.read_bytes() == before
+
+
+def test_the_episode_of_format_1_is_still_trained_on(tmp_path):
+    bag, out = ROOT / "test" / "fixtures" / "format-1" / "episode.bag", tmp_path / "model.json"
+    assert understudy("train", bag, "--model", "tree", "--out", out).code == 0
+    step = next(find_episodes([bag])[0].steps())
+    assert load_model(out).card.training.histogram[step.label] == 1

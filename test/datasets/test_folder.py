@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from support.episodes import SETTINGS, make_header, write_episode
+from support.episodes import ACTIONS, SETTINGS, make_header, make_steps, write_episode
 from understudy.config.loading import revise
 from understudy.datasets.folder import (
     discard,
@@ -125,4 +125,32 @@ def test_only_seeds_run_to_the_end_with_the_same_settings_count_as_recorded(tmp_
         write_episode(tmp_path, f"run{seed}", outcome=outcome, seed=seed)
     write_episode(tmp_path, "other", seed=8, settings=with_task(step_limit=9))
     write_episode(tmp_path, "unseeded")
+    write_episode(tmp_path, "clone", seed=5, driver="policy")
+    write_episode(tmp_path, "operator", seed=6, driver="teleop")
     assert recorded_seeds(tmp_path, SETTINGS) == {0, 1}
+
+
+def test_a_run_is_trained_on_once_however_many_files_hold_it(tmp_path):
+    whole = write_episode(tmp_path / "backup", "a", seed=1)
+    write_episode(tmp_path, "a", make_steps("a")[:2], "interrupted", seed=1)
+    write_episode(tmp_path, "b", seed=1)
+    write_episode(tmp_path, "c", make_steps("c", ACTIONS[:2]), seed=1)
+    write_episode(tmp_path, "d", make_steps("d", ACTIONS[::-1]), seed=1)
+    write_episode(tmp_path, "e", seed=1, tags=("difficult",))
+    write_episode(tmp_path, "f", seed=2)
+    write_episode(tmp_path, "g", seed=1, simulated=False)
+    kept, left_out = training_episodes([tmp_path])
+    assert names(kept) == list("adefg")
+    assert [(episode.path.name, why) for episode, why in left_out] == [
+        ("a.bag", f"the same run as {whole}"),
+        ("b.bag", f"the same seed and steps as {whole}"),
+        ("c.bag", f"the same seed and steps as {whole}"),
+    ]
+
+
+def test_a_relative_link_to_a_bag_is_discarded_and_restored(tmp_path):
+    bag, link = write_episode(tmp_path / "store"), tmp_path / "set" / "run.bag"
+    link.parent.mkdir()
+    link.symlink_to("../store/run.bag")
+    assert discard(link).resolve() == bag
+    assert restore(link) == link and str(link.readlink()) == "../store/run.bag"

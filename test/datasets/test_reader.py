@@ -20,12 +20,13 @@ def test_the_episode_of_format_1_opens_whole():
     episode = open_episode(FIXTURES / "format-1" / "episode.bag")
     first, last = episode.steps()
     assert (episode.header.settings.task.name, episode.header.seed) == ("stepfield", 7)
-    assert episode.ending == Ending("success", 1, 0)
+    assert episode.ending == Ending("step_limit", 1, 0)
     assert (first.label, first.result.completed, last.result) == ("forward", True, None)
-    assert (last.snapshot.stamp, last.snapshot.previous_action) == (101.5, "forward")
+    assert (last.snapshot.stamp, last.snapshot.previous_action) == (2.92, "forward")
     depth = first.snapshot["range"]
-    assert (depth.message.encoding, depth.info.K[0], depth.pose[0, 3]) == ("16UC1", 3, 0.75)
-    assert len(stock_messages(episode.path)) == 8
+    assert (depth.message.encoding, depth.info.width) == ("16UC1", 160)
+    assert (depth.info.K[0], depth.pose[0, 3]) == pytest.approx((82.28, 0.3), abs=0.01)
+    assert len(stock_messages(episode.path)) == 12
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ from understudy.perception.encoder import TerrainEncoder
 from understudy.perception.geometry import transform_matrix
 from understudy.robots.state import Pose2D
 from understudy.sim import sensors
+from understudy.workflows.report.viewer import Viewer
 
 CORRIDOR = ROOT / "examples" / "corridor.yaml"
 STEPFIELD = load_settings("stepfield")
@@ -143,6 +144,44 @@ def test_silence_from_a_publisher_that_repeats_itself_is_not_a_held_stick(tmp_pa
     assert run(tmp_path, tmp_path / "drive.bag", "--hold", "inf")["steps"] > 15
 
 
+def test_an_analogue_stick_that_falls_silent_is_not_held_and_either_way_it_is_said(tmp_path):
+    stick = [(1.05 + n / 20, (0.3 - n / 1e4, 0)) for n in range(20)]
+    result = imported(tmp_path, [*frames(9), *commands(stick)])
+    (note,) = result["notes"]
+    assert result["steps"] == 5 and "up to 6.9 s" in note and "ending after 0.5 s" in note
+    held = run(tmp_path / "held", tmp_path / "drive.bag", "--hold", "inf")
+    assert held["steps"] == 26 and "held throughout" in held["notes"][0]
+
+
+def test_bags_are_found_at_any_depth_and_an_unfinished_one_is_refused(tmp_path):
+    deep = tmp_path / "may" / "monday"
+    deep.mkdir(parents=True)
+    (deep / "loop").symlink_to(tmp_path)
+    bag = write_bag(deep / "drive.bag", [*frames(6), *commands()])
+    assert run(tmp_path, tmp_path)["bags"] == [str(bag)]
+    assert len(run(tmp_path, tmp_path)["already_imported"]) == 1
+    shutil.copy(bag, deep / "late.bag.active")
+    ran = understudy("import", tmp_path, "--task", CORRIDOR, "--out", tmp_path / "out")
+    assert ran.code == 1 and "late.bag.active" in ran.err and "`rosbag reindex`" in ran.err
+
+
+def test_importing_again_with_another_outcome_or_origin_is_refused(tmp_path):
+    (episode,) = imported(tmp_path, [*frames(6), *commands()])["episodes"]
+    again = ("import", tmp_path / "drive.bag", "--task", CORRIDOR, "--out", tmp_path / "out")
+    assert "--relabel failure" in understudy(*again, "--outcome", "failure").err
+    assert "without --simulated" in understudy(*again, "--simulated").err
+    understudy("inspect", episode, "--relabel", "failure")
+    assert understudy(*again).code == understudy(*again, "--outcome", "failure").code == 0
+
+
+@pytest.mark.parametrize("options", [("--outcome", "failure"), ("--hold", 0.3)])
+def test_a_bag_imported_into_two_folders_is_trained_on_once(tmp_path, options):
+    first = imported(tmp_path, [*frames(26), *commands(), *commands(start=START + 20)])
+    run(tmp_path / "again", tmp_path / "drive.bag", *options)
+    kept, left_out = training_episodes([tmp_path / "out", tmp_path / "again"])
+    assert len(first["episodes"]) == len(kept) == len(left_out) == 2
+
+
 def test_gaps_repeats_and_strange_motions_are_reported_and_give_no_step(tmp_path):
     seen = [record for record in frames(8) if not 1.5 < record[0] - START < 4]
     drive = [(1.05, (0.3, 0)), (4.95, (-0.3, 0)), (5.95, (math.nan, 0)), (6.95, (0, 0))]
@@ -212,6 +251,12 @@ def test_episodes_that_lack_a_stream_can_be_inspected_and_trained_on(tmp_path):
     assert understudy("inspect", out).code == 0
     assert understudy("export", out, "--out", tmp_path / "steps.csv").code == 0
     assert understudy("train", out, "--model", "tree", "--out", tmp_path / "tree.json").code == 0
+    ran = understudy("export", out, "--out", tmp_path / "set", "--format", "lerobot")
+    assert ran.code == 0 and "Left out the colour stream" in ran.err
+    columns = json.loads((tmp_path / "set/meta/info.json").read_text())["features"]
+    assert columns["observation.state"]["names"] == ["roll", "pitch"]
+    shown = Viewer(None).episode(find_episodes([out])[0])["steps"][0]
+    assert (len(shown["pictures"]), len(shown["features"]), shown["events"]) == (1, 34, [])
 
 
 @pytest.mark.parametrize(

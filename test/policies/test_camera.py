@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from understudy.errors import UnderstudyError
-from understudy.messages import Reading, header
+from understudy.messages import CompressedImage, Reading, header
 from understudy.policies.camera import Camera, usual_camera
 from understudy.sim import sensors
 
@@ -60,3 +61,17 @@ def test_a_transform_that_is_no_pose_is_refused(value):
 
 def test_the_usual_camera_is_not_swayed_by_odd_ones():
     assert usual_camera([head(tilt) for tilt in (0, 0.69, 0.7, 0.71, 0.72)]) == head(0.7)
+
+
+@pytest.mark.parametrize("form", ["raw", ".jpg", ".png"])
+def test_without_a_calibration_the_aspect_ratio_tells_cameras_apart(form):
+    def camera(width, height):
+        stamp, rgb = header(1, "camera"), np.zeros((height, width, 3), np.uint8)
+        if form == "raw":
+            return Camera.of(Reading(sensors.colour_image(stamp, rgb)))
+        return Camera.of(Reading(CompressedImage(stamp, form, cv2.imencode(form, rgb)[1].ravel())))
+
+    usual, wide = camera(64, 48), camera(64, 36)
+    assert usual.difference(camera(32, 24)) == ""
+    assert usual.difference(wide) == "has an aspect ratio of 1.78, not 1.33"
+    assert usual_camera([wide, usual, usual]) == usual

@@ -15,6 +15,7 @@ from understudy.messages import CompressedImage
 from understudy.policies.card import ImageInputs
 from understudy.policies.frames import frame
 from understudy.policies.model import load_model
+from understudy.policies.network import Network
 from understudy.sim import sensors
 
 onnx = pytest.importorskip("onnx")
@@ -111,6 +112,14 @@ def test_a_newer_format_a_misfit_graph_and_a_strangers_file_are_told_apart(tmp_p
     onnx.save(colour_graph(np.eye(3, 6)), path)
     with pytest.raises(UnderstudyError, match="no readable card"):
         load_model(path)
+
+
+def test_loading_runs_nothing_and_a_policy_begins_with_a_trial(model, monkeypatch):
+    monkeypatch.setattr(Network, "scores", lambda *_: pytest.fail("it ran"))
+    loaded = load_model(model.path)
+    monkeypatch.setattr(Network, "scores", lambda *_: np.zeros(2))
+    with pytest.raises(UnderstudyError, match="a score per action"):
+        loaded.policy()
 
 
 def test_a_network_of_format_1_still_drives():

@@ -11,8 +11,8 @@ from support.weka import differences, example, run_j48
 from understudy.perception.encoder import FEATURE_NAMES, mirror_features
 from understudy.policies.model import load_model
 from understudy.training.c45 import C45Classifier
-from understudy.training.examples import Demonstrations
-from understudy.training.tree import as_tree, terrain_examples, train_tree
+from understudy.training.examples import Demonstrations, terrain_examples
+from understudy.training.tree import as_tree, train_tree
 
 
 def fit_as_weka(folder, values, labels, classes, weights=None, flags=(), **options):
@@ -73,6 +73,6 @@ def test_the_stepfield_clone_is_wekas_tree(tmp_path):
 
     classifier = fit_as_weka(tmp_path, values, labels, len(examples.actions))
     fit_as_weka(tmp_path, values, labels, len(examples.actions), flags=["-U"], pruned=False)
-    train_tree(source, tmp_path / "model.json", 0, Listener())
+    train_tree(source, tmp_path / "model.json", 0, False, Listener())
     assert load_model(tmp_path / "model.json").predictor == as_tree(classifier, FEATURE_NAMES)
     assert classifier.node_count_ > 1

@@ -19,7 +19,8 @@ def calibrate(
     task: options.Task,
     out: Annotated[Path, Option(help="The task file to write. Its picture goes beside it.")],
     bag: Annotated[
-        Optional[Path], Argument(help="A bag or an episode. With none, the live topics.")
+        Optional[Path],
+        Argument(metavar="BAG", help="A bag or an episode. With none, the live topics."),
     ] = None,
     robot: options.Robot = "",
     topic: Topics = None,

@@ -22,7 +22,7 @@ def evaluate(
     policies: Annotated[
         List[str],
         Argument(
-            metavar="POLICY...",
+            metavar="POLICY",
             help="A model file, expert, forward or straight. Several share the same seeds.",
         ),
     ],

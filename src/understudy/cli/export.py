@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from types import SimpleNamespace
 from typing import List, Optional
 
 from typer import Argument, Option
@@ -14,7 +15,7 @@ from understudy.files import refuse_existing
 
 FORMATS = ("arff", "csv", "lerobot")
 
-Paths = Annotated[List[Path], Argument(help="Folders of episodes, or episodes.")]
+Paths = Annotated[List[Path], Argument(metavar="PATH", help="Folders of episodes, or episodes.")]
 Format = Annotated[Optional[str], Option(help="arff, csv or lerobot. By default, --out's suffix.")]
 
 
@@ -27,7 +28,7 @@ def export(
 ) -> None:
     """Write the steps that training would use as ARFF, CSV or a LeRobot data set."""
     from understudy.datasets import tables
-    from understudy.datasets.folder import training_episodes
+    from understudy.training.examples import Demonstrations, default_examples
 
     format = _format(out, format)
     if format == "lerobot":
@@ -36,37 +37,30 @@ def export(
         lerobot.refuse_existing_dataset(out, overwrite)
     else:
         refuse_existing(out, overwrite)
-    kept, left_out = training_episodes(paths)
-    settings, episodes = kept[0].header.settings, output.progress(kept, len(kept), "exporting")
+    terminal = SimpleNamespace(say=output.err.print, track=output.progress)
+    source = Demonstrations.find(paths, terminal)
+    examples, settings = default_examples(source, terminal), source.settings
+    chosen, left_out = examples.by_episode(), list(examples.left_out)
+    tracked = output.progress(chosen, len(chosen), "exporting")
     if format == "lerobot":
-        tally = lerobot.write_lerobot(episodes, settings, out)
+        streams = lerobot.common_streams(chosen, settings)
+        for name in (name for name in settings.robot.streams if name not in streams):
+            left_out.append(f"the {name} stream: not every step has it")
+            terminal.say(f"Left out {left_out[-1]}")
+        lerobot.write_lerobot(tracked, settings, streams, out)
     else:
         write = tables.write_arff if format == "arff" else tables.write_csv
-        tally = write(episodes, settings.task, out)
+        write(tracked, settings.task, out)
 
+    counts = {"episodes": len(chosen), "steps": len(examples.labels)}
     if json:
-        output.print_json(
-            {
-                "out": str(out),
-                "format": format,
-                "episodes": len(kept),
-                "steps": tally.steps,
-                "episodes_left_out": {str(episode.path): why for episode, why in left_out},
-                "steps_left_out": tally.left_out,
-            }
-        )
-        return
-    output.out.print(f"Wrote {out}: {tally.steps} steps from {len(kept)} episodes")
-    for episode, reason in left_out:
-        output.out.print(f"Left out {episode.path}: {reason}")
-    for reason, count in tally.left_out.items():
-        output.out.print(f"Left out {count} of the steps: {reason}")
+        output.print_json({"out": str(out), "format": format, **counts, "left_out": left_out})
+    else:
+        output.out.print(f"Wrote {out}: {counts['steps']} steps from {len(chosen)} episodes")
 
 
 def _format(out: Path, chosen: str | None) -> str:
     suffix = out.suffix[1:].lower()
-    if suffix in ("bag", "active"):
-        raise UnderstudyError(f"{out}: an export may not take the name of an episode")
     if chosen is None and suffix not in FORMATS:
         raise UnderstudyError(f"{out}: end the name in .arff or .csv, or pass --format lerobot")
     if chosen is not None and chosen not in FORMATS:

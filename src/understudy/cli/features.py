@@ -22,7 +22,9 @@ Limits = Annotated[
 
 
 def features(
-    cloud: Annotated[Path, Argument(help="A PCD file in metres: level, x forward, z up.")],
+    cloud: Annotated[
+        Path, Argument(metavar="CLOUD", help="A PCD file in metres: level, x forward, z up.")
+    ],
     window: Limits,
     json: Json = False,
 ) -> None:

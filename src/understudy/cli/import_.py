@@ -32,7 +32,9 @@ Hold = Annotated[
 
 
 def import_(
-    bags: Annotated[List[Path], Argument(help="ROS 1 bags, ROS 2 bags, or folders of them.")],
+    bags: Annotated[
+        List[Path], Argument(metavar="BAG", help="ROS 1 bags, ROS 2 bags, or folders of them.")
+    ],
     task: options.Task,
     out: Annotated[Path, Option(help="The folder for the episodes.")],
     robot: options.Robot = "",
@@ -55,7 +57,7 @@ def import_(
     if outcome not in get_args(Outcome):
         raise unknown("outcome", outcome, get_args(Outcome))
     settings, named = load_settings(task, robot), named_topics(topic)
-    recordings = find_recordings(bags)
+    recordings = find_recordings(bags, out)
     for recording in recordings:
         if HEADER in recording.types:
             raise UnderstudyError(f"{recording}: already an episode, so train on it as it is")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Iterator, List, Mapping, Optional, Sequence, get_args
 
@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 MODEL_SUFFIXES = (".json", ".onnx")
 MOST_STEPS_LISTED = 8
 
-Paths = Annotated[List[Path], Argument(help="Folders of episodes, episodes, or one model.")]
+Paths = Annotated[
+    List[Path], Argument(metavar="PATH", help="Folders of episodes, episodes, or one model.")
+]
 Relabel = Annotated[
     Optional[str], Option(help="Set the outcome: success, failure, step_limit or interrupted.")
 ]
@@ -87,11 +89,16 @@ def _change(
 
 
 def _inspect_episodes(paths: Sequence[Path], in_full: bool, json: bool) -> None:
-    from understudy.datasets.folder import discarded_episodes, find_episodes
+    from understudy.datasets.folder import discarded_episodes, find_episodes, reasons_left_out
     from understudy.datasets.summary import balance, summarise
 
     episodes = find_episodes(paths)
-    summaries = [summarise(each) for each in progress(episodes, len(episodes), "reading")]
+    summaries = [
+        replace(summarise(each), left_out=reason)
+        for each, reason in zip(
+            progress(episodes, len(episodes), "reading"), reasons_left_out(episodes)
+        )
+    ]
     used = [each for each in summaries if not each.left_out]
     labels = balance(used if len(summaries) > 1 else summaries)
     outcomes = Counter(each.outcome for each in summaries)

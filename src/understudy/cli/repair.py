@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def repair(
-    folder: Annotated[Path, Argument(help="A folder of episodes, or one bag.")],
+    folder: Annotated[Path, Argument(metavar="PATH", help="A folder of episodes, or one bag.")],
     json: Json = False,
 ) -> None:
     """Recover interrupted and damaged episodes. Originals move to discarded/."""

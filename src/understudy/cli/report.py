@@ -20,7 +20,9 @@ COLUMNS = ("driver", "runs", "steps", "interventions", "success", "95% interval"
 
 
 def report(
-    folders: Annotated[List[Path], Argument(help="Folders of episodes, or single bags.")],
+    folders: Annotated[
+        List[Path], Argument(metavar="PATH", help="Folders of episodes, or single bags.")
+    ],
     out: Annotated[Path, Option(help="The HTML file to write.")],
     model: Annotated[Optional[Path], Option(help="A clone to describe and to question.")] = None,
     results: Annotated[

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 MODELS = ("tree", "resnet18")
 
 _resnet = partial(Option, rich_help_panel="For resnet18")
-Folders = Annotated[List[Path], Argument(help="Folders of episodes, or single bags.")]
+Folders = Annotated[
+    List[Path], Argument(metavar="PATH", help="Folders of episodes, or single bags.")
+]
 Seed = Annotated[int, Option(help="Fixes the held-out episodes and all chance.", min=0, max=2**32)]
 View = Annotated[Optional[str], _resnet(help="The task's camera: first (the default) or third.")]
 Depth = Annotated[bool, _resnet("--depth", help="Add depth as a fourth channel.")]
@@ -69,11 +71,11 @@ def train(
     if model == "tree":
         from understudy.training.tree import train_tree
 
-        train_tree(source, out, seed, reporter)
+        out = train_tree(source, out, seed, overwrite, reporter)
     else:
         from understudy.training.resnet import Recipe, train_resnet
 
-        train_resnet(source, out, Recipe(seed=seed, **recipe), overwrite, reporter)
+        out = train_resnet(source, out, Recipe(seed=seed, **recipe), overwrite, reporter)
 
     result = _result(load_model(out))
     (output.print_json if json else _show)(result)

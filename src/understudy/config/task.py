@@ -78,6 +78,13 @@ class Task(Section):
         for name in (name for pair in self.mirror for name in pair):
             if name not in self.actions:
                 raise ValueError(f"mirror names {name!r}, not one of {', '.join(self.actions)}")
+        for name, action in self.actions.items() if self.mirror else ():
+            own, twin = action.angular, self.actions[self.mirrored(name)].angular
+            if own and own * twin >= 0:
+                raise ValueError(
+                    f"mirror must pair {name} with an action that turns the other way; "
+                    "or set `mirror: []`"
+                )
         if self.mirror and self.terrain and sum(self.terrain.window.y) != 0:
             raise ValueError("mirroring needs a window centred on y = 0; or set `mirror: []`")
         if self.course and self.pick:
@@ -114,16 +121,21 @@ class Settings(Section):
     @model_validator(mode="after")
     def _fit(self) -> Settings:
         task, robot = self.task, self.robot
-        wanted = [task.terrain.stream, "imu"] if task.terrain else []
-        wanted += [
-            name for view in task.views.values() for name in (view.colour, view.depth) if name
-        ]
-        wanted += ["odometry" for action in task.actions.values() if action.closed_loop]
-        for name in wanted:
+        wanted = [(task.terrain.stream, "range"), ("imu", "imu")] if task.terrain else []
+        for view in task.views.values():
+            wanted += [(view.colour, "colour"), *([(view.depth, "range")] if view.depth else [])]
+        if any(action.closed_loop for action in task.actions.values()):
+            wanted.append(("odometry", "odometry"))
+        for name, kind in wanted:
             if name not in robot.streams:
                 raise ValueError(
                     f"task {task.name} needs a stream named {name!r}, "
                     f"and robot {robot.name} has only {', '.join(robot.streams)}"
+                )
+            if robot.streams[name].kind != kind:
+                raise ValueError(
+                    f"task {task.name} needs {name!r} to be a stream of kind {kind}, "
+                    f"and on robot {robot.name} it is {robot.streams[name].kind}"
                 )
         for name, action in task.actions.items():
             if (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 from pathlib import Path
 from typing import Iterable, Sequence
 
@@ -18,6 +19,7 @@ from understudy.datasets.disk import (
     unused,
 )
 from understudy.datasets.reader import Episode, open_episode
+from understudy.datasets.repeats import repeats
 from understudy.datasets.review import Review, review_path
 from understudy.episode import DIFFICULT
 from understudy.errors import UnderstudyError
@@ -42,7 +44,8 @@ def training_episodes(
 ) -> tuple[list[Episode], list[tuple[Episode, str]]]:
     """Return the episodes to train on, and each of the others with why it is left out."""
     paths = list(paths)
-    judged = [(episode, why_left_out(episode)) for episode in find_episodes(paths)]
+    episodes = find_episodes(paths)
+    judged = list(zip(episodes, reasons_left_out(episodes)))
     kept = [episode for episode, reason in judged if not reason]
     left_out = [(episode, reason) for episode, reason in judged if reason]
     if not kept:
@@ -52,8 +55,14 @@ def training_episodes(
     return kept, left_out
 
 
+def reasons_left_out(episodes: Sequence[Episode]) -> list[str]:
+    """Return why training on all of these leaves each out, or empty for one that it uses."""
+    repeated = repeats(episode for episode in episodes if not why_left_out(episode))
+    return [repeated.get(episode.path) or why_left_out(episode) for episode in episodes]
+
+
 def why_left_out(episode: Episode) -> str:
-    """Return why training leaves an episode out, or empty if it does not."""
+    """Return why training leaves an episode out whatever the others are, or empty."""
     task, outcome = episode.header.settings.task, episode.ending.outcome
     if episode.excluded:
         return f"excluded: {episode.review.note}" if episode.review.note else "excluded"
@@ -75,7 +84,7 @@ def refuse_mixed(episodes: Sequence[Episode]) -> None:
 
 
 def recorded_seeds(folder: Path, settings: Settings, difficult: bool = False) -> set[int]:
-    """Return the seeds run to an outcome with these very settings and this kind of start."""
+    """Return the seeds that the expert ran to an outcome with these settings and kind of start."""
     with explained(folder):
         bags = bags_under(folder) if folder.exists() else []
     episodes = (open_episode(bag) for bag in bags if bag.name.endswith(BAG))
@@ -83,6 +92,7 @@ def recorded_seeds(folder: Path, settings: Settings, difficult: bool = False) ->
         episode.header.seed
         for episode in episodes
         if episode.header.seed is not None
+        and episode.header.driver == "expert"
         and episode.header.settings == settings
         and (DIFFICULT in episode.header.tags) == difficult
         and episode.recorded_ending.outcome != "interrupted"
@@ -121,7 +131,12 @@ def _move_with_review(bag: Path, target: Path) -> Path:
         if not (bag.is_file() and bag.name.endswith(BAG)):
             raise UnderstudyError(f"{bag}: no such finished episode")
         target.parent.mkdir(exist_ok=True)
-        move(bag, target)
+        if bag.is_symlink() and not Path(os.readlink(bag)).is_absolute():
+            # Renamed, a relative link would lead nowhere.
+            target.symlink_to(os.path.relpath(bag.resolve(), target.parent.resolve()))
+            bag.unlink()
+        else:
+            move(bag, target)
         if review_path(bag).exists():
             move(review_path(bag), review_path(target))
     return target

@@ -21,14 +21,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from understudy.config import Settings
-from understudy.config.task import Task
 from understudy.datasets.reader import Episode
-from understudy.datasets.tables import Tally, encoded_steps, provenance
+from understudy.datasets.tables import Chosen, provenance
 from understudy.episode import Step
 from understudy.errors import UnderstudyError
-from understudy.messages import Features, PointCloud2
+from understudy.messages import PointCloud2
 from understudy.perception import decode
 from understudy.perception.attitude import pose2d, roll_pitch
+from understudy.perception.encoder import FEATURE_NAMES
 
 DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 OUR_MARK = "meta/understudy.json"
@@ -39,6 +39,7 @@ QUANTILES = (1, 10, 50, 90, 99)
 IMAGE_TYPE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
 
 Frame = Mapping[str, np.ndarray]
+Values = Sequence[float]
 
 
 def refuse_existing_dataset(folder: Path, overwrite: bool) -> None:
@@ -51,48 +52,59 @@ def refuse_existing_dataset(folder: Path, overwrite: bool) -> None:
         raise UnderstudyError(f"{folder} already exists; choose another name or pass --overwrite")
 
 
-def write_lerobot(episodes: Iterable[Episode], settings: Settings, folder: Path) -> Tally:
+def common_streams(chosen: Iterable[Chosen], settings: Settings) -> list[str]:
+    """Return the streams that every chosen step has. An imported one may lack some."""
+    streams = list(settings.robot.streams)
+    for episode, features in chosen:
+        for record in episode.records():
+            if record.id.step in features:
+                streams = [name for name in streams if name in record.streams]
+    return streams
+
+
+def write_lerobot(
+    chosen: Iterable[Chosen], settings: Settings, streams: Sequence[str], folder: Path
+) -> None:
     """Write `data/` and `meta/` in `folder`, once both are complete."""
-    tally = Tally()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".export-", dir=folder.parent) as scratch:
-        dataset = _Dataset(Path(scratch), settings)
-        for episode in episodes:
-            examples = _examples(episode, settings.task, tally)
+        dataset = _Dataset(Path(scratch), settings, streams)
+        for episode, features in chosen:
+            examples = _examples(episode, features)
             for _, run in itertools.groupby(examples, key=lambda example: example[0]):
                 dataset.add(episode, (example[1:] for example in run))
-        tally.refuse_none(folder)
         dataset.close()
         folder.mkdir(exist_ok=True)
         for part in ("data", "meta"):
             if (folder / part).exists():
                 shutil.rmtree(folder / part)
             shutil.move(f"{scratch}/{part}", folder / part)
-    return tally
 
 
-def _examples(episode: Episode, task: Task, tally: Tally) -> Iterator[tuple[int, Step, Features]]:
+def _examples(
+    episode: Episode, features: Mapping[int, Values]
+) -> Iterator[tuple[int, Step, Values]]:
     """Yield the steps to export, each with the number of the unbroken run that it is in."""
     run = 0
-    for step, features in encoded_steps(episode, task):
-        admitted = tally.admits(step, features)
-        run += not (admitted and step.snapshot.previous_action)
-        if admitted:
-            yield run, step, features
+    for step in episode.steps():
+        number = step.snapshot.id.step
+        run += not (number in features and step.snapshot.previous_action)
+        if number in features:
+            yield run, step, features[number]
 
 
 class _Dataset:
     """A data set being written, with one Parquet file for each of its episodes."""
 
-    def __init__(self, folder: Path, settings: Settings) -> None:
-        self._folder, self._settings = folder, settings
+    def __init__(self, folder: Path, settings: Settings, streams: Sequence[str]) -> None:
+        self._folder, self._settings, self._streams = folder, settings, streams
         self._features: dict[str, Any] = {}
         self._episodes: list[dict[str, Any]] = []
         self._sources: list[dict[str, object]] = []
         self._samples: dict[str, list[np.ndarray]] = defaultdict(list)
         self._length = 0
 
-    def add(self, episode: Episode, examples: Iterable[tuple[Step, Features]]) -> None:
+    def add(self, episode: Episode, examples: Iterable[tuple[Step, Values]]) -> None:
         """Write one unbroken run of steps as an episode."""
         start = self._length
         chunk, file = divmod(len(self._episodes), FILES_PER_CHUNK)
@@ -157,9 +169,9 @@ class _Dataset:
         for name, document in documents.items():
             (self._folder / name).write_text(json.dumps(document, indent=2))
 
-    def _row(self, episode: Episode, step: Step, features: Features, index: int) -> dict[str, Any]:
+    def _row(self, episode: Episode, step: Step, features: Values, index: int) -> dict[str, Any]:
         try:
-            frame, names = _frame(step, features, self._settings)
+            frame, names = _frame(step, features, self._settings, self._streams)
             frame["timestamp"] = np.array([index], np.float32)
             counters = {"frame_index": index, "episode_index": len(self._episodes)}
             for key, value in {**counters, "index": self._length, "task_index": 0}.items():
@@ -201,14 +213,14 @@ class _Dataset:
 
 
 def _frame(
-    step: Step, features: Features, settings: Settings
+    step: Step, features: Values, settings: Settings, streams: Sequence[str]
 ) -> tuple[dict[str, np.ndarray], dict[str, Sequence[str]]]:
     """Return a step's columns, and the names of each vector's entries."""
     snapshot = step.snapshot
     frame = {"stamp": np.array([snapshot.stamp]), "step": np.array([snapshot.id.step], np.int64)}
     state: dict[str, float] = {}
-    for name, stream in settings.robot.streams.items():
-        reading = snapshot[name]
+    for name in streams:
+        stream, reading = settings.robot.streams[name], snapshot[name]
         if stream.kind == "colour":
             frame[IMAGES + name] = decode.colour(reading.message)
         elif stream.kind == "imu":
@@ -219,7 +231,7 @@ def _frame(
             frame[IMAGES + name] = np.nan_to_num(decode.depth(reading.message))[..., None]
     vectors = {
         "observation.state": state,
-        "observation.environment_state": dict(zip(features.names, features.values)),
+        "observation.environment_state": dict(zip(FEATURE_NAMES, features)),
         "action": {action: float(action == step.label) for action in settings.task.actions},
     }
     frame.update({key: np.array([*v.values()], np.float32) for key, v in vectors.items() if v})

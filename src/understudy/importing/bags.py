@@ -10,6 +10,7 @@ from typing import Any, Container, Iterable, Iterator, NamedTuple
 
 from rosbags import rosbag1, rosbag2
 
+from understudy.datasets.disk import ACTIVE, BAG
 from understudy.errors import UnderstudyError
 from understudy.importing import convert
 
@@ -114,9 +115,12 @@ class Recording:
         return found
 
 
-def find_recordings(paths: Iterable[Path]) -> list[Recording]:
-    """Open these bags, and those in these folders, and put split ones back together."""
-    files = {file.resolve(): file for path in paths for file in _bags_at(path)}
+def find_recordings(paths: Iterable[Path], out: Path | None = None) -> list[Recording]:
+    """Open these bags, and those in these folders, and put split ones back together.
+
+    `out`, where the episodes go, is passed over if it lies inside one of the folders.
+    """
+    files = {file.resolve(): file for path in paths for file in _bags_at(path, out)}
     groups: list[list[Bag]] = []
     for bag in sorted(map(Bag.open, files.values()), key=lambda bag: (bag.start, bag.path)):
         before = next((group for group in groups if _continues(bag, group[-1])), None)
@@ -131,19 +135,36 @@ def _continues(bag: Bag, before: Bag) -> bool:
     return bag.start > before.start and abs(bag.start - before.end) <= SPLIT_PAUSE
 
 
-def _bags_at(path: Path) -> list[Path]:
+def _bags_at(path: Path, out: Path | None) -> list[Path]:
     if not path.exists():
         raise UnderstudyError(f"{path}: no such bag")
     if path.name == METADATA or path.suffix in (".db3", ".mcap"):
         if not (path.parent / METADATA).is_file():
             raise UnderstudyError(f"{path}: no {METADATA} beside it; `ros2 bag reindex` makes one")
         return [path.parent]
-    if not path.is_dir() or (path / METADATA).is_file():
-        return [path]
-    found = [*path.glob("*.bag"), *(each.parent for each in path.glob(f"*/{METADATA}"))]
+    found = list(_bags_under(path, {out.resolve()} if out else set())) if path.is_dir() else [path]
     if not found:
         raise UnderstudyError(f"{path}: the folder holds no bags")
-    return sorted(found)
+    for bag in found:
+        if bag.name.endswith(ACTIVE):
+            raise UnderstudyError(
+                f"{bag}: an unfinished recording; once its recorder has stopped, "
+                f"run `rosbag reindex` on it and rename it to end in {BAG}"
+            )
+    return found
+
+
+def _bags_under(folder: Path, passed: set[Path]) -> Iterator[Path]:
+    """Yield the bags at any depth, entering no folder that is hidden or in `passed`."""
+    passed.add(folder.resolve())
+    if (folder / METADATA).is_file():
+        yield folder
+        return
+    for path in sorted(each for each in folder.iterdir() if not each.name.startswith(".")):
+        if not path.is_dir():
+            yield from [path] if path.name.endswith((BAG, ACTIVE)) else []
+        elif path.resolve() not in passed:
+            yield from _bags_under(path, passed)
 
 
 def _rooted(topic: str) -> str:

@@ -14,7 +14,9 @@ from understudy.importing.topics import JOY, ODOMETRY
 from understudy.perception.attitude import pose2d
 
 TIMEOUT = 0.5
-"""Seconds of silence after which a publisher that repeats itself is taken to have stopped."""
+"""Seconds of silence after which a publisher that sends at a rate is taken to have stopped."""
+LONG_SILENCE = 5.0
+"""Seconds. The user is told of a longer one, which may be a held stick or a lost link."""
 BASELINE = 0.05
 """Odometry is compared this many seconds before and after a moment."""
 
@@ -69,19 +71,34 @@ def velocities(track: Track, msgtype: str, times: np.ndarray, hold: float | None
         result = _differentiate(track, times)
         result[(latest < 0) | (np.diff(track.times, append=np.inf)[latest] > TIMEOUT)] = np.nan
         return result
-    if hold is None:
-        hold = TIMEOUT if msgtype != JOY and _repeats_itself(track) else math.inf
     result = track.values[latest, :2]
     result[latest < 0] = 0
-    result[(times - track.times[latest] > hold) & result.any(axis=1)] = np.nan
+    expired = times - track.times[latest] > hold_of(track, msgtype, hold)
+    result[expired & result.any(axis=1)] = np.nan
     return result
 
 
-def _repeats_itself(track: Track) -> bool:
-    """Whether the publisher resends a held command, so that its silence cannot mean "held"."""
-    moving = track.values[:-1].any(axis=1)
-    resent = ~np.diff(track.values, axis=0).any(axis=1) & (np.diff(track.times) < TIMEOUT)
-    return (resent & moving).sum() > moving.sum() / 2
+def hold_of(commands: Track, msgtype: str, asked: float | None) -> float:
+    """Return the seconds for which a command stands, if no other follows it.
+
+    Silence from a publisher that mostly sends at a rate cannot mean "held". Its values say nothing
+    of that, since an analogue stick never gives the same one twice.
+    """
+    if asked is not None:
+        return asked
+    waits = np.diff(commands.times)[_moving(commands)[:-1]]
+    at_a_rate = np.sum(waits < TIMEOUT) > len(waits) / 2
+    return TIMEOUT if at_a_rate and msgtype != JOY else math.inf
+
+
+def long_silences(commands: Track, end: float) -> np.ndarray:
+    """Return the seconds of each long silence that follows a command to move."""
+    waits = np.diff(commands.times, append=end)[_moving(commands)]
+    return waits[waits > LONG_SILENCE]
+
+
+def _moving(commands: Track) -> np.ndarray:
+    return (np.abs(commands.values[:, :2]) > 0).any(axis=1)
 
 
 def _differentiate(odometry: Track, times: np.ndarray) -> np.ndarray:

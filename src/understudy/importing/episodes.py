@@ -14,7 +14,7 @@ from typing import Iterable, Iterator, Sequence
 from understudy.datasets.disk import BAG, DISCARDED, bags_under, explained, move
 from understudy.datasets.reader import open_episode
 from understudy.datasets.writer import EpisodeWriter
-from understudy.episode import Ending, EpisodeHeader, Step
+from understudy.episode import IMPORTED, SOURCE_BAG, Ending, EpisodeHeader, Step
 from understudy.errors import UnderstudyError
 from understudy.importing.looks import fetch
 from understudy.importing.plan import Plan, Planned
@@ -23,7 +23,6 @@ from understudy.perception.attitude import roll_pitch
 from understudy.perception.decode import colour
 from understudy.perception.points import points
 
-IMPORTED = "imported"
 CHECKS = {"colour": lambda reading: colour(reading.message), "range": points, "imu": roll_pitch}
 
 
@@ -42,10 +41,12 @@ class Written:
 
 def write_episodes(plan: Plan, folder: Path, outcome: Outcome, simulated: bool) -> Written:
     """Write the episodes that `folder` lacks, so that an interrupted import can be run again."""
-    prefix, marks = _prefix(plan), [f"bag:{each}" for each in plan.surveyed.fingerprints]
+    prefix, marks = _prefix(plan), [SOURCE_BAG + each for each in plan.surveyed.fingerprints]
     with explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
         present = _earlier(plan, folder, prefix, marks)
+    for path in present.values():
+        _refuse_changes(plan, path, outcome, simulated)
     names = (f"{prefix}-{number:03}" for number in range(1, len(plan.episodes) + 1))
     todo = {name: steps for name, steps in zip(names, plan.episodes) if name not in present}
     looks = [step.look for steps in todo.values() for step in steps]
@@ -84,6 +85,21 @@ def _earlier(plan: Plan, folder: Path, prefix: str, marks: Sequence[str]) -> dic
                     f"as {path}; choose another --out, or discard those episodes first"
                 )
     return present
+
+
+def _refuse_changes(plan: Plan, path: Path, outcome: Outcome, simulated: bool) -> None:
+    """Raise if the options say something else of an episode, which is never written again."""
+    episode, already = open_episode(path), f"{plan.recording}: already imported as {path}"
+    if episode.header.simulated != simulated:
+        raise UnderstudyError(
+            f"{already}, {'without' if simulated else 'with'} --simulated; "
+            "choose another --out, or delete those episodes first"
+        )
+    if outcome not in (episode.recorded_ending.outcome, episode.ending.outcome):
+        raise UnderstudyError(
+            f"{already}, with the outcome {episode.ending.outcome}; "
+            f"`understudy inspect --relabel {outcome}` changes that"
+        )
 
 
 def _steps(

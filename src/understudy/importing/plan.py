@@ -14,8 +14,8 @@ from understudy.importing.bags import Recording
 from understudy.importing.clock import Span, spans
 from understudy.importing.cutting import TICK, Move, cut
 from understudy.importing.looks import MAX_AGE, Look, drop_unplaced, look_at
-from understudy.importing.survey import Survey, Watch, survey
-from understudy.importing.topics import Finder, Sources, needed_streams
+from understudy.importing.survey import Survey, Track, Watch, survey
+from understudy.importing.topics import ODOMETRY, Finder, Sources, needed_streams
 
 EPISODE_PAUSE = 10.0
 """Seconds without a step, after which a new episode begins."""
@@ -90,6 +90,8 @@ def make_plan(
         end = max(track.times[-1] for track in span.tracks.values() if len(track))
         times = np.arange(frames[0] + TICK, min(frames[-1] + MAX_AGE, end), TICK)
         velocities = driving.velocities(span.tracks[commands], types[commands], times, hold)
+        if types[commands] != ODOMETRY:
+            plan.notes += _silence_notes(plan, span.tracks[commands], end, hold)
         moves, left_out = cut(times, velocities, settings)
         for cause, seconds in left_out.items():
             plan.leave_out(cause, seconds)
@@ -128,6 +130,17 @@ def _add_episodes(plan: Plan, span: Span, moves: list[Move]) -> None:
         if complete and final.ordinals[camera] != look.ordinals[camera]:
             episode.append(Planned(final, None))
         plan.episodes.append(episode)
+
+
+def _silence_notes(plan: Plan, commands: Track, end: float, hold: float | None) -> Iterator[str]:
+    silences = driving.long_silences(commands, end)
+    if len(silences):
+        hold = driving.hold_of(commands, plan.recording.types[plan.commands], hold)
+        taken = "held throughout" if hold >= silences.max() else f"ending after {hold:g} s"
+        yield (
+            f"Long silences on {plan.commands} after a command to move: {len(silences)}, of up to "
+            f"{silences.max():.1f} s. The command was taken as {taken}; see --hold"
+        )
 
 
 def _notes(plan: Plan, parts: list[Span]) -> Iterator[str]:

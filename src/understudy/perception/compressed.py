@@ -22,7 +22,7 @@ def decompress(data: bytes) -> np.ndarray:
     """Return the pixels as stored: H×W or H×W×C in OpenCV's order, of 8 or 16 bits."""
     if not data.startswith((PNG, JPEG)):
         raise UnderstudyError("the compressed image is neither JPEG nor PNG")
-    size = _png_size(data) if data.startswith(PNG) else _jpeg_size(data)
+    size = declared_size(data)
     if size is None:
         raise UnderstudyError("the compressed image is cut short")
     check_size("compressed image", *size)
@@ -30,6 +30,13 @@ def decompress(data: bytes) -> np.ndarray:
     if pixels is None:
         raise UnderstudyError("the compressed image is damaged")
     return pixels
+
+
+def declared_size(data: bytes) -> tuple[int, ...] | None:
+    """Return the width and height of a whole JPEG or PNG, or else None."""
+    if data.startswith(PNG):
+        return _png_size(data)
+    return _jpeg_size(data) if data.startswith(JPEG) else None
 
 
 def _png_size(data: bytes) -> tuple[int, ...] | None:

@@ -39,7 +39,7 @@ def step_picture(snapshot: Snapshot, settings: Settings) -> np.ndarray:
     panels = []
     for kind, draw in (("colour", lambda r: colour(r.message)), ("range", range_picture)):
         for name, stream in settings.robot.streams.items():
-            if stream.kind == kind:
+            if stream.kind == kind and name in snapshot.readings:
                 panels.append(_panel(draw(snapshot[name]), name))
     if len(panels) > 2:
         panels = [cv2.resize(p, None, fx=0.7, fy=0.7, interpolation=cv2.INTER_AREA) for p in panels]

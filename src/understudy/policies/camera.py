@@ -11,7 +11,8 @@ from pydantic import PositiveFloat, PositiveInt
 from understudy.config.robot import Mount
 from understudy.config.section import Section
 from understudy.errors import UnderstudyError
-from understudy.messages import Reading
+from understudy.messages import CompressedImage, Image, Reading, SensorMessage
+from understudy.perception.compressed import declared_size
 from understudy.perception.geometry import mount_matrix
 
 # Wider than a head's backlash or the spread between two cameras of one make, and narrower than
@@ -19,6 +20,7 @@ from understudy.perception.geometry import mount_matrix
 MAX_SHIFT = 0.05
 MAX_TURN = math.radians(4)
 MAX_VIEW_CHANGE = math.radians(4)
+MAX_ASPECT_CHANGE = 0.05
 
 
 class Lens(Section):
@@ -43,6 +45,8 @@ class Camera(Section):
     mount: Mount
     lens: Lens | None
     """None for a stream without a calibration, such as a point cloud."""
+    aspect: PositiveFloat | None = None
+    """The image's width over its height: all that tells cameras apart where there is no lens."""
 
     @classmethod
     def of(cls, reading: Reading) -> Camera:
@@ -55,7 +59,8 @@ class Camera(Section):
             fx, _, cx, _, fy, cy = info.K[:6]
             if min(fx, fy, info.width, info.height) > 0:
                 lens = Lens(width=info.width, height=info.height, fx=fx, fy=fy, cx=cx, cy=cy)
-        return cls(mount=Mount(xyz=tuple(pose[:3, 3]), rpy=_rpy(pose[:3, :3])), lens=lens)
+        mount = Mount(xyz=tuple(pose[:3, 3]), rpy=_rpy(pose[:3, :3]))
+        return cls(mount=mount, lens=lens, aspect=_aspect(reading.message))
 
     def difference(self, other: Camera) -> str:
         """Return how `other` departs from this camera beyond the tolerances, or empty."""
@@ -73,24 +78,40 @@ class Camera(Section):
 
     def _zoomed(self, other: Camera) -> str:
         if self.lens is None or other.lens is None:
-            return ""
+            return self._reshaped(other)
         ours, theirs = self.lens.field_of_view, other.lens.field_of_view
         if np.allclose(ours, theirs, rtol=0, atol=MAX_VIEW_CHANGE):
             return ""
         return f"has a field of view of {_degrees(*theirs)}, not {_degrees(*ours)}"
 
+    def _reshaped(self, other: Camera) -> str:
+        ours, theirs = self.aspect, other.aspect
+        if not (ours and theirs) or math.isclose(ours, theirs, rel_tol=MAX_ASPECT_CHANGE):
+            return ""
+        return f"has an aspect ratio of {theirs:.2f}, not {ours:.2f}"
+
 
 def usual_camera(cameras: Sequence[Camera]) -> Camera:
-    """Return the camera that is nearest to the median pose and field of view."""
+    """Return the camera that is nearest to the median pose, field of view and aspect ratio."""
     turns = np.array([_rotation(camera.mount) for camera in cameras])
     traits = np.hstack(
         [
             [camera.mount.xyz for camera in cameras],
             turns.reshape(-1, 9),
             [camera.lens.field_of_view if camera.lens else (0, 0) for camera in cameras],
+            [[camera.aspect or 0] for camera in cameras],
         ]
     )
     return cameras[np.abs(traits - np.median(traits, axis=0)).sum(axis=1).argmin()]
+
+
+def _aspect(message: SensorMessage) -> float | None:
+    size: Sequence[int] | None = None
+    if isinstance(message, Image):
+        size = message.width, message.height
+    elif isinstance(message, CompressedImage):
+        size = declared_size(message.data.tobytes())
+    return size[0] / size[1] if size and all(size) else None
 
 
 def _rotation(mount: Mount) -> np.ndarray:

@@ -124,6 +124,13 @@ class _ImagePolicy:
     def __init__(self, model: Model) -> None:
         assert isinstance(model.card.inputs, ImageInputs) and isinstance(model.predictor, Network)
         self._model, self._inputs, self._network = model, model.card.inputs, model.predictor
+        # A trial run finds a graph that is not as it declares now, and not in mid-drive.
+        try:
+            scores = self._network.scores(np.zeros(self._inputs.shape, np.uint8))
+        except UnderstudyError as error:
+            raise UnderstudyError(f"{model.path}: {error}") from None
+        if scores.shape != (len(model.card.actions),):
+            raise UnderstudyError(f"{model.path}: the network does not give a score per action")
 
     def choose(self, snapshot: Snapshot) -> Choice:
         self._model.check_snapshot(snapshot)
@@ -160,10 +167,9 @@ def _network(content: bytes) -> tuple[Card, Network]:
     if not is_intact(content):
         raise UnderstudyError("damaged model: it has changed since it was written")
     card = Card.model_validate(document)
-    # A trial run finds a graph that does not fit its card now, and not in mid-drive.
     if not (
         isinstance(card.inputs, ImageInputs)
-        and network.scores(np.zeros(card.inputs.shape, np.uint8)).shape == (len(card.actions),)
+        and network.declares(card.inputs.shape, len(card.actions))
     ):
         raise UnderstudyError("damaged model: the network does not fit its inputs and actions")
     return card, network

@@ -51,6 +51,12 @@ class Network:
                 "an ONNX file with no readable card from `understudy train`"
             ) from None
 
+    def declares(self, sample: tuple[int, ...], scores: int) -> bool:
+        """Whether the graph says that it takes bytes of this shape and gives so many scores."""
+        inputs = [(each.type, each.shape) for each in self._session.get_inputs()]
+        outputs = [each.shape for each in self._session.get_outputs()]
+        return inputs == [("tensor(uint8)", [1, *sample])] and outputs == [[1, scores]]
+
     def scores(self, sample: np.ndarray) -> np.ndarray:
         """Return the scores for one input, given without a batch axis."""
         try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Iterable, Iterator, Protocol, Sequence, TypeVar
@@ -14,6 +14,8 @@ from understudy.datasets.folder import training_episodes
 from understudy.datasets.reader import Episode
 from understudy.errors import UnderstudyError
 from understudy.messages import Snapshot
+from understudy.perception import decode
+from understudy.perception.encoder import FEATURE_NAMES, TerrainEncoder
 from understudy.policies.camera import Camera, usual_camera
 from understudy.policies.card import Training, Validation
 
@@ -68,6 +70,8 @@ class Examples:
     """N places in the task's list of actions."""
     origins: np.ndarray
     """N places in `source.episodes`."""
+    numbers: np.ndarray
+    """N step numbers, each within its episode."""
     cameras: dict[str, Camera]
     left_out: tuple[str, ...]
 
@@ -81,6 +85,13 @@ class Examples:
         """The label of each step's mirror image."""
         task = self.source.settings.task
         return np.array([self.actions.index(task.mirrored(a)) for a in self.actions])[self.labels]
+
+    def by_episode(self) -> list[tuple[Episode, dict[int, list[float]]]]:
+        """Return each episode that has examples, with their inputs by step number."""
+        steps: dict[int, dict[int, list[float]]] = defaultdict(dict)
+        for origin, number, values in zip(self.origins, self.numbers, self.inputs):
+            steps[origin][int(number)] = values.tolist()
+        return [(self.source.episodes[origin], own) for origin, own in steps.items()]
 
     def split(self, share: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows to train on and those held out, which are `share` of the episodes.
@@ -138,6 +149,7 @@ def read_examples(
     inputs = _allocate(sum(episode.length for episode in episodes), blank)
     labels: list[int] = []
     origins: list[int] = []
+    numbers: list[int] = []
     seen: list[dict[str, Camera]] = []
     omissions = _Omissions()
     for origin, episode in enumerate(reporter.track(episodes, len(episodes), "Reading episodes")):
@@ -153,6 +165,7 @@ def read_examples(
             if step.label in actions:
                 labels.append(actions.index(step.label))
                 origins.append(origin)
+                numbers.append(step.snapshot.id.step)
                 seen.append(cameras)
             elif step.label:
                 omissions.add(episode, "unknown action", step.label)
@@ -177,8 +190,39 @@ def read_examples(
         raise UnderstudyError(f"{episodes[0].path.parent}: no step to train on ({cause})")
     for line in left_out:
         reporter.say(f"Left out {line}")
-    kept = inputs[: len(rows)], np.array(labels)[rows], np.array(origins)[rows]
-    return Examples(source, *kept, usual, left_out)
+    columns = np.array(labels)[rows], np.array(origins)[rows], np.array(numbers)[rows]
+    return Examples(source, inputs[: len(rows)], *columns, usual, left_out)
+
+
+def terrain_examples(source: Demonstrations, reporter: Reporter) -> Examples:
+    """Return the N×34 features of the labelled steps."""
+    task = source.settings.task
+    if task.terrain is None:
+        raise UnderstudyError(
+            f"task {task.name} has no terrain features for a tree; use --model resnet18"
+        )
+
+    def new_encoder() -> Callable[[Snapshot], np.ndarray]:
+        encoder = TerrainEncoder(source.settings)
+        return lambda snapshot: np.array(encoder.update(snapshot).values)
+
+    blank = np.zeros(len(FEATURE_NAMES))
+    return read_examples(source, new_encoder, blank, [task.terrain.stream], reporter)
+
+
+def default_examples(source: Demonstrations, reporter: Reporter) -> Examples:
+    """Return the steps of a tree or else, with no inputs, of a network on the first view."""
+    task = source.settings.task
+    if task.terrain:
+        return terrain_examples(source, reporter)
+    streams, nothing = [view.colour for view in task.views.values()][:1], np.empty(0)
+
+    def check(snapshot: Snapshot) -> np.ndarray:
+        for stream in streams:
+            decode.colour(snapshot[stream].message)
+        return nothing
+
+    return read_examples(source, lambda: check, nothing, streams, reporter)
 
 
 class _Omissions:

@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Callable, Sequence
+from typing import Sequence
 
 import numpy as np
 
 from understudy.errors import UnderstudyError
-from understudy.files import atomic
-from understudy.messages import Snapshot
-from understudy.perception.encoder import FEATURE_NAMES, TerrainEncoder, mirror_features
+from understudy.perception.encoder import FEATURE_NAMES, mirror_features
 from understudy.policies.card import Card, TerrainInputs
 from understudy.policies.model import TreeFile
 from understudy.policies.tree import MAX_NODES, Leaf, Node, Split, Tree
 from understudy.training.c45 import C45Classifier
 from understudy.training.c45.nodes import LEAF
-from understudy.training.examples import Demonstrations, Examples, Reporter, read_examples
+from understudy.training.examples import Demonstrations, Examples, Reporter, terrain_examples
+from understudy.training.saving import save
 
 HELD_OUT = 0.2
 
 
-def train_tree(source: Demonstrations, out: Path, seed: int, reporter: Reporter) -> None:
-    """Validate a tree on held-out episodes, then fit one on all of them and write it."""
+def train_tree(
+    source: Demonstrations, out: Path, seed: int, overwrite: bool, reporter: Reporter
+) -> Path:
+    """Validate a tree on held-out episodes, then fit one on all of them and return its file."""
     examples = terrain_examples(source, reporter)
     training, held = examples.split(HELD_OUT, seed)
     validation = None
@@ -38,24 +39,8 @@ def train_tree(source: Demonstrations, out: Path, seed: int, reporter: Reporter)
         training=examples.summary(seed, validation),
     )
     tree = as_tree(fit_tree(examples, np.arange(len(examples.labels))), FEATURE_NAMES)
-    with atomic(out) as scratch:
-        scratch.write_text(TreeFile(card=card, tree=tree).model_dump_json(indent=1) + "\n", "utf-8")
-
-
-def terrain_examples(source: Demonstrations, reporter: Reporter) -> Examples:
-    """Return the N×34 features of the labelled steps."""
-    task = source.settings.task
-    if task.terrain is None:
-        raise UnderstudyError(
-            f"task {task.name} has no terrain features for a tree; use --model resnet18"
-        )
-
-    def new_encoder() -> Callable[[Snapshot], np.ndarray]:
-        encoder = TerrainEncoder(source.settings)
-        return lambda snapshot: np.array(encoder.update(snapshot).values)
-
-    blank = np.zeros(len(FEATURE_NAMES))
-    return read_examples(source, new_encoder, blank, [task.terrain.stream], reporter)
+    text = TreeFile(card=card, tree=tree).model_dump_json(indent=1) + "\n"
+    return save(text.encode(), out, overwrite, reporter)
 
 
 def as_tree(classifier: C45Classifier, names: Sequence[str]) -> Tree:

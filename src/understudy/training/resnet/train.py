@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from understudy.errors import UnderstudyError, unknown
-from understudy.files import atomic, refuse_existing
+from understudy.files import refuse_existing
 from understudy.perception import decode
 from understudy.policies.card import Card, Epoch, ImageInputs
 from understudy.policies.frames import frame
@@ -21,7 +22,9 @@ from understudy.training.resnet.export import export
 from understudy.training.resnet.net import Net, find_weights
 from understudy.training.resnet.recipe import Recipe
 from understudy.training.resnet.trainer import Trainer
+from understudy.training.saving import save
 
+CURVES = ".curves.png"
 CHECKED_FRAMES = 32
 DEPTH_SAMPLES = 20
 DEPTH_MARGIN = 0.1
@@ -29,10 +32,9 @@ DEPTH_MARGIN = 0.1
 
 def train_resnet(
     source: Demonstrations, out: Path, recipe: Recipe, overwrite: bool, reporter: Reporter
-) -> None:
-    """Train, or resume the same run, and write the best epoch to `out` and its curves beside it."""
-    picture = out.with_name(f"{out.stem}.curves.png")
-    refuse_existing(picture, overwrite)
+) -> Path:
+    """Train, or resume the same run, and return the best epoch's file. Its curves go beside it."""
+    refuse_existing(out.with_suffix(CURVES), overwrite)
     checkpoint = Checkpoint.claim(out, source, recipe, overwrite)
     inputs = image_inputs(source, recipe)
     torch.manual_seed(recipe.seed)
@@ -67,12 +69,13 @@ def train_resnet(
         cameras=examples.cameras,
         training=training,
     )
-    with atomic(out) as scratch:
-        scratch.write_bytes(seal(graph, card))
-    with atomic(picture) as scratch:
-        draw_curves(training).savefig(scratch, format="png")
+    out = save(seal(graph, card), out, overwrite, reporter)
+    png = BytesIO()
+    draw_curves(training).savefig(png, format="png")
+    picture = save(png.getvalue(), out.with_suffix(CURVES), overwrite, reporter)
     reporter.say(f"Drew the learning curves in {picture}")
-    checkpoint.path.unlink()
+    checkpoint.path.unlink(missing_ok=True)
+    return out
 
 
 def image_inputs(source: Demonstrations, recipe: Recipe) -> ImageInputs:

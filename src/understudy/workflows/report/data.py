@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Sequence
 
-from understudy.datasets.folder import why_left_out
+from understudy.datasets.folder import reasons_left_out
 from understudy.datasets.reader import Episode
 from understudy.workflows.report.results import driver_name
 
@@ -30,9 +30,9 @@ class Data:
 def describe_data(episodes: Sequence[Episode]) -> Data:
     """Sum up episodes of one task."""
     labels = dict.fromkeys(episodes[0].header.settings.task.actions, 0)
-    scripted = 0
-    for episode in episodes:
-        for step in () if why_left_out(episode) else episode.outline():
+    scripted, reasons = 0, reasons_left_out(episodes)
+    for episode, reason in zip(episodes, reasons):
+        for step in () if reason else episode.outline():
             if step.label in labels:
                 labels[step.label] += 1
                 scripted += not any(
@@ -42,7 +42,7 @@ def describe_data(episodes: Sequence[Episode]) -> Data:
         "Driven by": Counter(driver_name(episode.header) for episode in episodes),
         "Outcome": Counter(outcome_name(episode) for episode in episodes),
         "Tags": Counter(tag for episode in episodes for tag in episode.header.tags),
-        "Left out of training": Counter(filter(None, map(why_left_out, episodes))),
+        "Left out of training": Counter(filter(None, reasons)),
     }
     return Data(
         len(episodes),

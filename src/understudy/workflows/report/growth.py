@@ -9,9 +9,10 @@ from typing import Sequence
 import numpy as np
 
 from understudy.datasets.reader import Episode
+from understudy.datasets.repeats import repeats
 from understudy.policies.card import Card
-from understudy.training.examples import Demonstrations, Reporter
-from understudy.training.tree import HELD_OUT, fit_tree, terrain_examples
+from understudy.training.examples import Demonstrations, Reporter, terrain_examples
+from understudy.training.tree import HELD_OUT, fit_tree
 
 MAX_STEPS = 5_000
 """Every step must be read and encoded again, which is most of the cost of training."""
@@ -34,7 +35,9 @@ class Growth:
 def grow_trees(episodes: Sequence[Episode], card: Card, reporter: Reporter) -> Growth | None:
     """Return the curve on those of `episodes` that a tree learnt from, or None if too few did."""
     seed, names = card.training.seed, set(card.training.episodes)
-    own = sorted((e for e in episodes if e.header.name in names), key=lambda e: e.header.name)
+    own = [episode for episode in episodes if episode.header.name in names]
+    repeated = repeats(own)
+    own = sorted((e for e in own if e.path not in repeated), key=lambda e: e.header.name)
     order = np.random.default_rng(seed).permutation(len(own))
     totals = accumulate(own[index].length for index in order)
     sample = sorted(index for index, total in zip(order, totals) if total <= MAX_STEPS)

@@ -95,7 +95,8 @@ class Viewer:
         self, snapshot: Snapshot, settings: Settings, choice: Choice | None
     ) -> list[dict[str, Any]]:
         streams, inputs = settings.robot.streams, self._inputs
-        cameras = [name for name in streams if streams[name].kind in ("colour", "range")]
+        present = [name for name in streams if name in snapshot.readings]
+        cameras = [name for name in present if streams[name].kind in ("colour", "range")]
         pictures: list[dict[str, Any]] = []
         for name in inputs.streams if inputs else cameras[:2]:
             reading = snapshot[name]
