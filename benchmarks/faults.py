@@ -16,9 +16,7 @@ def run(back_end, only, folder):
     """Yield a trial for every fault, mid-drive and, with an arm, mid-grasp."""
     caster = BACK_ENDS[back_end][0] == "stepfield"
     for during in ("drive",) if caster else ("drive", "grasp"):
-        # A bump in the expert's own driving is backed away from, by design.
-        faults = [f for f in faults_of(back_end) if (f, during) != ("bumper", "drive")]
-        faults = [fault for fault in faults if fault in (only or faults)]
+        faults = [fault for fault in faults_of(back_end) if not only or fault in only]
         for final in [fault for fault in FINAL if fault in (only or FINAL)] or [None]:
             with Campaign(back_end, folder / f"{back_end}-{during}-{final}") as campaign:
                 if faults and during == "drive" and not only:

@@ -63,7 +63,8 @@ def faults_of(back_end):
     nodes += ["terrain_features", "stuck_detector"] * caster
     return [
         *ESTOPS, *SENSOR_FAULTS, *(CASTER_FAULTS if caster else LOCOBOT_FAULTS),
-        "clock_jumps_back", "joystick_goes", "freeze_executor", *(f"kill_{n}" for n in nodes),
+        "clock_jumps_back", "joystick_goes", "freeze_executor", "freeze_teleop",
+        *(f"kill_{n}" for n in nodes),
     ]  # fmt: skip
 
 
@@ -121,7 +122,9 @@ class Campaign:
 
     def trial(self, fault, during="drive"):
         """Strike with one fault, check all that must follow, and mend it."""
-        self._get_moving(during)
+        # The expert backs away from a bump by design, so for that fault the operator drives.
+        by_hand = (fault, during) == ("bumper", "drive")
+        self._get_moving(during, by_hand)
         self.diagnostics.clear()
         expected, mend, struck = self._strike(fault)
 
@@ -142,6 +145,8 @@ class Campaign:
         time.sleep(self._quiet)
         assert not self.bench.heard(MOTION, stopped), f"the robot moved again after {fault}"
         assert fault in FINAL or self.watcher.status.stop, f"the stop for {fault} did not latch"
+        if by_hand:
+            self.watcher.command("takeover")
         return Trial(fault, during, reason, stopped - struck)
 
     def trial_at_rest(self, fault):
@@ -190,7 +195,7 @@ class Campaign:
         time.sleep(0.15)
         return status and self.watcher.status and not self.watcher.status.blocker
 
-    def _get_moving(self, during):
+    def _get_moving(self, during, by_hand=False):
         """Arm, and wait until the base is early in a forward step, or the arm in a grasp."""
         watcher, bench = self.watcher, self.bench
         action, kind = ("grasp", "arm") if during == "grasp" else ("forward", "drive")
@@ -199,6 +204,8 @@ class Campaign:
         time.sleep(0.5)
         watcher.arm()
         armed = time.monotonic()
+        if by_hand:
+            watcher.command("takeover")
 
         def moving():
             state = watcher.loop
@@ -208,6 +215,10 @@ class Campaign:
             if state.phase == "idle":
                 watcher.command("start")
                 time.sleep(0.2)
+            if by_hand and state.phase == "decide":
+                watcher.key("i")
+            if by_hand and state.driver != "teleop":
+                return False
             now = time.monotonic()
             recent = bench.heard([kind], max(armed, now - 0.25))
             timely = recent and (during == "grasp" or recent[0] > now - 0.1)

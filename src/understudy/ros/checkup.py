@@ -183,5 +183,5 @@ def _ground(snapshot: Snapshot, settings: Settings) -> str:
 
 def _fit(model: Model, snapshot: Snapshot, settings: Settings) -> str:
     model.check_settings(settings)
-    model.check_snapshot(snapshot)
+    model.policy().choose(snapshot)  # This also checks the camera.
     return "fits the task and the camera"

@@ -112,7 +112,7 @@ class Teleop:
         return "the joystick has gone" if recent else ""
 
     def _show(self) -> None:
-        snapshot, status = self._snapshots.latest, self._status.latest
+        snapshot = self._snapshots.latest
         if snapshot and snapshot is not self._shown:
             self._shown = snapshot
             if self._window:
