@@ -26,7 +26,7 @@ def doctor(
     from understudy.tasks.drivers import settings_for
 
     settings = settings_for(str(model or ""), task, robot, hardware=True)
-    findings = examine(settings, model and load_model(model), out, seconds)
+    findings = examine(settings, load_model(model) if model else None, out, seconds)
     if json:
         output.print_json([asdict(finding) for finding in findings])
     else:

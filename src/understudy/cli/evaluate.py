@@ -100,7 +100,7 @@ def _print(results: list[dict[str, Any]]) -> None:
     first = results[0]
     course = f" ({first['course']})" if first["course"] else ""
     output.out.print(f"Simulated {first['task']}{course}, {first['episodes']} unseen seeds each")
-    columns = ["policy", "success", "95% interval", "steps", "interventions", "p vs first"]
+    columns = ["policy", "success", "95% interval", "steps", "interventions", "p"]
     rows = [
         (
             result["policy"],
@@ -114,3 +114,5 @@ def _print(results: list[dict[str, Any]]) -> None:
     ]
     shown = len(columns) if len(results) > 1 else -1
     output.out.print(output.table(columns[:shown], (row[:shown] for row in rows)))
+    if len(results) > 1:
+        output.out.print("p: how likely chance alone is to give this gap to the first policy.")

@@ -133,7 +133,7 @@ def _content(kind: str, reading: Reading) -> str:
     if kind == "imu":
         return "roll {:+.0f}°, pitch {:+.0f}°".format(*np.degrees(roll_pitch(reading)))
     if kind == "odometry":
-        return "at x {:.2f} m, y {:.2f} m".format(*pose2d(reading.message))  # type: ignore[arg-type]
+        return "at x {:.2f} m, y {:.2f} m".format(*pose2d(reading.message))
     pixels = colour(reading.message) if kind == "colour" else points(reading)
     size = f"{pixels.shape[1]}×{pixels.shape[0]} {getattr(reading.message, 'encoding', '')}".strip()
     valid = np.isfinite(pixels[..., 0]).mean()

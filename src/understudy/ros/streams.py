@@ -11,7 +11,7 @@ import rospy
 
 from understudy.config.robot import Robot, Stream
 from understudy.errors import UnderstudyError
-from understudy.messages import CameraInfo, Reading, SensorMessage, stamp_of
+from understudy.messages import CameraInfo, Reading, stamp_of
 from understudy.perception.geometry import mount_matrix, transform_matrix
 from understudy.perception.points import ranges
 from understudy.ros.topics import Inlet
@@ -90,7 +90,7 @@ class StreamWatch:
         if self.inlet.age > self._timeout:
             raise UnderstudyError(f"{topic} has gone stale")
         self._take(self.inlet.latest)
-        info = self._info and self._info.latest
+        info = self._info.latest if self._info else None
         if self._info and not info and kind == "range" and self.inlet.type in IMAGES:
             raise UnderstudyError(f"no message on {self._info.topic}, which {topic} needs")
         pose = self._mounts.pose(self.stream, self._message.header.frame_id)
@@ -111,7 +111,7 @@ class StreamWatch:
         """Whether the last reading was sensed, and was news, after a moment."""
         return self._fresh and stamp_of(self._message) >= ros_time + max(self.skew, 0)
 
-    def _take(self, message: SensorMessage) -> None:
+    def _take(self, message: Any) -> None:
         if message is self._message:
             return
         self._fresh = self._message is None or not self._repeats(message)

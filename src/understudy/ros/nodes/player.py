@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from pathlib import Path
+from typing import Any
 
 import rospy
 
@@ -15,7 +16,7 @@ from understudy.messages import Features, Heartbeat, LoopState, Proposal, Snapsh
 from understudy.ros import launch
 from understudy.ros.node import Node, run
 from understudy.ros.nodes.policy import FEATURE_TOPICS
-from understudy.ros.topics import Outlet, listen
+from understudy.ros.topics import Inlet, Outlet, listen
 from understudy.tasks.drivers import find_pilot
 
 
@@ -28,6 +29,7 @@ def play(node: Node) -> None:
     loop, snapshots = Outlet("loop", LoopState), Outlet("snapshot", Snapshot)
     features = [node.inlet(topic, Features) for topic in FEATURE_TOPICS if settings.task.terrain]
     proposals = [node.inlet(f"proposal/{driver}", Proposal)] if driver else []
+    awaited: list[Inlet[Any]] = [*features, *proposals]
     node.report()
 
     while True:
@@ -37,8 +39,7 @@ def play(node: Node) -> None:
             snapshots.send(step.snapshot)
             loop.send(LoopState(turn, "decide", step.snapshot.id, step.driver))
             while time.monotonic() < due or not all(
-                inlet.latest and inlet.latest.id == step.snapshot.id
-                for inlet in (*features, *proposals)
+                inlet.latest and inlet.latest.id == step.snapshot.id for inlet in awaited
             ):
                 node.pause()
                 if fatality := crew.fatality():
