@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -153,4 +154,4 @@ def test_a_relative_link_to_a_bag_is_discarded_and_restored(tmp_path):
     link.parent.mkdir()
     link.symlink_to("../store/run.bag")
     assert discard(link).resolve() == bag
-    assert restore(link) == link and str(link.readlink()) == "../store/run.bag"
+    assert restore(link) == link and os.readlink(link) == "../store/run.bag"

@@ -1,7 +1,7 @@
 import pytest
 
 from understudy.episode import Ending
-from understudy.evaluation.scores import Score, paired_p_value
+from understudy.evaluation.scores import Score, paired_p_value, percent
 from understudy.sim.seeds import evaluation_seeds, training_seeds
 
 WON, HELPED = Ending("success", 48, 0), Ending("success", 90, 1)
@@ -21,3 +21,13 @@ def test_the_paired_test_counts_only_the_seeds_that_differ():
 
 def test_no_recording_can_have_an_evaluation_seed():
     assert max(training_seeds(2**32 - 1, 1)) < min(evaluation_seeds(0, 1))
+
+
+def test_nearly_all_is_never_shown_as_all():
+    assert [percent(n / 200) for n in (0, 1, 60, 199, 200)] == [
+        "0%",
+        "0.5%",
+        "30%",
+        "99.5%",
+        "100%",
+    ]

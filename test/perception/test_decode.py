@@ -33,6 +33,7 @@ def compressed(pixels, format, suffix=".png", prefix=b""):
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:cv_bridge")
 @pytest.mark.parametrize("encoding", sorted(set(COLOUR_ENCODINGS) - {"yuyv", "yuv422_yuy2"}))
 def test_colour_agrees_with_cv_bridge_whatever_the_padding_and_byte_order(encoding):
+    pytest.importorskip("cv_bridge.boost.cv_bridge_boost", reason="compiled for ROS's Python only")
     bridge = pytest.importorskip("cv_bridge").CvBridge()
     sample, channels, _ = COLOUR_ENCODINGS[encoding]
     pixels = RANDOM.integers(0, np.iinfo(sample).max, (12, 16, channels), sample, endpoint=True)

@@ -56,7 +56,8 @@ class Arena:
         return self.rig.observe(StepId("test"), "")
 
     def do(self, action):
-        return self.rig.act(self.look(), "expert", Choice(action))
+        driver = "expert" if action in self.settings.task.actions else "reset"
+        return self.rig.act(self.look(), driver, Choice(action))
 
     def episode(self):
         steps = []

@@ -97,6 +97,8 @@ def evaluate(
 
 
 def _print(results: list[dict[str, Any]]) -> None:
+    from understudy.evaluation.scores import percent
+
     first = results[0]
     course = f" ({first['course']})" if first["course"] else ""
     output.out.print(f"Simulated {first['task']}{course}, {first['episodes']} unseen seeds each")
@@ -104,8 +106,8 @@ def _print(results: list[dict[str, Any]]) -> None:
     rows = [
         (
             result["policy"],
-            f"{result['successes']} ({result['success_rate']:.0%})",
-            "{:.0%}–{:.0%}".format(*result["interval"]),
+            f"{result['successes']} ({percent(result['success_rate'])})",
+            "–".join(map(percent, result["interval"])),
             f"{result['mean_steps']:.1f}",
             f"{result['interventions_per_run']:.2f}",
             "" if result is first else f"{result['p_against_first']:.2g}",

@@ -72,6 +72,8 @@ def _print(table: Table) -> None:
 
 
 def _cells(row: Row) -> tuple[object, ...]:
+    from understudy.evaluation.scores import percent
+
     if row.score is None:
         return row.driver, 0
     return (
@@ -79,6 +81,6 @@ def _cells(row: Row) -> tuple[object, ...]:
         row.score.episodes,
         f"{row.score.mean_steps:.1f}",
         f"{row.score.interventions_per_run:.2f}",
-        f"{row.score.successes} ({row.score.success_rate:.0%})",
-        "{:.0%}–{:.0%}".format(*row.score.interval),
+        f"{row.score.successes} ({percent(row.score.success_rate)})",
+        "–".join(map(percent, row.score.interval)),
     )

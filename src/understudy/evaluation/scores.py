@@ -42,3 +42,8 @@ def paired_p_value(first: Sequence[Ending], second: Sequence[Ending]) -> float:
     """Return McNemar's exact two-sided p for two policies run on the same seeds."""
     wins = [a.success for a, b in zip(first, second) if a.success != b.success]
     return float(binomtest(sum(wins), len(wins)).pvalue) if wins else 1.0
+
+
+def percent(share: float) -> str:
+    """Return a share in whole percent, or finer where that would turn nearly all into all."""
+    return f"{share:.1%}" if 0 < share <= 0.005 or 0.995 <= share < 0.9995 else f"{share:.0%}"

@@ -12,6 +12,7 @@ from typing import Any, Sequence
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from understudy.datasets.reader import Episode
+from understudy.evaluation.scores import percent
 from understudy.policies.model import Model
 from understudy.policies.tree import Tree
 from understudy.training.examples import Reporter
@@ -42,7 +43,7 @@ def render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(percent="{:.0%}".format, number="{:,.0f}".format)
+    environment.filters.update(percent=percent, number="{:,.0f}".format)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     settings, script = episodes[0].header.settings, (HERE / "viewer.js").read_text("utf-8")
     return environment.get_template("page.html.j2").render(
