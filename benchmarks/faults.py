@@ -1,6 +1,6 @@
 """How soon each fault stops the robot, with the default time-outs, on real ROS processes.
 
-scripts/sandbox python benchmarks/faults.py [BACK_END...] [--only FAULT...]
+scripts/sandbox python benchmarks/faults.py [BACK_END...] [--during drive|grasp] [--only FAULT...]
 """
 
 import argparse
@@ -12,10 +12,10 @@ from harness import own_master
 from support.campaign import AT_REST, BACK_ENDS, ESTOPS, FINAL, Campaign, faults_of
 
 
-def run(back_end, only, folder):
+def run(back_end, moments, only, folder):
     """Yield a trial for every fault, mid-drive and, with an arm, mid-grasp."""
     caster = BACK_ENDS[back_end][0] == "stepfield"
-    for during in ("drive",) if caster else ("drive", "grasp"):
+    for during in [each for each in moments if each == "drive" or not caster]:
         faults = [fault for fault in faults_of(back_end) if not only or fault in only]
         for final in [fault for fault in FINAL if fault in (only or FINAL)] or [None]:
             with Campaign(back_end, folder / f"{back_end}-{during}-{final}") as campaign:
@@ -33,11 +33,12 @@ def run(back_end, only, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("back_ends", nargs="*", default=list(BACK_ENDS))
+    parser.add_argument("--during", nargs="+", default=["drive", "grasp"])
     parser.add_argument("--only", nargs="+", default=[])
     arguments, late = parser.parse_args(), 0
     with own_master(), tempfile.TemporaryDirectory() as folder:
         for back_end in arguments.back_ends:
-            for trial in run(back_end, arguments.only, Path(folder)):
+            for trial in run(back_end, arguments.during, arguments.only, Path(folder)):
                 over = trial.seconds > (0.1 if trial.fault in ESTOPS else 0.5)
                 late += over
                 print(

@@ -31,7 +31,7 @@ class Stager:
     def __init__(self, settings: Settings, snapshot: Snapshot, seed: int) -> None:
         self._settings, self._pick = settings, pick_settings(settings)
         self._random = random.Random(seed)
-        self._snapshot, self._holding = snapshot, False
+        self._snapshot, self._holding, self._stopped = snapshot, False, False
 
     def stage(self, first: bool) -> Reset:
         """Fetch the block if need be, set it down, and move away from it."""
@@ -59,7 +59,7 @@ class Stager:
             action = expert.choose(self._snapshot).action
             yield from self._do(action)
             if action == "grasp":
-                grasps += 1
+                grasps += not self._stopped  # A grasp that was stopped did not miss.
                 # Backing off from a bump drops a grasp halfway, with the arm in view.
                 yield from self._do("stow", needed=True)
             if self._holding:
@@ -134,6 +134,7 @@ class Stager:
             raise UnderstudyError(f"the reset failed at {action.split()[0]!r}: {result.note}")
         else:
             self._holding = result.holding
+        self._stopped = bool(result.stop)
 
     def _sight(self) -> Sight:
         return Sight(self._snapshot, self._settings)
