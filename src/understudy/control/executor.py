@@ -9,7 +9,7 @@ from typing import Callable, Iterable
 from understudy.control.hazards import Hazards
 from understudy.errors import UnderstudyError, unknown
 from understudy.messages import ActionResult, Choice, Driver, Snapshot, StepId
-from understudy.perception.terrain import terrain_features
+from understudy.perception.terrain import unseen_ground
 from understudy.robots.motions import Motion, MotionError, drive, hold
 from understudy.robots.state import Command, RobotState
 from understudy.tasks.skill import Skill
@@ -107,7 +107,9 @@ class Executor:
         action = self._settings.task.actions.get(choice.action)
         linear = action.linear if action else 0.0
         hazard = next(iter(self._hazards.present.values()), "")
-        if (linear > 0 or not choice.action) and (unseen := self._unseen_ground(snapshot)):
+        if (linear > 0 or not choice.action) and (
+            unseen := unseen_ground(snapshot, self._settings)
+        ):
             return self.trip(unseen, terrain=True)
         if not choice.action:
             return self.trip(choice.reason)
@@ -121,19 +123,6 @@ class Executor:
         if hazard and (self._hazards.bars(linear) or action is None or action.special):
             return self.trip(f"{hazard}; back out the way you came", terrain=True)
         return None
-
-    def _unseen_ground(self, snapshot: Snapshot) -> str:
-        terrain = self._settings.task.terrain
-        if terrain is None:
-            return ""
-        try:
-            coverage = terrain_features(snapshot, self._settings).coverage
-        except UnderstudyError as error:
-            return f"cannot see the ground ahead: {error}"
-        seen = sum(coverage) / len(coverage)
-        if seen >= terrain.min_coverage:
-            return ""
-        return f"cannot see the ground ahead: {seen:.0%} seen, {terrain.min_coverage:.0%} needed"
 
     def _heed(self, hazards: Iterable[tuple[str, str]], state: RobotState) -> None:
         for kind, text in hazards:

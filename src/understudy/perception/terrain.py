@@ -168,3 +168,17 @@ def _obstacle(heights: np.ndarray, side: int) -> tuple[float, float, float]:
     columns = np.flatnonzero(tied[row])
     off_centre = np.abs((side - 1) * SUBCELLS + columns - MIDDLE)
     return row, columns[off_centre == off_centre.min()].mean(), height
+
+
+def unseen_ground(snapshot: Snapshot, settings: Settings) -> str:
+    """Return why too little of the ground ahead is seen to drive onto it, or empty."""
+    terrain = settings.task.terrain
+    if terrain is None:
+        return ""
+    try:
+        seen = np.mean(terrain_features(snapshot, settings).coverage)
+    except UnderstudyError as error:
+        return f"cannot see the ground ahead: {error}"
+    if seen >= terrain.min_coverage:
+        return ""
+    return f"cannot see the ground ahead: {seen:.0%} seen, {terrain.min_coverage:.0%} needed"

@@ -9,6 +9,7 @@ import numpy as np
 from understudy.config import Settings
 from understudy.errors import UnderstudyError
 from understudy.messages import Choice, Snapshot
+from understudy.perception.terrain import unseen_ground
 from understudy.tasks.stepfield.forecast import Forecast
 from understudy.tasks.stepfield.planner import Planner
 from understudy.tasks.stepfield.survey import Survey
@@ -25,7 +26,7 @@ class StepfieldExpert:
 
     def __init__(self, settings: Settings) -> None:
         forecast = Forecast()
-        self._actions = tuple(settings.task.actions)
+        self._settings, self._actions = settings, tuple(settings.task.actions)
         if set(self._actions) != set(forecast.actions):
             raise UnderstudyError(
                 f"the stepfield expert drives with exactly {', '.join(forecast.actions)}; "
@@ -57,6 +58,9 @@ class StepfieldExpert:
         for place, action in self._tried:
             if (abs(place - pose) < SAME_POSE).all():
                 prospects[action] *= RETRY
+        if unseen_ground(snapshot, self._settings):  # The executor would refuse to drive on.
+            prospects[[name.startswith("forward") for name in self._actions]] = 0
+            self._setbacks.append(pose)
         best = int(prospects.argmax())
         reason = f"the safest line, with a prospect of {prospects[best]:.0%}"
         return Choice(self._actions[best], tuple(prospects.tolist()), reason)
