@@ -103,9 +103,10 @@ def _print(results: list[dict[str, Any]]) -> None:
     course = f" ({first['course']})" if first["course"] else ""
     output.out.print(f"Simulated {first['task']}{course}, {first['episodes']} unseen seeds each")
     columns = ["policy", "success", "95% interval", "steps", "interventions", "p"]
+    distinct = len({Path(result["policy"]).name for result in results}) == len(results)
     rows = [
         (
-            result["policy"],
+            Path(result["policy"]).name if distinct else result["policy"],
             f"{result['successes']} ({percent(result['success_rate'])})",
             "–".join(map(percent, result["interval"])),
             f"{result['mean_steps']:.1f}",
