@@ -42,7 +42,9 @@ SHARES = {
 FIRST_SEED = 1_000_000
 STALL = 0.04
 """A move that shifts no end of the robot this far, in metres, has stalled."""
-LOSS = {"moved": 0.0, "stalled": 0.5, "tipped": 1.0, "trapped": 1.0}
+LEAN = 0.85
+"""A move that tilts past this share of the limit only just did not tip."""
+LOSS = {"moved": 0.0, "leaned": 0.35, "stalled": 0.5, "tipped": 1.0, "trapped": 1.0}
 """The share of a run's chance of success that each outcome of a move is taken to cost."""
 MOVE = np.dtype(
     [("seed", "i8"), ("action", "i8"), ("before", "f4", 3), ("after", "f4", 3), ("loss", "f4")]
@@ -57,7 +59,7 @@ app = typer.Typer(help=__doc__, add_completion=False)
 
 
 @app.command()
-def gather(out: Path, courses: int = 600) -> None:
+def gather(out: Path, courses: int = 1100) -> None:
     """Record random moves."""
     chassis, moves = Chassis(FIELDS * SIDE, SIDE), []
     for seed in training_seeds(FIRST_SEED, courses):
@@ -81,7 +83,7 @@ def wander(chassis: Chassis, seed: int) -> Iterator[tuple]:
             before, action = chassis.pose, draw_action(random, chassis.pose.yaw)
             outcome = attempt(chassis, action)
             moves.append([seed, ACTIONS.index(action), before, chassis.pose, LOSS[outcome]])
-            if outcome == "stalled" and attempt(chassis, "reverse") != "moved":
+            if outcome == "stalled" and attempt(chassis, "reverse") in ("stalled", "tipped"):
                 for move in moves[-2:]:
                     move[-1] = LOSS["trapped"]
                 break
@@ -98,17 +100,20 @@ def draw_action(random: np.random.Generator, yaw: float) -> str:
 
 
 def attempt(chassis: Chassis, name: str) -> str:
-    """Carry out an action, and return "moved", "stalled" or "tipped"."""
-    action, before = TASK.actions[name], chassis.data.qpos[:7].copy()
+    """Carry out an action, and return "moved", "leaned", "stalled" or "tipped"."""
+    action, before, worst = TASK.actions[name], chassis.data.qpos[:7].copy(), 0.0
     for share, seconds in [(1, action.duration / 4)] * 4 + [(0, TASK.settle)]:
         chassis.drive(share * action.linear, share * action.angular, round(seconds / TIMESTEP))
         roll, pitch = chassis.tilt
-        if abs(roll) > TIPPING_ROLL or abs(pitch) > TIPPING_PITCH:
+        worst = max(worst, abs(roll) / TIPPING_ROLL, abs(pitch) / TIPPING_PITCH)
+        if worst > 1:
             return "tipped"
     change = chassis.data.qpos[:7] - before
     # A small turn changes the quaternion by half its angle, and the ends are 0.3 m out.
     shift = np.linalg.norm(change[:3]) + 0.6 * np.linalg.norm(change[3:])
-    return "moved" if shift > STALL else "stalled"
+    if shift <= STALL:
+        return "stalled"
+    return "leaned" if worst > LEAN else "moved"
 
 
 def true_relief(heights: np.ndarray) -> Relief:
