@@ -91,7 +91,7 @@ class Safety(Section):
 
     max_roll: PositiveFloat = 0.7
     max_pitch: PositiveFloat = 0.8
-    tilt_filter: NonNegativeFloat = 0.2
+    tilt_filter: NonNegativeFloat = 0.35
     """How long a tilt must last to count, so that an impact does not."""
     sensor_timeout: PositiveFloat = 0.35
     node_timeout: PositiveFloat = 0.35
