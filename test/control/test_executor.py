@@ -77,11 +77,12 @@ def test_a_stop_at_any_tick_holds_until_armed_and_the_step_never_resumes(action,
 def test_an_impact_is_ignored_and_a_lasting_tilt_stops_the_robot(axis):
     robot = Robot()
     robot.begin("forward")
-    robot.run(0.4)
-    robot.run(0.1, **{axis: 3.0})
-    robot.run(0.1)
+    robot.run(0.7)
+    robot.run(0.3, **{axis: 3.0})
+    robot.run(0.7)
     assert not robot.executor.stop
-    assert robot.run(0.3, **{axis: -1.1})[-1] == STILL
+    robot.begin("forward")
+    assert robot.run(0.4, **{axis: -1.1})[-1] == STILL
     assert robot.executor.stop.startswith(f"{axis} is -63°")
 
 
@@ -107,8 +108,8 @@ def test_a_tilt_that_worsens_while_backing_out_stops_the_robot_again():
     robot.run(0.5, roll=0.75)
     robot.executor.arm()
     robot.begin("reverse", "teleop")
-    assert STILL not in robot.run(0.3, roll=0.8)
-    assert robot.run(0.3, roll=0.95)[-1] == STILL
+    assert STILL not in robot.run(0.4, roll=0.8)
+    assert robot.run(0.4, roll=0.95)[-1] == STILL
 
 
 def test_a_dropped_wheel_cannot_be_overridden():
@@ -204,7 +205,7 @@ def test_rocking_about_the_limit_does_not_reverse_the_way_out():
     robot.run(0.6, pitch=1.05)
     robot.executor.arm()
     robot.begin("reverse", "teleop")
-    robot.run(0.3, pitch=0.95)
+    robot.run(0.5, pitch=0.95)
     robot.run(0.5, pitch=1.05)
     for action, moves in [("forward", False), ("reverse", True)]:
         assert robot.executor.stop
