@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import time
 import uuid
 from dataclasses import dataclass
+from datetime import datetime
 
 from understudy.config import Settings
 from understudy.messages import ActionResult, Driver, Outcome, Proposal, Snapshot
@@ -18,7 +18,7 @@ IMPORTED, SOURCE_BAG = "imported", "bag:"
 
 def new_episode_name() -> str:
     """Return a name that sorts by time and that no other recorder will pick."""
-    return f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}"
+    return f"{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3] + uuid.uuid4().hex[:5]
 
 
 @dataclass(frozen=True)

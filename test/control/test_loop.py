@@ -1,10 +1,12 @@
 """The loop's order of events, on a rig that follows a script."""
 
+import time
+
 import pytest
 
 from understudy.config import load_settings
 from understudy.control.loop import Decision, run_episode, run_reset
-from understudy.episode import Ending, Step
+from understudy.episode import Ending, Step, new_episode_name
 from understudy.errors import UnderstudyError
 from understudy.messages import ActionResult, Choice, Proposal, Snapshot, StepId, Verdict
 from understudy.tasks.skill import Skill
@@ -119,3 +121,8 @@ def test_an_action_that_the_executor_refused_is_no_label():
     proposals = (Proposal(look.id, "teleop", Choice("forward")),)
     refused = ActionResult(look.id, "", completed=False, stop="cannot see the ground ahead")
     assert Step(look, "teleop", proposals, refused).label == ""
+
+
+def test_episodes_begun_within_one_second_sort_in_order():
+    names = [time.sleep(0.002) or new_episode_name() for _ in range(20)]
+    assert names == sorted(names)

@@ -55,7 +55,8 @@ def test_the_sides_start_in_any_order_and_name_what_is_missing(robot, tmp_path, 
                 bench.faults.clear()
                 until(lambda: not watcher.status.blocker)
                 assert watcher.status.stop and not bench.heard(["drive"], 0)
-                workstation.type("a")
+                # Teleop may hear that the way is clear a moment after we do.
+                until(lambda: workstation.type("a") or time.sleep(0.2) or not watcher.status.stop)
                 workstation.finish()
     (episode,) = find_episodes([tmp_path / "runs"])
     assert (episode.header.simulated, episode.header.policy) == (False, "straight")

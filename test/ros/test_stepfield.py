@@ -14,6 +14,7 @@ from sensor_msgs.msg import CameraInfo, Image, Imu, Joy
 
 from support.graph import Launched, Watcher, forget_launch, until
 from support.shared import shared_file
+from understudy.control.loop import TAKEOVER
 from understudy.datasets.folder import find_episodes
 from understudy.messages import Features, Proposal
 from understudy.perception.encoder import FEATURE_NAMES, TerrainEncoder
@@ -191,7 +192,7 @@ def test_the_clone_drives_as_it_would_offline_and_only_a_takeover_is_a_label(dri
             own += 1
     assert own >= 6
     assert [step.label for step in episode.outline() if step.label] == ["spin_left"]
-    assert episode.ending.interventions == 1
+    assert [step.intervention for step in episode.outline()].count(TAKEOVER) == 1
     assert episode.header.model_hash == clone.hash
 
 
