@@ -25,7 +25,6 @@ FORMAT = 1
 HEADER = "/episode/header"
 STEP = "/episode/step"
 ENDING = "/episode/ending"
-STRING = "std_msgs/msg/String"
 MAX_MESSAGE_BYTES = 256_000_000
 TYPES = get_typestore(Stores.ROS1_NOETIC)
 

@@ -18,7 +18,6 @@ FIELD_OF_VIEW = 42.3
 """A RealSense D435's colour camera, top to bottom, in degrees."""
 TIMESTEP = 0.005
 
-BASE_JOINTS = ("base_x", "base_y", "base_yaw")
 SERVO_JOINTS = (*ARM_JOINTS, *HEAD_JOINTS)
 FINGER_JOINTS = ("joint_6", "joint_7")
 
