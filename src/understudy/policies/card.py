@@ -23,6 +23,13 @@ class TerrainInputs(Section):
     names: tuple[str, ...] = Field(min_length=1)
 
 
+class Crop(Section):
+    """The floor that a frame covers, in metres about the robot, whose heading points up it."""
+
+    x: tuple[float, float]
+    y: tuple[float, float]
+
+
 class ImageInputs(Section):
     """One frame of height×width×channels bytes: red, green, blue and perhaps depth.
 
@@ -38,6 +45,8 @@ class ImageInputs(Section):
     width: int = Field(ge=MIN_SIDE, le=MAX_SIDE)
     depth_range: tuple[float, PositiveFloat] = (0.0, 4.0)
     """The metres that map to bytes 1 and 255. Byte 0 means no return."""
+    crop: Crop | None = None
+    """If set, the frame follows the robot through a fixed camera's image."""
 
     @model_validator(mode="after")
     def _ordered(self) -> ImageInputs:
@@ -120,6 +129,10 @@ class Training(Section):
     curves: tuple[Epoch, ...] = ()
     best_epoch: int | None = None
     """The epoch whose weights were kept, counted from 1."""
+    int8: bool = False
+    """Whether the stored network is quantised."""
+    int8_agreement: float | None = None
+    """The share of held-out frames on which int8 chose as fp32 did, if that was checked."""
 
 
 class Card(Section):
