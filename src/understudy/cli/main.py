@@ -14,11 +14,15 @@ COMMANDS = (
     "collect", "import_", "train", "evaluate", "features", "inspect", "export", "repair", "report",
     "doctor", "calibrate",
 )  # fmt: skip
-WORKSTATION = (
-    "arff", "gymnasium", "jinja2", "joblib", "matplotlib", "mujoco", "onnx", "pyarrow", "pypcd4",
-    "sklearn", "torch",
-)  # fmt: skip
-"""Modules that a robot's install leaves out."""
+EXTRAS = {
+    "workstation": (
+        "arff", "gymnasium", "jinja2", "joblib", "matplotlib", "mujoco", "onnx", "pyarrow",
+        "pypcd4", "skl2onnx", "sklearn",
+    ),
+    "resnet": ("huggingface_hub", "onnxscript", "safetensors", "torch", "torchvision"),
+    "ray": ("ray",),
+}  # fmt: skip
+"""The modules that a robot's install leaves out, each under the smallest extra that has it."""
 
 app = typer.Typer(
     help="Teach a ROS 1 robot by demonstration: record, train, run, correct.",
@@ -42,9 +46,11 @@ def main() -> None:
     except ModuleNotFoundError as error:
         if error.name in ("rosgraph", "rospy"):
             _fail("this command needs ROS; run it through scripts/run, or source your ROS first")
-        if error.name not in WORKSTATION:
-            raise
-        _fail(f'this command needs {error.name}; in the Understudy folder, pip install ".[all]"')
+        for extra, modules in EXTRAS.items():
+            if error.name in modules:
+                install = f'in the Understudy folder, pip install ".[{extra}]"'
+                _fail(f"this command needs {error.name}; {install}")
+        raise
 
 
 def _fail(message: str) -> None:
