@@ -4,13 +4,22 @@ from __future__ import annotations
 
 from typing import Any, Literal, Union
 
-from pydantic import Discriminator, Field, NonNegativeInt, PositiveFloat, Tag, model_validator
+from pydantic import (
+    Discriminator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    Tag,
+    model_validator,
+)
 from typing_extensions import Annotated
 
 from understudy.config import Settings
 from understudy.config.section import Section
 from understudy.config.task import Action
 from understudy.policies.camera import Camera
+from understudy.policies.novelty import Novelty
 
 FORMAT_VERSION = 1
 MIN_SIDE, MAX_SIDE = 32, 1024
@@ -21,6 +30,11 @@ class TerrainInputs(Section):
 
     type: Literal["terrain"] = "terrain"
     names: tuple[str, ...] = Field(min_length=1)
+
+    @property
+    def shape(self) -> tuple[int]:
+        """The length of the vector."""
+        return (len(self.names),)
 
 
 class Crop(Section):
@@ -124,6 +138,9 @@ class Training(Section):
     left_out: tuple[str, ...] = ()
     """What was not used, and why."""
     validation: Validation | None = None
+    min_leaf: PositiveInt = 2
+    confidence: float = Field(default=0.25, gt=0, le=0.5)
+    """A tree's options: J48's -M and -C."""
     pretrained: str | None = None
     """Where the first weights came from, if not from chance."""
     curves: tuple[Epoch, ...] = ()
@@ -146,11 +163,15 @@ class Card(Section):
     cameras: dict[str, Camera] = Field(default_factory=dict)
     """By stream name."""
     training: Training = Training()
+    novelty: Novelty | None = None
+    """What the inputs looked like in training, if there were episodes enough to say."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Card:
         if isinstance(self.inputs, TerrainInputs) and self.settings.task.terrain is None:
             raise ValueError("a model on terrain features needs the task's terrain settings")
+        if self.novelty and not self.novelty.fits(self.inputs.shape):
+            raise ValueError("the novelty score does not fit the inputs")
         validation, count = self.training.validation, len(self.actions)
         if validation and not (
             validation.steps and [len(row) for row in validation.confusion] == [count] * count

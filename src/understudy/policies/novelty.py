@@ -1,0 +1,121 @@
+"""How unlike its training a model's input is. It looks at the input, and never into the model."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Literal, Union
+
+import cv2
+import numpy as np
+from pydantic import Field, PositiveFloat, model_validator
+from typing_extensions import Annotated
+
+from understudy.config.section import Section
+
+PATCHES = (16, 12)
+"""A frame is judged as so many patches, across and down."""
+SHADE = np.array([12, 3, 3], np.uint8)
+"""One shade in OpenCV's 8-bit L, a and b. It is widest in L, which varies with the light."""
+SHADES = (2, *(255 // SHADE + 1).tolist())
+"""A patch is below an edge or not, and has a shade in each channel."""
+ALIKE = 2
+"""Patches this many shades apart are one surface."""
+SLACK = 1.5
+"""A colour may fill this many times the greatest share of a frame that it filled in training."""
+MAX_REACH = 20
+
+
+def swatches(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each patch's flat index into `SHADES`, and the share of the frame that is like it.
+
+    Where a patch lies is ignored, so a known wall at a new distance is nothing new. Whether it
+    lies below an edge is kept, which tells a floor from a background of the same colour.
+    """
+    small = np.ascontiguousarray(cv2.resize(frame, PATCHES, interpolation=cv2.INTER_AREA)[..., :3])
+    shades = (cv2.cvtColor(small, cv2.COLOR_RGB2Lab) // SHADE).astype(np.int8)
+    below = np.logical_or.accumulate((np.abs(shades - shades[0]) > ALIKE).any(axis=2))
+    indices = np.ravel_multi_index((below, *shades.transpose(2, 0, 1)), SHADES).ravel()
+    kinds, inverse, counts = np.unique(indices, return_inverse=True, return_counts=True)
+    places = np.array(np.unravel_index(kinds, SHADES), np.int8)
+    places[0] *= ALIKE + 1
+    alike = np.abs(places[:, :, None] - places[:, None]).max(axis=0) <= ALIKE
+    return indices, (alike @ counts / len(indices))[inverse]
+
+
+class Palette(Section):
+    """The colours of the training frames, and how much of a frame each has ever filled."""
+
+    type: Literal["palette"] = "palette"
+    shares: dict[Annotated[int, Field(ge=0, lt=int(np.prod(SHADES)))], PositiveFloat]
+    """By flat index into `SHADES`."""
+    reach: int = Field(ge=0, le=MAX_REACH)
+    """How many shades a colour may be from one of these, and still count as it."""
+    threshold: PositiveFloat
+
+    def fits(self, shape: tuple[int, ...]) -> bool:
+        """Whether inputs of this shape can be scored."""
+        return len(shape) == 3
+
+    def score(self, sample: np.ndarray) -> float:
+        """Return the share of a frame that the training frames do not account for."""
+        return float(self.excess(*swatches(sample)))
+
+    def excess(self, indices: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """Return the score of one frame's `swatches`, or of each row of several."""
+        return np.maximum(1 - self._allowed[indices] / shares, 0).mean(axis=-1)
+
+    def describe(self, score: float) -> str:
+        """Return a score in words."""
+        return f"{score:.0%} of the image is unlike its training (limit {self.threshold:.0%})"
+
+    @cached_property
+    def _allowed(self) -> np.ndarray:
+        table = np.zeros(SHADES, np.float32)
+        table.flat[list(self.shares)] = list(self.shares.values())
+        for axis in (1, 2, 3):
+            lines = table.swapaxes(0, axis)
+            for _ in range(self.reach):
+                lines[1:] = np.maximum(lines[1:], lines[:-1])
+                lines[:-1] = np.maximum(lines[1:], lines[:-1])
+        return SLACK * table.ravel()
+
+
+class Ranges(Section):
+    """The least and the greatest value that each element of a vector had in training."""
+
+    type: Literal["ranges"] = "ranges"
+    least: tuple[float, ...] = Field(min_length=2)
+    greatest: tuple[float, ...]
+    threshold: PositiveFloat
+
+    @model_validator(mode="after")
+    def _paired(self) -> Ranges:
+        if len(self.least) != len(self.greatest):
+            raise ValueError("each least value needs a greatest")
+        return self
+
+    def fits(self, shape: tuple[int, ...]) -> bool:
+        """Whether inputs of this shape can be scored."""
+        return shape == (len(self.least),)
+
+    def score(self, sample: np.ndarray) -> float:
+        """Return how far outside their ranges two elements are, in widths of those ranges."""
+        return float(self.excess(sample))
+
+    def excess(self, samples: np.ndarray) -> np.ndarray:
+        """Return the score of one vector, or of each row of several."""
+        least, greatest = np.array(self.least), np.array(self.greatest)
+        width = np.where(greatest > least, greatest - least, np.inf)
+        outside = np.maximum(least - samples, samples - greatest).clip(0) / width
+        # The second furthest, since a count such as `stuck_steps` may run up on known ground.
+        return np.partition(outside, -2)[..., -2]
+
+    def describe(self, score: float) -> str:
+        """Return a score in words."""
+        return (
+            f"the terrain is {score:.0%} outside the range of its training "
+            f"(limit {self.threshold:.0%})"
+        )
+
+
+Novelty = Union[Palette, Ranges]

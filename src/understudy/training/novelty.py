@@ -1,0 +1,83 @@
+"""Calibrating the novelty score, so that episodes which were held out would not have paused."""
+
+from __future__ import annotations
+
+import math
+from typing import Iterator
+
+import numpy as np
+
+from understudy.policies.novelty import MAX_REACH, SHADES, Novelty, Palette, Ranges, swatches
+from understudy.training.examples import Examples
+
+MIN_EPISODES, FOLDS = 3, 10
+COVERED = 0.98
+"""The share of held-out episodes to pass before the margin, so one mishap does not blind it."""
+IMAGE_THRESHOLD = 0.1
+"""The share of an image that may be new: enough for a stray object, too little for a floor."""
+MIN_RANGE_THRESHOLD = 0.3
+
+
+def calibrate(examples: Examples) -> Novelty | None:
+    """Return the novelty score for N frames or N vectors, or None if there is too little to go by.
+
+    Each episode is scored in turn against the others. The fewer there are, the less they show of
+    what is ordinary, and the wider the margin.
+    """
+    inputs, origins = examples.inputs, examples.origins
+    episodes = len(np.unique(origins))
+    if episodes < MIN_EPISODES or inputs[0].size < 2:
+        return None
+    margin = 1.1 + 6 / episodes
+    return _palette(inputs, origins, margin) if inputs.ndim == 4 else _ranges(inputs, origins, margin)
+
+
+def _palette(frames: np.ndarray, origins: np.ndarray, margin: float) -> Palette:
+    """Find the least reach that explains the held-out frames."""
+    indices, shares = map(np.array, zip(*map(_compact_swatches, frames)))
+
+    def seen(rows: np.ndarray) -> dict[int, float]:
+        table = np.zeros(math.prod(SHADES), np.float32)
+        np.maximum.at(table, indices[rows].ravel(), shares[rows].ravel())
+        return {int(index): round(float(table[index]), 3) for index in np.flatnonzero(table)}
+
+    needed = np.full(len(frames), MAX_REACH)
+    for held in _folds(origins):
+        others, rows = seen(~held), np.flatnonzero(held)
+        for reach in range(MAX_REACH):
+            palette = Palette(shares=others, reach=reach, threshold=IMAGE_THRESHOLD)
+            passed = palette.excess(indices[rows], shares[rows]) <= IMAGE_THRESHOLD
+            needed[rows[passed]], rows = reach, rows[~passed]
+            if not len(rows):
+                break
+    reach = min(math.ceil(max(_typical_worst(needed, origins), 1) * margin), MAX_REACH)
+    return Palette(shares=seen(np.arange(len(frames))), reach=reach, threshold=IMAGE_THRESHOLD)
+
+
+def _compact_swatches(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    indices, shares = swatches(frame)
+    return indices.astype(np.int32), shares.astype(np.float32)
+
+
+def _ranges(vectors: np.ndarray, origins: np.ndarray, margin: float) -> Ranges:
+    def seen(rows: np.ndarray, threshold: float = MIN_RANGE_THRESHOLD) -> Ranges:
+        least, greatest = rows.min(axis=0).tolist(), rows.max(axis=0).tolist()
+        return Ranges(least=least, greatest=greatest, threshold=threshold)
+
+    scores = np.zeros(len(vectors))
+    for held in _folds(origins):
+        scores[held] = seen(vectors[~held]).excess(vectors[held])
+    # A clone gets into tilts that its demonstrator avoided, so the least threshold is added.
+    return seen(vectors, MIN_RANGE_THRESHOLD + _typical_worst(scores, origins) * margin)
+
+
+def _folds(origins: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield masks of the rows of whole episodes, which between them cover every row."""
+    folds = np.unique(origins, return_inverse=True)[1] % FOLDS
+    return (folds == fold for fold in np.unique(folds))
+
+
+def _typical_worst(scores: np.ndarray, origins: np.ndarray) -> float:
+    """Return the score that `COVERED` of the episodes never exceed."""
+    worst = [scores[origins == origin].max() for origin in np.unique(origins)]
+    return float(np.quantile(worst, COVERED, method="higher"))
