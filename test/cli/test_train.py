@@ -138,6 +138,10 @@ def test_an_existing_model_is_refused_first_and_retraining_gives_the_same_bytes(
         ("tree", [], "the folder holds no"),
         ("tre", [], "Did you mean 'tree'"),
         ("tree", ["--epochs", 3], "--epochs is for --model resnet18"),
+        ("svm", ["--min-leaf", 3], "--min-leaf is for --model tree"),
+        ("tree", ["--confidence", 0.6], "at most 0.5"),
+        ("tree", ["--without", "stuck_step"], "Did you mean 'stuck_steps'"),
+        ("forest", [], "name it .onnx"),
         ("resnet18", ["--size", "96"], "HEIGHTxWIDTH"),
         ("resnet18", ["--size", "96x9999"], "32 to 1024"),
     ],
@@ -181,3 +185,26 @@ def test_the_episode_of_format_1_is_still_trained_on(tmp_path):
     assert understudy("train", bag, "--model", "tree", "--out", out).code == 0
     step = next(find_episodes([bag])[0].steps())
     assert load_model(out).card.training.histogram[step.label] == 1
+
+
+def test_the_ablations_reach_the_fit_and_the_card(train, tmp_path, monkeypatch):
+    record(tmp_path)
+    calls, without = fitted(monkeypatch), ["--without", "range_change", "--without", "stuck_steps"]
+    _, out, _ = train("--no-mirror", "--min-leaf", 20, "--confidence", 0.1, *without)
+    assert calls[-1][0].shape == (12, 32) and "does without range_change, stuck_steps" in out
+    model = load_model(tmp_path / "model.json")
+    assert (model.card.training.min_leaf, model.card.training.confidence) == (20, 0.1)
+    assert len(model.predictor.nodes) == 1 and not model.card.settings.task.mirror
+
+
+def test_a_model_from_scikit_learn_drives_and_is_described_like_a_tree(train, tmp_path):
+    record(tmp_path)
+    path = tmp_path / "bayes.onnx"
+    result = json.loads(train("--json", "--without", "roll", model="bayes", out=path)[1])
+    assert result["validation"]["accuracy"] == 1 and result["novelty_threshold"]
+    policy = load_model(path).policy()
+    steps = list(find_episodes([tmp_path])[0].steps())[:-1]
+    assert [policy.choose(step.snapshot).action for step in steps] == [s.label for s in steps]
+    assert "bayes on range, imu" in understudy("inspect", path).out
+    assert understudy("report", tmp_path, "--model", path, "--out", tmp_path / "r.html").code == 0
+    assert "fitted without those episodes" in (tmp_path / "r.html").read_text()

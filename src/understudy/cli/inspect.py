@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from understudy.config import Settings
     from understudy.datasets.reader import Episode
     from understudy.datasets.summary import Summary
+    from understudy.policies.card import Card
 
 MODEL_SUFFIXES = (".json", ".onnx")
 MOST_STEPS_LISTED = 8
@@ -214,6 +215,8 @@ def _inspect_model(path: Path, in_full: bool, json: bool) -> None:
             f"Agrees with the demonstrator on {held.accuracy:.1%} of {held.steps} held-out steps; "
             f"the commonest action alone gets {held.baseline:.1%}"
         )
+    for remark in remarks(card):
+        out.print(remark)
     for reason in training.left_out:
         out.print(f"Left out: {reason}")
     out.print()
@@ -221,6 +224,26 @@ def _inspect_model(path: Path, in_full: bool, json: bool) -> None:
     if rules:
         out.print("\n".join(rules) + "\n")
     _print_settings(card.settings, in_full)
+
+
+def remarks(card: Card) -> Iterator[str]:
+    """Yield lines on what a model was not given, on its precision and on its novelty score."""
+    from understudy.perception.encoder import FEATURE_NAMES
+    from understudy.policies.card import TerrainInputs
+
+    names = card.inputs.names if isinstance(card.inputs, TerrainInputs) else FEATURE_NAMES
+    if missing := [name for name in FEATURE_NAMES if name not in names]:
+        yield f"It does without {', '.join(missing)}."
+    agreement = card.training.int8_agreement
+    if agreement is not None:
+        stored = "int8" if card.training.int8 else "fp32"
+        yield f"Stored as {stored}: int8 chose as fp32 did on {agreement:.1%} of held-out frames."
+    elif card.kind == "resnet18":
+        yield "Stored as fp32: int8 was not checked."
+    if card.novelty:
+        yield f"It pauses for the operator at a novelty score above {card.novelty.threshold:.0%}."
+    else:
+        yield "It has no novelty score, so it will not pause at an unfamiliar sight."
 
 
 def _print_balance(counts: Mapping[str, int]) -> None:

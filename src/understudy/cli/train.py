@@ -4,27 +4,50 @@ from __future__ import annotations
 
 import os
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, List, Optional
+from typing import TYPE_CHECKING, Any, Iterable, List, Optional
 
 from typer import Argument, Option
 from typing_extensions import Annotated
 
 from understudy.cli import options, output
+from understudy.cli.inspect import remarks
 from understudy.errors import UnderstudyError, unknown
 from understudy.files import refuse_existing
 
 if TYPE_CHECKING:
     from understudy.policies.model import Model
 
-MODELS = ("tree", "resnet18")
+ON_FEATURES = ("tree", "forest", "svm", "bayes")
+MODELS = (*ON_FEATURES, "resnet18")
+OWN_OPTIONS = {
+    "without": ON_FEATURES,
+    **dict.fromkeys(("min_leaf", "confidence"), ("tree",)),
+    **dict.fromkeys(("view", "depth", "size", "epochs", "pretrained"), ("resnet18",)),
+}
+"""The models that take each option."""
 
+_features = partial(Option, rich_help_panel="For models on the terrain features")
 _resnet = partial(Option, rich_help_panel="For resnet18")
 Folders = Annotated[
     List[Path], Argument(metavar="PATH", help="Folders of episodes, or single bags.")
 ]
 Seed = Annotated[int, Option(help="Fixes the held-out episodes and all chance.", min=0, max=2**32)]
+Kind = Annotated[
+    str, Option(help="tree, forest, svm or bayes (on terrain features), or resnet18 (on images).")
+]
+Mirror = Annotated[bool, Option(help="Also learn each step's mirror image, if the task has one.")]
+Without = Annotated[
+    Optional[List[str]], _features(metavar="FEATURE", help="Leave a feature out. Repeatable.")
+]
+MinLeaf = Annotated[
+    Optional[int], _features(help="A tree's least steps per leaf (J48's -M); 2 by default.", min=1)
+]
+Confidence = Annotated[
+    Optional[float], _features(help="Lower prunes a tree more (J48's -C); 0.25 by default.")
+]
 View = Annotated[Optional[str], _resnet(help="The task's camera: first (the default) or third.")]
 Depth = Annotated[bool, _resnet("--depth", help="Add depth as a fourth channel.")]
 Size = Annotated[Optional[str], _resnet(help="The input's HEIGHTxWIDTH; 96x128 by default.")]
@@ -36,9 +59,13 @@ Pretrained = Annotated[
 
 def train(
     folders: Folders,
-    model: Annotated[str, Option(help="tree (on terrain features) or resnet18 (on images).")],
+    model: Kind,
     out: Annotated[Path, Option(help="The file to write: .json for a tree, else .onnx.")],
     seed: Seed = 0,
+    mirror: Mirror = True,
+    without: Without = None,
+    min_leaf: MinLeaf = None,
+    confidence: Confidence = None,
     view: View = None,
     depth: Depth = False,
     size: Size = None,
@@ -51,6 +78,9 @@ def train(
     if model not in MODELS:
         raise unknown("model", model, MODELS)
     given = {
+        "without": without or None,
+        "min_leaf": min_leaf,
+        "confidence": confidence,
         "view": view,
         "depth": depth or None,
         "size": None if size is None else _size(size),
@@ -58,32 +88,61 @@ def train(
         "pretrained": pretrained,
     }
     recipe: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    if model == "tree" and recipe:
-        raise UnderstudyError(f"--{next(iter(recipe))} is for --model resnet18, not for a tree")
+    for name in recipe:
+        if model not in OWN_OPTIONS[name]:
+            flag, takers = name.replace("_", "-"), " or ".join(OWN_OPTIONS[name])
+            raise UnderstudyError(f"--{flag} is for --model {takers}, not for {model}")
+    if confidence is not None and not 0 < confidence <= 0.5:
+        raise UnderstudyError(f"--confidence is above 0 and at most 0.5, not {confidence:g}")
+    if model != "tree" and out.suffix.lower() == ".json":
+        raise UnderstudyError(f"{out}: --model {model} is written as ONNX, so name it .onnx")
+    if without:
+        recipe["names"] = _features_but(recipe.pop("without"))
     refuse_existing(out, overwrite)
     _refuse_unwritable(out)
 
+    from understudy.config.loading import revise
     from understudy.policies.model import load_model
     from understudy.training.examples import Demonstrations
 
     reporter = _Terminal()
     source = Demonstrations.find(folders, reporter)
+    if not mirror:
+        source = replace(source, settings=revise(source.settings, changes={"task": {"mirror": []}}))
     if model == "tree":
         from understudy.training.tree import train_tree
 
-        out = train_tree(source, out, seed, overwrite, reporter)
+        out = train_tree(source, out, seed, overwrite, reporter, **recipe)
+    elif model in ON_FEATURES:
+        from understudy.training.classic import train_classic
+
+        out = train_classic(model, source, out, seed, overwrite, reporter, **recipe)
     else:
         from understudy.training.resnet import Recipe, train_resnet
 
         out = train_resnet(source, out, Recipe(seed=seed, **recipe), overwrite, reporter)
 
-    result = _result(load_model(out))
-    (output.print_json if json else _show)(result)
+    clone = load_model(out)
+    if json:
+        output.print_json(_result(clone))
+    else:
+        _show(_result(clone), remarks(clone.card))
 
 
 class _Terminal:
     say = staticmethod(output.err.print)
     track = staticmethod(output.progress)
+
+
+def _features_but(unwanted: list[str]) -> tuple[str, ...]:
+    from understudy.perception.encoder import FEATURE_NAMES
+
+    for name in unwanted:
+        if name not in FEATURE_NAMES:
+            raise unknown("feature", name, FEATURE_NAMES)
+    if set(unwanted) == set(FEATURE_NAMES):
+        raise UnderstudyError("--without leaves no feature to learn from")
+    return tuple(name for name in FEATURE_NAMES if name not in unwanted)
 
 
 def _size(text: str) -> tuple[int, int]:
@@ -118,6 +177,7 @@ def _result(model: Model) -> dict[str, Any]:
         "steps": sum(training.histogram.values()),
         "histogram": training.histogram,
         "left_out": training.left_out,
+        "novelty_threshold": card.novelty and card.novelty.threshold,
         "validation": held
         and {
             "episodes": held.episodes,
@@ -131,11 +191,13 @@ def _result(model: Model) -> dict[str, Any]:
     if isinstance(tree := model.predictor, Tree):
         rules = list(tree.rules(card.actions))
         return {**result, "leaves": len(tree.leaves), "nodes": len(tree.nodes), "rules": rules}
-    curves = [epoch.model_dump() for epoch in training.curves]
-    return {**result, "best_epoch": training.best_epoch, "curves": curves}
+    if training.best_epoch is None:
+        return result
+    kept = {"best_epoch", "curves", "int8", "int8_agreement"}
+    return {**result, **training.model_dump(include=kept)}
 
 
-def _show(result: dict[str, Any]) -> None:
+def _show(result: dict[str, Any], notes: Iterable[str]) -> None:
     say, held, steps = output.out.print, result["validation"], result["steps"]
     if "rules" in result:
         say("\n".join(result["rules"]), end="\n\n")
@@ -155,11 +217,13 @@ def _show(result: dict[str, Any]) -> None:
         )
     else:
         say("Not validated: there is only one episode, so none could be held out.")
-    made = (
-        f"a tree of {_count(result['nodes'], 'node')}"
-        if "rules" in result
-        else f"the network of epoch {result['best_epoch']}"
-    )
+    for note in notes:
+        say(note)
+    made = f"a model of kind {result['kind']}"
+    if "rules" in result:
+        made = f"a tree of {_count(result['nodes'], 'node')}"
+    elif "best_epoch" in result:
+        made = f"the network of epoch {result['best_epoch']}"
     episodes = _count(result["episodes"], "simulated episode" if result["simulated"] else "episode")
     say(f"Wrote {result['model']}: {made}, from {_count(steps, 'step')} in {episodes}.")
 

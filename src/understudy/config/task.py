@@ -56,6 +56,19 @@ class View(Section):
     depth: str | None = None
 
 
+class Watch(Section):
+    """When a clone stops to ask for the operator."""
+
+    novelty: bool = True
+    """Whether it pauses on an input that is unlike its training."""
+    leave: int = Field(default=10, ge=1, le=MAX_STEPS)
+    """Steps for which it then goes on, once armed, before it may pause for that again."""
+    loops: bool = True
+    """Whether it breaks out of stalls and oscillations."""
+    patience: int = Field(default=25, ge=1, le=1000)
+    """Steps without getting any further, after which it gives up breaking out."""
+
+
 class Task(Section):
     """Everything about one task but its robot."""
 
@@ -68,6 +81,7 @@ class Task(Section):
     settle: NonNegativeFloat = 0.3
     step_limit: int = Field(default=200, gt=0, le=MAX_STEPS)
     train_on: Literal["all", "successes"] = "all"
+    watch: Watch = Watch()
     terrain: Terrain | None = None
     views: dict[str, View] = Field(default_factory=dict)
     course: Course | None = None

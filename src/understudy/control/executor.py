@@ -10,6 +10,7 @@ from understudy.control.hazards import Hazards
 from understudy.errors import UnderstudyError, unknown
 from understudy.messages import ActionResult, Choice, Driver, Snapshot, StepId
 from understudy.perception.terrain import unseen_ground
+from understudy.policies.policy import is_request_for_help
 from understudy.robots.motions import Motion, MotionError, drive, hold
 from understudy.robots.state import Command, RobotState
 from understudy.tasks.skill import Skill
@@ -27,7 +28,10 @@ class Executor:
         self.stop = "" if armed else DISARMED
         """Why the robot may not move, or empty."""
         self.terrain_stop = False
-        """Whether the stop is one that repositioning the robot would cure."""
+        """Whether the stop is owed to where the robot is, so that an operator's hand would cure it.
+
+        The ground has tilted, bumped or blinded it, or is more than the clone can cope with.
+        """
         self.result: ActionResult | None = None
         """How the last action ended, or None while it runs."""
         self._skill = skill
@@ -112,7 +116,7 @@ class Executor:
         ):
             return self.trip(unseen, terrain=True)
         if not choice.action:
-            return self.trip(choice.reason)
+            return self.trip(choice.reason, terrain=is_request_for_help(choice.reason))
         if action is None and driver != "reset":
             return self.trip(str(unknown("action", choice.action, self._settings.task.actions)))
         if not all(map(math.isfinite, choice.scores)):

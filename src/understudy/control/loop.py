@@ -9,6 +9,7 @@ from typing import Callable, Protocol
 from understudy.episode import Ending, Step
 from understudy.errors import UnderstudyError
 from understudy.messages import ActionResult, Choice, Driver, Proposal, Snapshot, StepId, Verdict
+from understudy.policies.policy import is_request_for_help
 from understudy.tasks.skill import Skill
 
 TAKEOVER = "the operator took over"
@@ -96,6 +97,10 @@ def run_episode(rig: Rig, skill: Skill, name: str, commit: Callable[[Step], None
         if verdict.intervention and not pending:
             rig.intervene(verdict.intervention)
         pending = rig.recover(result.stop) if result and result.stop else ""
+        if result and is_request_for_help(decision.choice.reason):
+            # The run was not unaided, even if the operator only armed the robot. A takeover in
+            # answer is part of the same intervention.
+            pending, last = pending or decision.choice.reason, rig.driver
     raise AssertionError("unreachable")
 
 

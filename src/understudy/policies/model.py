@@ -5,19 +5,20 @@ from __future__ import annotations
 import hashlib
 import json
 import math
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import Any, Iterator, Mapping
 
 import numpy as np
 from pydantic import ValidationError, model_validator
 
 from understudy.config import Settings
 from understudy.config.section import Section, describe
+from understudy.config.task import Watch
 from understudy.errors import UnderstudyError
 from understudy.files import refuse_oversized
 from understudy.messages import Choice, Snapshot
-from understudy.perception.encoder import TerrainEncoder
 from understudy.policies.camera import Camera
 from understudy.policies.card import (
     FORMAT_VERSION,
@@ -26,9 +27,8 @@ from understudy.policies.card import (
     TerrainInputs,
     task_difference,
 )
-from understudy.policies.frames import frame
-from understudy.policies.network import Network, is_intact
-from understudy.policies.policy import Policy
+from understudy.policies.clone import Clone
+from understudy.policies.network import Network, card_of, is_intact
 from understudy.policies.tree import Tree
 
 MAX_BYTES = 500_000_000
@@ -52,33 +52,18 @@ class TreeFile(Section):
 
 
 @dataclass(frozen=True)
-class Model:
-    """A loaded model file."""
+class ModelFile:
+    """What a model file says of itself, which is all that most nodes need."""
 
     path: Path
     hash: str
     """The file's SHA-256, as `sha256sum` prints it."""
     card: Card
-    predictor: Tree | Network
 
     @property
     def uses_terrain(self) -> bool:
-        """Whether the model decides on terrain features, as opposed to images."""
-        return isinstance(self.card.inputs, TerrainInputs)
-
-    def policy(self) -> Policy:
-        """Return a fresh policy, which senses as the model was trained to and checks the camera."""
-        return _TerrainPolicy(self) if self.uses_terrain else _ImagePolicy(self)
-
-    def choose(self, features: Mapping[str, float]) -> Choice:
-        """Decide on terrain features, which must be computed under `card.settings`."""
-        if not (isinstance(self.card.inputs, TerrainInputs) and isinstance(self.predictor, Tree)):
-            raise UnderstudyError(f"{self.path} decides on images, not on terrain features")
-        for name in self.card.inputs.names:
-            if not math.isfinite(features.get(name, math.nan)):
-                raise UnderstudyError(f"{self.path} needs a finite value for the feature {name}")
-        leaf, rule = self.predictor.follow(features)
-        return self._choice(np.divide(leaf.counts, sum(leaf.counts)), rule)
+        """Whether the model decides on a vector from the range imager, as opposed to images."""
+        return not isinstance(self.card.inputs, ImageInputs)
 
     def check_settings(self, settings: Settings) -> None:
         """Raise unless the model was trained for this task's actions, and has its streams."""
@@ -102,53 +87,76 @@ class Model:
                     f"{self.path} was trained through another camera: {stream!r} {difference}"
                 )
 
-    def _choice(self, scores: np.ndarray | Sequence[float], reason: str = "") -> Choice:
+
+@dataclass(frozen=True)
+class Model(ModelFile):
+    """A model that is ready to run."""
+
+    predictor: Tree | Network
+
+    def policy(self, watch: Watch | None = None) -> Clone:
+        """Return a fresh policy, which keeps `watch` or else that of the task it learnt."""
+        if isinstance(self.predictor, Network):
+            # A trial run finds a graph that is not as it declares now, and not in mid-drive.
+            blank = np.zeros(self.card.inputs.shape, float if self.uses_terrain else np.uint8)
+            with _naming(self.path):
+                if self.predictor.scores(blank).shape != (len(self.card.actions),):
+                    raise UnderstudyError("the network does not give a score per action")
+        return Clone(self, watch or self.card.settings.task.watch)
+
+    def choose(self, features: Mapping[str, float]) -> Choice:
+        """Decide on terrain features, which must be computed under `card.settings`."""
+        return self.decide(self.vector(features))
+
+    def vector(self, features: Mapping[str, float]) -> np.ndarray:
+        """Return the features that the model takes, in its order."""
+        if not isinstance(self.card.inputs, TerrainInputs):
+            raise UnderstudyError(f"{self.path} decides on images, not on terrain features")
+        for name in self.card.inputs.names:
+            if not math.isfinite(features.get(name, math.nan)):
+                raise UnderstudyError(f"{self.path} needs a finite value for the feature {name}")
+        return np.array([features[name] for name in self.card.inputs.names], float)
+
+    def decide(self, sample: np.ndarray) -> Choice:
+        """Decide on one input of `card.inputs.shape`, with no watch kept."""
+        if isinstance(self.predictor, Tree):
+            assert isinstance(self.card.inputs, TerrainInputs)
+            leaf, reason = self.predictor.follow(dict(zip(self.card.inputs.names, sample)))
+            scores = np.divide(leaf.counts, sum(leaf.counts))
+        else:
+            scores, reason = self.predictor.scores(sample), ""
         if not np.isfinite(scores).all():
             raise UnderstudyError(f"{self.path} gave scores that are not finite")
         return Choice(self.card.actions[np.argmax(scores)], tuple(map(float, scores)), reason)
 
 
-class _TerrainPolicy:
-    def __init__(self, model: Model) -> None:
-        self._model, self._encoder = model, TerrainEncoder(model.card.settings)
-
-    def choose(self, snapshot: Snapshot) -> Choice:
-        features = self._encoder.update(snapshot)
-        self._model.check_snapshot(snapshot)
-        if features.error:
-            raise UnderstudyError(features.error)
-        return self._model.choose(dict(zip(features.names, features.values)))
-
-
-class _ImagePolicy:
-    def __init__(self, model: Model) -> None:
-        assert isinstance(model.card.inputs, ImageInputs) and isinstance(model.predictor, Network)
-        self._model, self._inputs, self._network = model, model.card.inputs, model.predictor
-        # A trial run finds a graph that is not as it declares now, and not in mid-drive.
-        try:
-            scores = self._network.scores(np.zeros(self._inputs.shape, np.uint8))
-        except UnderstudyError as error:
-            raise UnderstudyError(f"{model.path}: {error}") from None
-        if scores.shape != (len(model.card.actions),):
-            raise UnderstudyError(f"{model.path}: the network does not give a score per action")
-
-    def choose(self, snapshot: Snapshot) -> Choice:
-        self._model.check_snapshot(snapshot)
-        return self._model._choice(self._network.scores(frame(snapshot, self._inputs)))
+def read_model(path: Path | str) -> ModelFile:
+    """Check a model file and read its card, with no ONNX session. Raise as `load_model` does."""
+    return _read(Path(path))[0]
 
 
 def load_model(path: Path | str) -> Model:
     """Load a model file, or raise one line that names it and the cause."""
-    path = Path(path)
+    file, tree = _read(Path(path))
+    return Model(file.path, file.hash, file.card, tree or _network(file))
+
+
+def _read(path: Path) -> tuple[ModelFile, Tree | None]:
     refuse_oversized(path, MAX_BYTES, "model file")
-    try:
+    with _naming(path):
         content = path.read_bytes()
-        card, predictor = _tree(content) if content.lstrip()[:1] == b"{" else _network(content)
+        card, tree = _tree(content) if content.lstrip()[:1] == b"{" else (_card(content), None)
+    return ModelFile(path, hashlib.sha256(content).hexdigest(), card), tree
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
     except ValidationError as error:
         raise UnderstudyError(f"{path}: damaged model: {describe(error)}") from None
     except (UnderstudyError, OSError) as error:
         raise UnderstudyError(f"{path}: {error}") from None
-    return Model(path, hashlib.sha256(content).hexdigest(), card, predictor)
 
 
 def _tree(content: bytes) -> tuple[Card, Tree]:
@@ -160,19 +168,20 @@ def _tree(content: bytes) -> tuple[Card, Tree]:
     return file.card, file.tree
 
 
-def _network(content: bytes) -> tuple[Card, Network]:
-    network = Network(content)
-    document = _parse(network.card)
+def _card(content: bytes) -> Card:
+    document = _parse(card_of(content))
     _check_version(document)
     if not is_intact(content):
         raise UnderstudyError("damaged model: it has changed since it was written")
-    card = Card.model_validate(document)
-    if not (
-        isinstance(card.inputs, ImageInputs)
-        and network.declares(card.inputs.shape, len(card.actions))
-    ):
-        raise UnderstudyError("damaged model: the network does not fit its inputs and actions")
-    return card, network
+    return Card.model_validate(document)
+
+
+def _network(file: ModelFile) -> Network:
+    with _naming(file.path):
+        network = Network(file.path)
+        if not network.declares(file.card.inputs.shape, len(file.card.actions)):
+            raise UnderstudyError("damaged model: the network does not fit its inputs and actions")
+    return network
 
 
 def _parse(text: bytes | str) -> Any:

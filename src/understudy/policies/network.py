@@ -7,6 +7,7 @@ before that digest. Damaged weights would otherwise load, and drive.
 from __future__ import annotations
 
 import hashlib
+from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +16,10 @@ from understudy.policies.card import Card
 
 CARD_KEY, CHECKSUM_KEY = "understudy", "understudy_sha256"
 CHECKSUM_LENGTH = 64
+CARD_START = b"\n\n%s\x12" % CARD_KEY.encode()
+"""The card's key, and the tag of its value. JSON holds no raw control character."""
+CARD_END = b"rU\n\x11%s\x12@" % CHECKSUM_KEY.encode()
+"""The checksum's entry, up to its digits."""
 EXTERNAL_DATA = (b"\x08location", b"\x00location")
 """The key by which a tensor names another file, after the last byte of its length.
 
@@ -25,40 +30,35 @@ The robot has no ONNX parser to ask, and ONNX Runtime 1.19 would open that file.
 class Network:
     """A graph with one input, and one output of scores."""
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, graph: bytes | Path) -> None:
+        """ONNX Runtime keeps bytes for good, so a file that `card_of` passed is better named."""
         import onnxruntime  # Slow to load, and most nodes never meet a network.
 
-        if any(key in content for key in EXTERNAL_DATA):
-            raise UnderstudyError("it refers to external data, and a model must be one file")
+        if isinstance(graph, bytes):
+            _refuse_external_data(graph)
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # Failures are raised; printed too, they are not one line.
         # Idle threads would otherwise spin on cores that the robot's other nodes need.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.add_session_config_entry("session.load_model_format", "ONNX")  # Whatever its name.
         try:
             self._session = onnxruntime.InferenceSession(
-                content, options, providers=["CPUExecutionProvider"], enable_fallback=False
+                graph, options, providers=["CPUExecutionProvider"], enable_fallback=False
             )
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise UnderstudyError(f"not a model, or a damaged one: {_gist(error)}") from None
 
-    @property
-    def card(self) -> str:
-        """The card's JSON."""
-        try:
-            return self._session.get_modelmeta().custom_metadata_map[CARD_KEY]
-        except (KeyError, UnicodeDecodeError):
-            raise UnderstudyError(
-                "an ONNX file with no readable card from `understudy train`"
-            ) from None
-
     def declares(self, sample: tuple[int, ...], scores: int) -> bool:
-        """Whether the graph says that it takes bytes of this shape and gives so many scores."""
+        """Whether the graph says that it takes this frame of bytes or vector of floats."""
+        element = "tensor(float)" if len(sample) == 1 else "tensor(uint8)"
         inputs = [(each.type, each.shape) for each in self._session.get_inputs()]
         outputs = [each.shape for each in self._session.get_outputs()]
-        return inputs == [("tensor(uint8)", [1, *sample])] and outputs == [[1, scores]]
+        return inputs == [(element, [1, *sample])] and outputs == [[1, scores]]
 
     def scores(self, sample: np.ndarray) -> np.ndarray:
         """Return the scores for one input, given without a batch axis."""
+        if sample.dtype != np.uint8:
+            sample = sample.astype(np.float32)
         try:
             name = self._session.get_inputs()[0].name
             return self._session.run(None, {name: sample[np.newaxis]})[0][0]
@@ -78,10 +78,27 @@ def seal(graph: bytes, card: Card) -> bytes:
     return body + hashlib.sha256(body).hexdigest().encode()
 
 
+def card_of(content: bytes) -> bytes:
+    """Return the card's JSON from the end of a model file's content, leaving the graph unparsed."""
+    _refuse_external_data(content)
+    start, end = content.rfind(CARD_START), len(content) - CHECKSUM_LENGTH - len(CARD_END)
+    if start < 0 or not content.startswith(CARD_END, end):
+        raise UnderstudyError(
+            "not a model, or a damaged one: it ends with no readable card from `understudy train`"
+        )
+    # The value's length comes first, in bytes of which all but the last have their top bit set.
+    return content[start + len(CARD_START) : end].lstrip(bytes(range(128, 256)))[1:]
+
+
 def is_intact(content: bytes) -> bool:
     """Return whether a model file's content is as `seal` left it."""
     digest = hashlib.sha256(memoryview(content)[:-CHECKSUM_LENGTH]).hexdigest()
     return content[-CHECKSUM_LENGTH:] == digest.encode()
+
+
+def _refuse_external_data(content: bytes) -> None:
+    if any(key in content for key in EXTERNAL_DATA):
+        raise UnderstudyError("it refers to external data, and a model must be one file")
 
 
 def _gist(error: Exception) -> str:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import Literal, Union
+from typing import Callable, Literal, Union
 
 import cv2
 import numpy as np
@@ -42,6 +41,11 @@ def swatches(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return indices, (alike @ counts / len(indices))[inverse]
 
 
+def excess(allowed: np.ndarray, indices: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Return the share of a frame beyond what is allowed, given its `swatches` or rows of them."""
+    return np.maximum(1 - allowed[indices] / shares, 0).mean(axis=-1)
+
+
 class Palette(Section):
     """The colours of the training frames, and how much of a frame each has ever filled."""
 
@@ -56,20 +60,17 @@ class Palette(Section):
         """Whether inputs of this shape can be scored."""
         return len(shape) == 3
 
-    def score(self, sample: np.ndarray) -> float:
-        """Return the share of a frame that the training frames do not account for."""
-        return float(self.excess(*swatches(sample)))
-
-    def excess(self, indices: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        """Return the score of one frame's `swatches`, or of each row of several."""
-        return np.maximum(1 - self._allowed[indices] / shares, 0).mean(axis=-1)
+    def scorer(self) -> Callable[[np.ndarray], float]:
+        """Return a function that gives the share of a frame which training does not explain."""
+        allowed = self.allowed()
+        return lambda frame: float(excess(allowed, *swatches(frame)))
 
     def describe(self, score: float) -> str:
         """Return a score in words."""
         return f"{score:.0%} of the image is unlike its training (limit {self.threshold:.0%})"
 
-    @cached_property
-    def _allowed(self) -> np.ndarray:
+    def allowed(self) -> np.ndarray:
+        """Return the share of a frame that each shade may fill, by flat index."""
         table = np.zeros(SHADES, np.float32)
         table.flat[list(self.shares)] = list(self.shares.values())
         for axis in (1, 2, 3):
@@ -98,12 +99,12 @@ class Ranges(Section):
         """Whether inputs of this shape can be scored."""
         return shape == (len(self.least),)
 
-    def score(self, sample: np.ndarray) -> float:
-        """Return how far outside their ranges two elements are, in widths of those ranges."""
-        return float(self.excess(sample))
+    def scorer(self) -> Callable[[np.ndarray], float]:
+        """Return a function that gives `outside` for one vector."""
+        return lambda vector: float(self.outside(vector))
 
-    def excess(self, samples: np.ndarray) -> np.ndarray:
-        """Return the score of one vector, or of each row of several."""
+    def outside(self, samples: np.ndarray) -> np.ndarray:
+        """Return how far out two elements of each vector are, in widths of their ranges."""
         least, greatest = np.array(self.least), np.array(self.greatest)
         width = np.where(greatest > least, greatest - least, np.inf)
         outside = np.maximum(least - samples, samples - greatest).clip(0) / width

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Any, Callable, Mapping
 
 from understudy.config import Settings, load_settings
 from understudy.config.loading import revise
@@ -12,7 +13,7 @@ from understudy.errors import UnderstudyError, unknown
 from understudy.files import SHARE
 from understudy.messages import Driver
 from understudy.policies.baselines import BASELINES, baseline
-from understudy.policies.model import Model, load_model
+from understudy.policies.model import ModelFile, load_model, read_model
 from understudy.policies.policy import Policy
 from understudy.tasks.registry import skill_for
 
@@ -27,8 +28,13 @@ class Pilot:
 
     name: str
     driver: Driver
-    policy: Policy
-    model: Model | None = None
+    new_policy: Callable[[], Policy]
+    model: ModelFile | None = None
+
+    @cached_property
+    def policy(self) -> Policy:
+        """Made on first use, since a network is large and only one node runs it."""
+        return self.new_policy()
 
     @property
     def model_hash(self) -> str:
@@ -39,12 +45,16 @@ class Pilot:
 def find_pilot(name: str, settings: Settings) -> Pilot:
     """Return the expert, a baseline or a model file's policy, refusing one that does not fit."""
     if name == "expert":
-        return Pilot(name, "expert", skill_for(settings).expert())
+        expert = skill_for(settings).expert()
+        return Pilot(name, "expert", lambda: expert)
     if name in BASELINES:
-        return Pilot(name, "policy", baseline(name, settings))
+        blind = baseline(name, settings)
+        return Pilot(name, "policy", lambda: blind)
     model = _model(name)
     model.check_settings(settings)
-    return Pilot(Path(name).name, "policy", model.policy(), model)
+    # The watch is the user's to set: a stranger's model cannot switch it off on hardware.
+    watch = settings.task.watch
+    return Pilot(model.path.name, "policy", lambda: load_model(model.path).policy(watch), model)
 
 
 def settings_for(
@@ -74,8 +84,8 @@ def settings_for(
     return load_settings(stored.task.name, robot, changes)
 
 
-def _model(name: str) -> Model:
+def _model(name: str) -> ModelFile:
     path = Path(name)
     if not path.suffix and not path.exists():
         raise unknown("policy", name, [*SCRIPTED, "a model file"])
-    return load_model(path)
+    return read_model(path)

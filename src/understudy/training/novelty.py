@@ -7,7 +7,15 @@ from typing import Iterator
 
 import numpy as np
 
-from understudy.policies.novelty import MAX_REACH, SHADES, Novelty, Palette, Ranges, swatches
+from understudy.policies.novelty import (
+    MAX_REACH,
+    SHADES,
+    Novelty,
+    Palette,
+    Ranges,
+    excess,
+    swatches,
+)
 from understudy.training.examples import Examples
 
 MIN_EPISODES, FOLDS = 3, 10
@@ -29,7 +37,9 @@ def calibrate(examples: Examples) -> Novelty | None:
     if episodes < MIN_EPISODES or inputs[0].size < 2:
         return None
     margin = 1.1 + 6 / episodes
-    return _palette(inputs, origins, margin) if inputs.ndim == 4 else _ranges(inputs, origins, margin)
+    return (
+        _palette(inputs, origins, margin) if inputs.ndim == 4 else _ranges(inputs, origins, margin)
+    )
 
 
 def _palette(frames: np.ndarray, origins: np.ndarray, margin: float) -> Palette:
@@ -46,7 +56,7 @@ def _palette(frames: np.ndarray, origins: np.ndarray, margin: float) -> Palette:
         others, rows = seen(~held), np.flatnonzero(held)
         for reach in range(MAX_REACH):
             palette = Palette(shares=others, reach=reach, threshold=IMAGE_THRESHOLD)
-            passed = palette.excess(indices[rows], shares[rows]) <= IMAGE_THRESHOLD
+            passed = excess(palette.allowed(), indices[rows], shares[rows]) <= IMAGE_THRESHOLD
             needed[rows[passed]], rows = reach, rows[~passed]
             if not len(rows):
                 break
@@ -66,7 +76,7 @@ def _ranges(vectors: np.ndarray, origins: np.ndarray, margin: float) -> Ranges:
 
     scores = np.zeros(len(vectors))
     for held in _folds(origins):
-        scores[held] = seen(vectors[~held]).excess(vectors[held])
+        scores[held] = seen(vectors[~held]).outside(vectors[held])
     # A clone gets into tilts that its demonstrator avoided, so the least threshold is added.
     return seen(vectors, MIN_RANGE_THRESHOLD + _typical_worst(scores, origins) * margin)
 

@@ -8,39 +8,37 @@ from typing import Sequence
 import numpy as np
 
 from understudy.errors import UnderstudyError
-from understudy.perception.encoder import FEATURE_NAMES, mirror_features
-from understudy.policies.card import Card, TerrainInputs
+from understudy.perception.encoder import FEATURE_NAMES
 from understudy.policies.model import TreeFile
 from understudy.policies.tree import MAX_NODES, Leaf, Node, Split, Tree
 from understudy.training.c45 import C45Classifier
 from understudy.training.c45.nodes import LEAF
-from understudy.training.examples import Demonstrations, Examples, Reporter, terrain_examples
+from understudy.training.examples import Demonstrations, Reporter
+from understudy.training.features import Table
 from understudy.training.saving import save
-
-HELD_OUT = 0.2
 
 
 def train_tree(
-    source: Demonstrations, out: Path, seed: int, overwrite: bool, reporter: Reporter
+    source: Demonstrations,
+    out: Path,
+    seed: int,
+    overwrite: bool,
+    reporter: Reporter,
+    names: Sequence[str] = FEATURE_NAMES,
+    min_leaf: int = 2,
+    confidence: float = 0.25,
 ) -> Path:
     """Validate a tree on held-out episodes, then fit one on all of them and return its file."""
-    examples = terrain_examples(source, reporter)
-    training, held = examples.split(HELD_OUT, seed)
-    validation = None
-    if len(held):
-        chosen = fit_tree(examples, training).predict(examples.inputs[held])
-        validation = examples.validation(held, chosen)
+    table = Table.read(source, names, reporter)
 
-    card = Card(
-        kind="tree",
-        settings=source.settings,
-        inputs=TerrainInputs(names=FEATURE_NAMES),
-        cameras=examples.cameras,
-        training=examples.summary(seed, validation),
-    )
-    tree = as_tree(fit_tree(examples, np.arange(len(examples.labels))), FEATURE_NAMES)
-    text = TreeFile(card=card, tree=tree).model_dump_json(indent=1) + "\n"
-    return save(text.encode(), out, overwrite, reporter)
+    def fit(rows: np.ndarray) -> C45Classifier:
+        return fit_tree(table, rows, min_leaf, confidence)
+
+    card = table.card("tree", seed, lambda rows, unseen: fit(rows).predict(unseen))
+    training = card.training.model_copy(update={"min_leaf": min_leaf, "confidence": confidence})
+    card = card.model_copy(update={"training": training})
+    text = TreeFile(card=card, tree=as_tree(fit(table.rows), names)).model_dump_json(indent=1)
+    return save(f"{text}\n".encode(), out, overwrite, reporter)
 
 
 def as_tree(classifier: C45Classifier, names: Sequence[str]) -> Tree:
@@ -59,10 +57,7 @@ def as_tree(classifier: C45Classifier, names: Sequence[str]) -> Tree:
     return Tree(nodes=tuple(nodes))
 
 
-def fit_tree(examples: Examples, rows: np.ndarray) -> C45Classifier:
-    """Grow a tree on these rows of the examples, and on their mirror images if the task has any."""
-    values, labels = examples.inputs[rows], examples.labels[rows]
-    if examples.source.settings.task.mirror:
-        values = np.vstack([values, mirror_features(values)])
-        labels = np.append(labels, examples.mirrored_labels[rows])
-    return C45Classifier(classes=range(len(examples.actions))).fit(values, labels)
+def fit_tree(table: Table, rows: np.ndarray, min_leaf: int, confidence: float) -> C45Classifier:
+    """Grow a tree on these rows, and on their mirror images if the task has any."""
+    classes = range(len(table.examples.actions))
+    return C45Classifier(confidence, min_leaf, classes=classes).fit(*table.cases(rows))

@@ -6,8 +6,9 @@ from typing import Sequence
 
 from understudy.errors import UnderstudyError
 from understudy.messages import Choice, Features, LoopState, Proposal, Snapshot
-from understudy.policies.model import Model
-from understudy.policies.policy import consult
+from understudy.policies.card import TerrainInputs
+from understudy.policies.clone import Clone
+from understudy.policies.policy import Policy, consult
 from understudy.ros import launch
 from understudy.ros.node import Node, run
 from understudy.ros.topics import Outlet
@@ -18,8 +19,14 @@ FEATURE_TOPICS = ("features/terrain", "features/stuck")
 
 def propose(node: Node) -> None:
     pilot = find_pilot(node.param("model", "expert"), launch.receive(node).settings)
-    tree = pilot.model if pilot.model and pilot.model.uses_terrain else None
-    inlets = [node.inlet(topic, Features) for topic in FEATURE_TOPICS] if tree else []
+    model = pilot.model
+    # A launch file cannot look inside a model, so it starts both nodes, and one of them leaves.
+    if model and node.name != ("tree_policy" if model.uses_terrain else "resnet_policy"):
+        return
+    node.name = node.param("policy_node", node.name)
+    policy = pilot.policy
+    topics = FEATURE_TOPICS if model and isinstance(model.card.inputs, TerrainInputs) else ()
+    inlets = [node.inlet(topic, Features) for topic in topics]
     loop, snapshots = node.inlet("loop", LoopState), node.inlet("snapshot", Snapshot)
     outlet = Outlet(f"proposal/{pilot.driver}", Proposal)
     node.report()
@@ -32,18 +39,19 @@ def propose(node: Node) -> None:
         parts = [part for inlet in inlets if (part := inlet.latest) and part.id == state.id]
         if state.id == answered or len(parts) < len(inlets):
             continue
-        choice = _from_features(tree, snapshot, parts) if tree else consult(pilot.policy, snapshot)
+        choice = _from_features(policy, snapshot, parts) if parts else consult(policy, snapshot)
         outlet.send(Proposal(state.id, pilot.driver, choice))
         answered = state.id
 
 
-def _from_features(model: Model, snapshot: Snapshot, parts: Sequence[Features]) -> Choice:
+def _from_features(clone: Policy, snapshot: Snapshot, parts: Sequence[Features]) -> Choice:
+    assert isinstance(clone, Clone)
     for part in parts:
         if part.error:
             return Choice("", reason=part.error)
+    features = {name: value for part in parts for name, value in zip(part.names, part.values)}
     try:
-        model.check_snapshot(snapshot)
-        return model.choose({k: v for part in parts for k, v in zip(part.names, part.values)})
+        return clone.choose_on(snapshot, clone.model.vector(features))
     except UnderstudyError as error:
         return Choice("", reason=str(error))
 

@@ -21,6 +21,7 @@ from understudy.messages import (
     noetic,
 )
 from understudy.perception.picture import step_picture
+from understudy.policies.policy import is_request_for_help
 from understudy.ros import launch
 from understudy.ros.console import Terminal, Window
 from understudy.ros.launch import String
@@ -49,6 +50,8 @@ class Teleop:
         self._typed: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._joy = listen(settings.robot.joystick.topic, Joy, self._on_joy)
         listen("teleop/key", String, lambda message: self._on_keys(message.data))
+        self._toggled: LoopState | None = None
+        listen("command", String, lambda message: self._on_command(message.data))
         self._window = self._open_window()
         self._answered: StepId | None = None
         self._shown: Snapshot | None = None
@@ -85,10 +88,22 @@ class Teleop:
             self._terminal.say(f"> Cannot arm: {blocker}")
         elif press in COMMANDS:
             self._commands.send(String(press))
+            # Armed, the robot waits for the operator's first step, so one press can do both.
+            if press == "takeover" and self._clone_awaits_help():
+                self._commands.send(String("arm"))
+            self._on_command(press)
         # A press at any other time is dropped: kept, it would act on a picture nobody had seen.
         elif state and self._awaits_operator(state):
             self._proposals.send(Proposal(state.id, "teleop", Choice(press)))
             self._answered = state.id
+
+    def _clone_awaits_help(self) -> bool:
+        state, status = self._loop.latest, self._status.latest
+        if not (state and status and state.phase == "await_arming") or self._blocker():
+            return False
+        # After a takeover the same press hands back, which must never set the robot going.
+        taken_over = state.driver == "teleop" or state == self._toggled
+        return is_request_for_help(status.stop) and not taken_over
 
     def _blocker(self) -> str:
         status = self._status.latest
@@ -139,6 +154,8 @@ class Teleop:
             return f"Stopped: {blocker}."
         if state.phase == "idle":
             return "Press s to start an episode, or S for a difficult situation."
+        if self._clone_awaits_help():
+            return f"Stopped: {status.stop}. Press t to take over, or a to let it go on."
         if status.stop:
             why = "Disarmed" if status.stop == DISARMED else f"Stopped: {status.stop}"
             return f"{why}. Press a to arm."
@@ -159,6 +176,10 @@ class Teleop:
                 self._commands.send(String("estop"))
             self._typed.put(key)
             self._node.wake()
+
+    def _on_command(self, command: str) -> None:
+        if command == "takeover":
+            self._toggled = self._loop.latest
 
     def _on_joy(self, message: Joy) -> None:
         if self._joystick.stops(message.buttons.tolist()):

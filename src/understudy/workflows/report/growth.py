@@ -10,9 +10,10 @@ import numpy as np
 
 from understudy.datasets.reader import Episode
 from understudy.datasets.repeats import repeats
-from understudy.policies.card import Card
-from understudy.training.examples import Demonstrations, Reporter, terrain_examples
-from understudy.training.tree import HELD_OUT, fit_tree
+from understudy.policies.card import Card, TerrainInputs
+from understudy.training.examples import Demonstrations, Reporter
+from understudy.training.features import HELD_OUT, Table
+from understudy.training.tree import fit_tree
 
 MAX_STEPS = 5_000
 """Every step must be read and encoded again, which is most of the cost of training."""
@@ -44,7 +45,9 @@ def grow_trees(episodes: Sequence[Episode], card: Card, reporter: Reporter) -> G
     if len(sample) < MIN_EPISODES:
         return None
     source = Demonstrations([own[index] for index in sample], card.settings, ())
-    examples = terrain_examples(source, reporter)
+    assert isinstance(card.inputs, TerrainInputs)
+    table = Table.read(source, card.inputs.names, reporter)
+    examples = table.examples
     training, held = examples.split(HELD_OUT, seed)
     origins = np.random.default_rng(seed).permutation(np.unique(examples.origins[training]))
     if len(origins) < 2:
@@ -53,7 +56,7 @@ def grow_trees(episodes: Sequence[Episode], card: Card, reporter: Reporter) -> G
     steps, on_training, on_held = [], [], []
     for count in np.unique(np.geomspace(1, len(origins), POINTS).round().astype(int)):
         rows = np.flatnonzero(np.isin(examples.origins, origins[:count]))
-        tree = fit_tree(examples, rows)
+        tree = fit_tree(table, rows, card.training.min_leaf, card.training.confidence)
         steps.append(len(rows))
         on_training.append(tree.score(examples.inputs[rows], examples.labels[rows]))
         on_held.append(tree.score(examples.inputs[held], examples.labels[held]))

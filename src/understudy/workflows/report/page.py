@@ -34,7 +34,8 @@ def render(
     viewed = list(reporter.track(map(Viewer(model).episode, chosen), len(chosen), "viewer"))
     if len(chosen) < len(episodes):
         reporter.say(f"The viewer has room for {len(chosen)} of the {len(episodes)} episodes.")
-    growth = grow_trees(episodes, model.card, reporter) if model and model.uses_terrain else None
+    tree = _tree(model) if model else None
+    growth = grow_trees(episodes, model.card, reporter) if model and tree else None
 
     environment = Environment(
         loader=FileSystemLoader(HERE),
@@ -52,7 +53,7 @@ def render(
         data=describe_data(episodes),
         tables=tables,
         model=model,
-        tree=_tree(model) if model else None,
+        tree=tree,
         curves=_curves(model) if model and model.card.training.curves else None,
         growth=growth,
         viewed=viewed,

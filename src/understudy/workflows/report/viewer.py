@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from understudy.config import Settings
+from understudy.config.task import Watch
 from understudy.datasets.reader import Episode
 from understudy.episode import Step
 from understudy.errors import UnderstudyError
@@ -30,6 +31,8 @@ MAX_STEPS = 600
 """In all. With two pictures a step, that is about 8 MB."""
 MAX_EPISODE_STEPS = 250
 PICTURE_SIDE, JPEG_QUALITY = 256, 65
+UNWATCHED = Watch(novelty=False, loops=False)
+"""The viewer shows what the model itself makes of each step."""
 
 
 def choose_episodes(episodes: Sequence[Episode], model: Model | None) -> list[Episode]:
@@ -65,7 +68,7 @@ class Viewer:
         header, model = episode.header, self._model
         # A tree's rule is about features computed under its own settings.
         sensing = model.card.settings if model and model.uses_terrain else header.settings
-        terrain, policy = sensing.task.terrain, model.policy() if model else None
+        terrain, policy = sensing.task.terrain, model.policy(UNWATCHED) if model else None
         encoder = TerrainEncoder(sensing) if terrain else None
         steps = []
         for step in islice(episode.steps(), MAX_EPISODE_STEPS):
@@ -116,7 +119,7 @@ def _trained_on(episode: Episode, model: Model | None) -> bool:
     if model is None:
         return False
     training, name = model.card.training, episode.header.name
-    # A tree is grown again on every episode once it has been validated. A network is not.
+    # A model on terrain is fitted again to every episode once validated. A ResNet is not.
     held_out = training.validation.episodes if training.validation else ()
     return name in training.episodes and (model.uses_terrain or name not in held_out)
 
