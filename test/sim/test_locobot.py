@@ -50,7 +50,11 @@ def test_a_seed_gives_one_run_whatever_came_before(arena):
 
 @pytest.mark.parametrize("stream", ["colour", "depth", "overhead_colour", "overhead_depth"])
 def test_no_two_frames_are_alike(arena, stream):
-    assert len({arena.world.read(stream).message.data.tobytes() for _ in range(10)}) == 10
+    frames = set()
+    for _ in range(10):
+        arena.world.advance(Command(), 0.02)
+        frames.add(arena.world.read(stream).message.data.tobytes())
+    assert len(frames) == 10
 
 
 def test_an_unknown_stream_lists_the_simulated_ones(arena):

@@ -25,7 +25,7 @@ class Hazards:
     def __init__(self, safety: Safety) -> None:
         self._safety = safety
         self._recent: deque[RobotState] = deque()
-        self._since = math.inf
+        self._since, self._last_steep = math.inf, -math.inf
         self._tilts = {"roll": 0.0, "pitch": 0.0}
         self._excused: dict[str, float] = {}
         self._way_in: float | None = None
@@ -34,7 +34,14 @@ class Hazards:
 
     def update(self, state: RobotState, travel: float) -> dict[str, str]:
         """Take in a state and the last linear speed. Return the hazards that are not excused."""
-        self._filter(state)
+        steep = self._remember(state)
+        if not (steep or state.contacts):  # As on most ticks, which then need no median.
+            self.present, self._excused, self._way_in = {}, {}, None
+            return {}
+        if state.time - self._since >= self._safety.tilt_filter:
+            # A median ignores an impact's spike altogether, where a mean would only shrink it.
+            self._tilts["roll"] = statistics.median([each.roll for each in self._recent])
+            self._tilts["pitch"] = statistics.median([each.pitch for each in self._recent])
         limits = {"roll": self._safety.max_roll, "pitch": self._safety.max_pitch}
         self.present = {kind: text for kind, text in CONTACTS.items() if kind in state.contacts}
         for axis, angle in self._tilts.items():
@@ -72,20 +79,26 @@ class Hazards:
     def forget(self) -> None:
         """Drop the history, for the robot has been put somewhere else."""
         self._recent.clear()
-        self._since = math.inf
+        self._since, self._last_steep = math.inf, -math.inf
         self._tilts = dict.fromkeys(self._tilts, 0.0)
         self.present = {}
 
-    def _filter(self, state: RobotState) -> None:
-        # A median ignores an impact's spike altogether, where a mean would only shrink it.
-        if self._recent and state.time < self._recent[-1].time:
+    def _remember(self, state: RobotState) -> bool:
+        """Keep the recent states, and return whether any of them comes near a tilt limit."""
+        recent, safety, now = self._recent, self._safety, state.time
+        if recent and now < recent[-1].time:
             self.forget()
-        if self._recent and state.time == self._recent[-1].time:
-            self._recent.pop()
-        self._recent.append(state)
-        self._since = min(self._since, state.time)
-        while self._recent[0].time < state.time - 2 * self._safety.tilt_filter:
-            self._recent.popleft()
-        if state.time - self._since >= self._safety.tilt_filter:
-            for axis in self._tilts:
-                self._tilts[axis] = statistics.median(getattr(s, axis) for s in self._recent)
+        elif recent and now == recent[-1].time:
+            recent.pop()
+        recent.append(state)
+        if now < self._since:
+            self._since = now
+        oldest = now - 2 * safety.tilt_filter
+        while recent[0].time < oldest:
+            recent.popleft()
+        if (
+            abs(state.roll) >= safety.max_roll - WORSENING
+            or abs(state.pitch) >= safety.max_pitch - WORSENING
+        ):
+            self._last_steep = now
+        return self._last_steep >= oldest

@@ -15,5 +15,5 @@ def trials(setup: Setup, seed: int, episodes: int, jobs: int = 0) -> Iterator[En
 
 
 def _trial(simulation: Simulation, seed: int) -> Ending:
-    simulation.stage(seed)
+    simulation.stage(seed, lazy=True)
     return simulation.run(f"trial-{seed}")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Callable, Mapping
+from typing import Callable, Iterator, Mapping
 
 from understudy.control.executor import TICK, Executor
 from understudy.control.loop import Decision
@@ -12,6 +12,7 @@ from understudy.messages import (
     Choice,
     Driver,
     Proposal,
+    Reading,
     Snapshot,
     StepId,
     Verdict,
@@ -31,15 +32,22 @@ class SimRig:
         driver: Driver,
         policies: Mapping[Driver, Policy],
         on_tick: Callable[[], None] = lambda: None,
+        lazy: bool = False,
     ) -> None:
-        """`policies` holds the driver's, and any others whose proposals are to be recorded."""
+        """`policies` holds the driver's, and any others whose proposals are to be recorded.
+
+        If the expert is among those, it drives any step for which the driver has no action.
+        A `lazy` rig senses a stream only if someone reads it before the robot moves on.
+        """
+        self._lazy = lazy
         self.driver = self.usual_driver = driver
         self._world, self._policies, self._on_tick = world, policies, on_tick
         self._streams = tuple(skill.settings.robot.streams)
         self._executor = Executor(skill, armed=True)
 
     def observe(self, step: StepId, previous_action: str) -> Snapshot:
-        readings = {name: self._world.read(name) for name in self._streams}
+        on_demand = _OnDemand(self._world, self._streams)
+        readings = on_demand if self._lazy else dict(on_demand)
         return Snapshot(step, self._world.state().time, readings, previous_action)
 
     def judge(self) -> Verdict:
@@ -50,7 +58,10 @@ class SimRig:
             Proposal(snapshot.id, source, consult(policy, snapshot))
             for source, policy in self._policies.items()
         )
-        return Decision(self.driver, proposals)
+        decision = Decision(self.driver, proposals)
+        if not decision.choice.action and "expert" in self._policies:
+            return Decision("expert", proposals)
+        return decision
 
     def act(self, snapshot: Snapshot, driver: Driver, choice: Choice) -> ActionResult:
         executor, world = self._executor, self._world
@@ -71,3 +82,28 @@ class SimRig:
             raise UnderstudyError(f"the robot stopped: {stop}")
         self.intervene(stop)
         return stop
+
+
+class _OnDemand(Mapping[str, Reading]):
+    """One moment's readings, each sensed when it is first asked for."""
+
+    def __init__(self, world: World, streams: tuple[str, ...]) -> None:
+        self._world, self._time = world, world.state().time
+        self._readings: dict[str, Reading | None] = dict.fromkeys(streams)
+
+    def __getitem__(self, stream: str) -> Reading:
+        reading = self._readings[stream]
+        if reading is None:
+            if self._world.state().time != self._time:
+                raise RuntimeError(f"{stream!r} was first read after the robot had moved on")
+            reading = self._readings[stream] = self._world.read(stream)
+        return reading
+
+    def __contains__(self, stream: object) -> bool:
+        return stream in self._readings
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._readings)
+
+    def __len__(self) -> int:
+        return len(self._readings)

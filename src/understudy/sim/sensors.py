@@ -21,8 +21,8 @@ def colour_image(header: Header, rgb: np.ndarray) -> Image:
 
 def depth_image(header: Header, metres: np.ndarray) -> Image:
     """Return H×W depths, NaN where invalid, as `16UC1` millimetres (REP 118)."""
-    millimetres = np.nan_to_num(metres * 1000, nan=0, posinf=0, neginf=0).round()
-    return _image(header, millimetres.clip(0, 65535).astype("<u2"), "16UC1")
+    millimetres = np.rint(metres * 1000)
+    return _image(header, np.where(millimetres < 2**16, millimetres, 0).astype("<u2"), "16UC1")
 
 
 def camera_info(header: Header, width: int, height: int, focal: float) -> CameraInfo:

@@ -12,6 +12,7 @@ from understudy.control.loop import run_episode, run_reset
 from understudy.episode import DIFFICULT, Ending, EpisodeHeader, Step, new_episode_name
 from understudy.sim.registry import world_for
 from understudy.sim.rig import SimRig
+from understudy.sim.world import World
 from understudy.tasks.drivers import find_pilot
 from understudy.tasks.registry import skill_for
 
@@ -25,23 +26,34 @@ class Setup:
     settings: Settings
     policy: str
     difficult: bool = False
+    perturbed: bool = False
+    """Whether friction, mass, noise and camera pose are changed, as in `sim/perturbation.py`."""
+    coached: bool = False
+    """Whether the expert also proposes at every step, and drives when the policy will not."""
 
 
 class Simulation:
     """One world, and one policy that drives in it."""
 
-    def __init__(self, setup: Setup, on_tick: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, setup: Setup, on_tick: Callable[[], None] = lambda: None, world: World | None = None
+    ) -> None:
+        """`world` may be that of an earlier simulation with the same settings and perturbation."""
         self.setup = setup
         self._pilot = find_pilot(setup.policy, setup.settings)
         self._skill = skill_for(setup.settings)
+        self._policies = {self._pilot.driver: self._pilot.policy}
+        if setup.coached:
+            self._policies["expert"] = self._skill.expert()
         self._on_tick = on_tick
-        self.world = world_for(setup.settings)
-        self._rig = self._new_rig()
+        self.world = world or world_for(setup.settings, setup.perturbed)
+        self._rig = self._new_rig(lazy=False)
 
-    def stage(self, seed: int) -> None:
-        """Have the simulator set up an episode."""
+    def stage(self, seed: int, lazy: bool = False) -> None:
+        """Have the simulator set up an episode. A `lazy` one is quicker, but cannot be recorded."""
+        self.world.rewind()
         self.world.reset(seed, self.setup.difficult)
-        self._rig = self._new_rig()
+        self._rig = self._new_rig(lazy)
 
     def let_robot_stage(self, seed: int, first: bool) -> None:
         """Have the robot set up an episode by its own motions, as it must on hardware."""
@@ -65,9 +77,9 @@ class Simulation:
         """Drive the staged episode to its end."""
         return run_episode(self._rig, self._skill, name, commit)
 
-    def _new_rig(self) -> SimRig:
+    def _new_rig(self, lazy: bool) -> SimRig:
         driver = self._pilot.driver
-        return SimRig(self.world, self._skill, driver, {driver: self._pilot.policy}, self._on_tick)
+        return SimRig(self.world, self._skill, driver, self._policies, self._on_tick, lazy)
 
 
 def for_each_seed(

@@ -16,6 +16,9 @@ class World(Protocol):
     def reset(self, seed: int, difficult: bool = False) -> None:
         """Stage an episode. The clock never goes back, and the run does not depend on it."""
 
+    def rewind(self) -> None:
+        """Set the clock back before a `reset`, so that a seed also fixes the stamps."""
+
     def advance(self, command: Command, seconds: float) -> None:
         """Apply a command as the robot's drivers would, and let time pass."""
 
@@ -26,7 +29,7 @@ class World(Protocol):
         """Return what the robot's own sensors report, with their errors."""
 
     def read(self, stream: str) -> Reading:
-        """Sense one of the robot's configured streams now."""
+        """Sense one of the robot's streams now. Doing so changes no other reading."""
 
     def judge(self) -> Verdict:
         """Rule on the run as an onlooker would. Called once per step, after the look."""

@@ -23,6 +23,7 @@ class Chassis:
     def __init__(self, rows: int, columns: int) -> None:
         self.model = parts.build(rows, columns)
         self.data = mujoco.MjData(self.model)
+        self._qpos = self.data.qpos
         self.length, self.half_width = rows * POST, columns * POST / 2
         self._tallest = parts.TALLEST_POST
         self._unit_velocities = parts.track_velocities(self.model)
@@ -56,13 +57,13 @@ class Chassis:
     @property
     def pose(self) -> Pose2D:
         """Where base_link is in the lane."""
-        x, y, _, w, i, j, k = self.data.qpos[:7].tolist()
+        x, y, _, w, i, j, k = self._qpos[:7].tolist()
         return Pose2D(x, y, math.atan2(2 * (w * k + i * j), 1 - 2 * (j * j + k * k)))
 
     @property
     def tilt(self) -> tuple[float, float]:
         """The front body's roll and pitch."""
-        w, i, j, k = self.data.qpos[3:7].tolist()
+        w, i, j, k = self._qpos[3:7].tolist()
         roll = math.atan2(2 * (w * i + j * k), 1 - 2 * (i * i + j * j))
         return roll, math.asin(max(-1.0, min(1.0, 2 * (w * j - k * i))))
 

@@ -13,13 +13,14 @@ from understudy.errors import unknown
 from understudy.messages import Reading, Verdict, header
 from understudy.robots.state import Command, RobotState
 from understudy.sim import sensors
-from understudy.sim.camera import Camera
+from understudy.sim.camera import Renderer, optical_pose
 from understudy.sim.caster import fields, noise
 from understudy.sim.caster.chassis import SETTLE, Chassis
 from understudy.sim.caster.model import TIMESTEP
 from understudy.sim.caster.portrait import Portrait
 from understudy.sim.caster.referee import Referee
 from understudy.sim.caster.table import read_heights
+from understudy.sim.perturbation import CASTER, NOMINAL
 
 IMAGE_SIZE = (160, 124)
 CAMERAS = ("range", "colour")
@@ -28,7 +29,7 @@ CAMERAS = ("range", "colour")
 class CasterWorld:
     """A `World` whose one model and renderers serve every episode."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, perturbed: bool = False) -> None:
         course = settings.task.course or Course()
         self._robot, self._level = settings.robot, fields.LEVELS[course.difficulty]
         self._table = read_heights(Path(course.field)) if course.field else None
@@ -36,7 +37,11 @@ class CasterWorld:
         self.chassis = Chassis(*(seeded_shape if self._table is None else self._table.shape))
         """The truth, for tests and experiments. No driver may see it."""
         self._referee = Referee(self.chassis)
-        self._cameras = {kind: Camera(self.chassis.model, kind, *IMAGE_SIZE) for kind in CAMERAS}
+        perturbation = CASTER if perturbed else NOMINAL
+        perturbation.apply(self.chassis.model, self.chassis.data)
+        self._noise = perturbation.noise
+        self._renderer = Renderer(self.chassis.model, *IMAGE_SIZE, perturbation)
+        self._force = self.chassis.data.sensordata
         self._portrait = Portrait(self.chassis)
         self._clock = 0
         """In physics steps, so that rounding cannot make a run depend on when it began."""
@@ -48,9 +53,13 @@ class CasterWorld:
         seeded = fields.random_course(course, self._level)
         self.chassis.lay(seeded if self._table is None else self._table)
         self._referee.stage(start, difficult)
-        self._odometry = noise.DeadReckoning(drift, self.chassis.pose.yaw)
-        self._accelerometer = noise.Accelerometer(drift)
+        errors = noise.deviates(drift, self._noise)
+        self._odometry = noise.DeadReckoning(errors, self.chassis.pose.yaw)
+        self._accelerometer = noise.Accelerometer(errors)
         self._elapse(round(SETTLE / TIMESTEP), speed=0.0)
+
+    def rewind(self) -> None:
+        self._clock = 0
 
     def advance(self, command: Command, seconds: float) -> None:
         steps = max(round(seconds / TIMESTEP), 1)
@@ -79,16 +88,16 @@ class CasterWorld:
         if kind == "odometry":
             pose = self._odometry.pose
             return Reading(sensors.odometry(header(now, "odom"), self._robot.base_frame, pose))
-        camera, data = self._cameras[kind], self.chassis.data
+        rgb, metres = self._renderer.render(self.chassis.data, kind)
         stamp = header(now, f"{kind}_optical_frame")
         # Seeded by the moment, so that a frame is the same however many were read before it.
         random = np.random.default_rng([self._seed, CAMERAS.index(kind), self._clock - self._began])
         if kind == "range":
-            image = sensors.depth_image(stamp, noise.noisy_depth(camera.depth(data), random))
+            image = sensors.depth_image(stamp, noise.noisy_depth(metres, random, self._noise))
         else:
-            image = sensors.colour_image(stamp, noise.noisy_colour(camera.colour(data), random))
-        info = sensors.camera_info(stamp, camera.width, camera.height, camera.focal)
-        return Reading(image, camera.pose(data, "base_link"), info)
+            image = sensors.colour_image(stamp, noise.noisy_colour(rgb, random, self._noise))
+        info = sensors.camera_info(stamp, *IMAGE_SIZE, self._renderer.focal(kind))
+        return Reading(image, optical_pose(self.chassis.data, kind, "base_link"), info)
 
     def judge(self) -> Verdict:
         return self._referee.judge()
@@ -101,12 +110,11 @@ class CasterWorld:
         return self._portrait.take(width, height)
 
     def close(self) -> None:
-        for camera in self._cameras.values():
-            camera.close()
+        self._renderer.close()
         self._portrait.close()
 
     def _elapse(self, steps: int, speed: float) -> None:
         """Move the clock on and sample the fast sensors, so that asking for them draws no noise."""
         self._clock += steps
         self._odometry.update(speed, self.chassis.pose.yaw, steps * TIMESTEP)
-        self._accelerometer.update(self.chassis.data.sensordata, steps * TIMESTEP)
+        self._accelerometer.update(self._force.tolist(), steps * TIMESTEP)

@@ -22,8 +22,9 @@ FINGER_SPEED = 0.012
 class Wheels:
     """Odometry counts the wheels' turns; the floor sees them less what they slip."""
 
-    def __init__(self, random: np.random.Generator) -> None:
-        self._grip = random.uniform(0.95, 1.0)
+    def __init__(self, random: np.random.Generator, friction: float) -> None:
+        """`friction` is the floor's, as a share of the usual."""
+        self._grip = 1 - (1 - random.uniform(0.95, 1.0)) / friction
         self._turn_grip = random.uniform(0.96, 1.02)
         self._veer = random.uniform(-0.04, 0.04)
         self.odometry = Pose2D(0.0, 0.0, 0.0)
@@ -31,6 +32,8 @@ class Wheels:
 
     def roll(self, linear: float, angular: float, seconds: float) -> tuple[float, float]:
         """Follow a commanded velocity, and return the base's true one if nothing is in its way."""
+        if not (linear or angular or self._linear or self._angular):
+            return 0.0, 0.0
         linear = self._linear = _smooth(self._linear, linear, ACCELERATION * seconds)
         angular = self._angular = _smooth(self._angular, angular, ANGULAR_ACCELERATION * seconds)
         x, y, yaw = self.odometry
@@ -53,21 +56,28 @@ class Servos:
         self._random = random
         self._offset = random.normal(0, SERVO_OFFSET, 5)
         self._arm_goal: tuple[float, ...] | None = None
-        self._goals, self._setpoints = np.array(angles), np.array(angles)
-        self.report_errors = np.append(random.uniform(-REPORT_ERROR, REPORT_ERROR, 5), (0, 0))
+        # Lists, since NumPy takes longer over seven numbers than the physics does over a tick.
+        self._goals, self._setpoints = list(angles), list(angles)
+        self._held = _within_limits(angles)
+        self.report_errors = [*random.uniform(-REPORT_ERROR, REPORT_ERROR, 5).tolist(), 0.0, 0.0]
 
     def follow(
         self, arm: tuple[float, ...] | None, head: tuple[float, float] | None, seconds: float
-    ) -> np.ndarray:
+    ) -> list[float]:
         """Take any new goals, and return the seven angles to hold meanwhile."""
         if arm is not None and arm != self._arm_goal:
             self._arm_goal = arm
-            self._goals[:5] = arm + self._offset + self._random.normal(0, SERVO_PLAY, 5)
+            self._goals[:5] = (arm + self._offset + self._random.normal(0, SERVO_PLAY, 5)).tolist()
         if head is not None:
             self._goals[5:] = head
-        most = JOINT_SPEED * seconds
-        self._setpoints += np.minimum(np.maximum(self._goals - self._setpoints, -most), most)
-        return np.minimum(np.maximum(self._setpoints, -JOINT_LIMIT), JOINT_LIMIT)
+        if self._setpoints != self._goals:
+            most = JOINT_SPEED * seconds
+            self._setpoints = [
+                angle + _clip(goal - angle, most)
+                for angle, goal in zip(self._setpoints, self._goals)
+            ]
+            self._held = _within_limits(self._setpoints)
+        return self._held
 
     def stop(self) -> None:
         """Hold every joint where it is."""
@@ -90,8 +100,7 @@ class Fingers:
             self._setpoint = max(self._setpoint, position)
         elif command == "close":
             self.state, self._goal = "closing", FINGER_SHUT
-        most = FINGER_SPEED * seconds
-        self._setpoint += min(max(self._goal - self._setpoint, -most), most)
+        self._setpoint += _clip(self._goal - self._setpoint, FINGER_SPEED * seconds)
         if self.state == "unknown" and position > FINGER_OPEN - 0.001:
             self.state = "open"
         elif self.state == "closing" and math.isclose(self._setpoint, FINGER_SHUT):
@@ -102,4 +111,12 @@ class Fingers:
 def _smooth(speed: float, wanted: float, most: float) -> float:
     if speed * (wanted - speed) < 0:
         most *= BRAKING
-    return speed + min(max(wanted - speed, -most), most)
+    return speed + _clip(wanted - speed, most)
+
+
+def _within_limits(angles: Sequence[float]) -> list[float]:
+    return [_clip(angle, JOINT_LIMIT) for angle in angles]
+
+
+def _clip(value: float, most: float) -> float:
+    return most if value > most else -most if value < -most else value

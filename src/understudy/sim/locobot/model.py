@@ -35,7 +35,6 @@ def arena_xml() -> str:
           noslip_iterations="2"/>
   <statistic extent="2" center="0 0 0"/>
   <visual>
-    <global offwidth="{WIDTH}" offheight="{HEIGHT}"/>
     <quality offsamples="0" shadowsize="0" numslices="14" numstacks="2" numquads="1"/>
     <map znear="0.02" zfar="6"/>
     <headlight diffuse="0 0 0" specular="0 0 0"/>

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import math
+from operator import add, itemgetter
 
-import numpy as np
-
-# This import chooses MuJoCo's renderer, so it must come first.
-from understudy.sim.camera import Camera
-
-# isort: split
 import mujoco
+import numpy as np
 
 from understudy.config import Settings
 from understudy.errors import unknown
@@ -18,15 +14,18 @@ from understudy.messages import Reading, Verdict, header
 from understudy.robots.arm import STOWED
 from understudy.robots.state import Command, Pose2D, RobotState
 from understudy.sim import sensors
+from understudy.sim.camera import Renderer, optical_pose
 from understudy.sim.locobot import model as arena
 from understudy.sim.locobot.drives import Fingers, Servos, Wheels
-from understudy.sim.locobot.rgbd import Noise, Renderer, optical_pose
+from understudy.sim.locobot.noise import Noise
 from understudy.sim.locobot.staging import OFF_THE_WALLS, decorate, draw_start
+from understudy.sim.perturbation import LOCOBOT, NOMINAL
 from understudy.tasks.pick.sight import pick_settings
 
-# Where each part lies in MuJoCo's qpos and ctrl.
+# Where each part lies in MuJoCo's qpos.
 BASE, SERVOS, FINGERS, BLOCK = slice(0, 3), [3, 4, 5, 6, 7, 10, 11], slice(8, 10), slice(12, 19)
-SERVO_DRIVES, FINGER_DRIVES = slice(3, 10), slice(10, 12)
+JOINTS = (*arena.SERVO_JOINTS, *arena.FINGER_JOINTS)
+_servo_angles = itemgetter(*SERVOS)
 
 CAMERAS = {
     "colour": "head",
@@ -35,22 +34,26 @@ CAMERAS = {
     "overhead_depth": "overhead",
 }
 FRAMES = {"head": "camera_color_optical_frame", "overhead": "overhead_color_optical_frame"}
-FOCAL = arena.HEIGHT / 2 / math.tan(math.radians(arena.FIELD_OF_VIEW) / 2)
 FULL_VOLTAGE, VOLTS_PER_HOUR = 16.4, 0.15
 LIFTED = 0.1
 BUMPER_TRAVEL = 0.002
+TOUCHING = arena.HALF_ARENA - arena.BASE_RADIUS - BUMPER_TRAVEL
 
 
 class LocobotWorld:
     """A `World` for the pick tasks. It never rules on a run: the robot's own senses do."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, perturbed: bool = False) -> None:
         self._settings, self._pick = settings, pick_settings(settings)
         self.model = mujoco.MjModel.from_xml_string(arena.arena_xml())
         self.data = mujoco.MjData(self.model)
-        self._renderer, self._noise = Renderer(self.model), Noise()
+        self._qpos, self._ctrl = self.data.qpos, self.data.ctrl
+        perturbation = self._perturbation = LOCOBOT if perturbed else NOMINAL
+        perturbation.apply(self.model, self.data)
+        self._renderer = Renderer(self.model, arena.WIDTH, arena.HEIGHT, perturbation)
+        self._noise = Noise(perturbation.noise)
         self._frames: dict[str, tuple[np.ndarray, np.ndarray]] = {}
-        self._onlooker: Camera | None = None
+        self._onlooker: Renderer | None = None
         self._steps = 0
         self.reset(0)
 
@@ -74,14 +77,18 @@ class LocobotWorld:
         mujoco.mj_resetData(self.model, self.data)
         decorate(random, self.model)
         self._noise.seed(seed)
+        self._began = self._steps
         angles = (*STOWED, 0.0, self._pick.tilt)
         self._wheels, self._servos, self._fingers = (
-            Wheels(random),
+            Wheels(random, self._perturbation.friction),
             Servos(random, angles),
             Fingers(),
         )
         self.data.qpos[SERVOS], self.data.qpos[FINGERS] = angles, arena.FINGER_OPEN
         self.place(*draw_start(random, self._settings, difficult))
+
+    def rewind(self) -> None:
+        self._steps = 0
 
     def place(self, robot: Pose2D, block: Pose2D) -> None:
         """Put the robot and the block somewhere in the arena, as a person would."""
@@ -93,13 +100,13 @@ class LocobotWorld:
 
     def advance(self, command: Command, seconds: float) -> None:
         steps = max(1, round(seconds / arena.TIMESTEP))
-        seconds, data = steps * arena.TIMESTEP, self.data
+        seconds = steps * arena.TIMESTEP
         linear, angular = self._wheels.roll(command.linear, command.angular, seconds)
-        yaw, finger = data.qpos[2], data.qpos[FINGERS.start]
-        data.ctrl[BASE] = linear * math.cos(yaw), linear * math.sin(yaw), angular
-        data.ctrl[SERVO_DRIVES] = self._servos.follow(command.arm, command.head, seconds)
-        data.ctrl[FINGER_DRIVES] = self._fingers.follow(command.gripper, finger, seconds)
-        mujoco.mj_step(self.model, data, steps)
+        yaw, finger = self._qpos.item(2), self._qpos.item(FINGERS.start)
+        angles = self._servos.follow(command.arm, command.head, seconds)
+        gap = self._fingers.follow(command.gripper, finger, seconds)
+        self._ctrl[:] = linear * math.cos(yaw), linear * math.sin(yaw), angular, *angles, gap, gap
+        mujoco.mj_step(self.model, self.data, steps)
         self._steps += steps
         self._frames.clear()
 
@@ -108,15 +115,14 @@ class LocobotWorld:
         self._servos.stop()
 
     def state(self) -> RobotState:
-        qpos = self.data.qpos
-        joints = dict(zip(arena.SERVO_JOINTS, (qpos[SERVOS] + self._servos.report_errors).tolist()))
-        joints.update(zip(arena.FINGER_JOINTS, qpos[FINGERS].tolist()))
+        qpos = self._qpos.tolist()
+        reported = *map(add, _servo_angles(qpos), self._servos.report_errors), *qpos[FINGERS]
         return RobotState(
             time=self._time,
             pose=self._wheels.odometry,
-            joints=joints,
+            joints=dict(zip(JOINTS, reported)),
             gripper=self._fingers.state,
-            contacts=frozenset(["bumper"] if self._bumped() else []),
+            contacts=frozenset(["bumper"] if _bumped(*qpos[BASE]) else []),
             voltage=FULL_VOLTAGE - VOLTS_PER_HOUR * self.data.time / 3600,
         )
 
@@ -132,12 +138,14 @@ class LocobotWorld:
             self._frames[camera] = self._renderer.render(self.data, camera)
         rgb, metres = self._frames[camera]
         stamped = header(self._time, FRAMES[camera])
+        # Named by the moment, so that a frame is the same whichever others were read.
+        frame = list(CAMERAS).index(stream), self._steps - self._began
         return Reading(
-            sensors.colour_image(stamped, self._noise.colour(rgb))
+            sensors.colour_image(stamped, self._noise.colour(rgb, frame))
             if stream.endswith("colour")
-            else sensors.depth_image(stamped, self._noise.depth(metres)),
+            else sensors.depth_image(stamped, self._noise.depth(metres, frame)),
             optical_pose(self.data, camera, "base_link") if camera == "head" else np.eye(4),
-            sensors.camera_info(stamped, arena.WIDTH, arena.HEIGHT, FOCAL),
+            sensors.camera_info(stamped, arena.WIDTH, arena.HEIGHT, self._renderer.focal(camera)),
         )
 
     def judge(self) -> Verdict:
@@ -154,11 +162,10 @@ class LocobotWorld:
         if onlooker is None or (onlooker.width, onlooker.height) != (width, height):
             if onlooker is not None:
                 onlooker.close()
-            self.model.vis.global_.offwidth, self.model.vis.global_.offheight = width, height
             self.model.vis.quality.offsamples = 4
-            onlooker = self._onlooker = Camera(self.model, "onlooker", width, height)
+            onlooker = self._onlooker = Renderer(self.model, width, height)
         self._update_geometry()
-        return onlooker.colour(self.data)
+        return onlooker.render(self.data, "onlooker")[0]
 
     def close(self) -> None:
         if self._onlooker is not None:
@@ -176,11 +183,9 @@ class LocobotWorld:
         mujoco.mj_comPos(self.model, self.data)
         mujoco.mj_camlight(self.model, self.data)
 
-    def _bumped(self) -> bool:
-        """Whether a wall presses on the front half of the base. The block is too light to."""
-        x, y, yaw = self.robot_pose
-        touching = arena.HALF_ARENA - arena.BASE_RADIUS - BUMPER_TRAVEL
-        return any(
-            abs(position) > touching and position * heading > 0
-            for position, heading in ((x, math.cos(yaw)), (y, math.sin(yaw)))
-        )
+
+def _bumped(x: float, y: float, yaw: float) -> bool:
+    """Whether a wall presses on the front half of the base. The block is too light to."""
+    return (abs(x) > TOUCHING and x * math.cos(yaw) > 0) or (
+        abs(y) > TOUCHING and y * math.sin(yaw) > 0
+    )
