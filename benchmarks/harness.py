@@ -1,8 +1,10 @@
-"""What the benchmarks on live nodes share. Importing it puts the tests' `support` on the path."""
+"""What the benchmarks share. Importing it puts the tests' `support` on the path."""
 
 import os
+import statistics
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlparse
@@ -30,3 +32,14 @@ def own_master(host="127.0.0.1"):
         rospy.signal_shutdown("done")
         master.terminate()
         master.wait()
+
+
+def interleaved(contenders, rounds, clock=time.perf_counter):
+    """Call each of name → function in turn, `rounds` times. Return name → median seconds."""
+    seconds = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, work in contenders.items():
+            began = clock()
+            work()
+            seconds[name].append(clock() - began)
+    return {name: statistics.median(each) for name, each in seconds.items()}

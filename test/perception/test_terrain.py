@@ -9,23 +9,29 @@ from hypothesis import strategies as st
 from support.reference import plain_features
 from support.scenes import MAST, cloud_message, pinhole_rays, terrain_snapshot
 from understudy.config import load_settings
+from understudy.config.robot import Box
 from understudy.config.task import Window
 from understudy.errors import UnderstudyError
-from understudy.messages import Reading
+from understudy.messages import Reading, header
 from understudy.perception.decode import depth
 from understudy.perception.encoder import FEATURE_NAMES, TerrainEncoder, mirror_features
+from understudy.perception.points import points
 from understudy.perception.terrain import (
     CELLS,
     GROUND_NAMES,
+    Look,
     describe_ground,
     level_points,
+    look_at,
     terrain_features,
 )
+from understudy.sim.sensors import accelerometer, camera_info, depth_image
 
 WINDOW = Window(x=(0.4, 1.0), y=(-0.3, 0.3))
 SETTINGS = load_settings(
     "stepfield", changes={"task": {"terrain": {"window": WINDOW.model_dump()}}}
 )
+BODY = (Box(x=(0, 0.5), y=(-0.2, 0.2), z=(-1, 1)),)
 quick = hypothesis_settings(derandomize=True, deadline=None, max_examples=40)
 rendered = hypothesis_settings(quick, max_examples=12)
 seeds = st.integers(0, 2**32)
@@ -136,10 +142,44 @@ def test_the_body_is_left_out_where_it_is_in_the_base_frame():
     snapshot = terrain_snapshot(bare, roll=0.2, pitch=0.2)
     optical = pinhole_rays() * depth(snapshot["range"].message)[..., None]
     x, y, _ = np.moveaxis(optical @ MAST[:3, :3].T + MAST[:3, 3], -1, 0)
-    expected = level_points(snapshot, bare)
+    expected = level_points(snapshot, bare).copy()
     expected[(x > 0.5) & (x < 0.7) & (y > -0.1) & (y < 0.2)] = np.nan
     assert np.isnan(expected[..., 0]).sum() > 500
     np.testing.assert_array_equal(level_points(snapshot, bodied), expected)
+
+
+@quick
+@given(seeds, st.sampled_from(["16UC1", "32FC1", "cloud"]), st.integers(5, 70), small, small)
+def test_no_pixel_in_the_window_is_passed_over_whatever_its_neighbours(seed, kind, rows, roll, far):
+    random = np.random.default_rng(seed)
+    metres = np.kron(random.uniform(0.7, 1.5, (7, 9)), np.ones((10, 10)))[:rows]
+    strays = random.random(metres.shape) < 0.02
+    metres[strays] = random.choice([0, 0.3, 0.9, 2, 65.535], strays.sum())
+    stamp = header(1, "optical")
+    info, image = camera_info(stamp, 90, rows, 40.0), depth_image(stamp, metres)
+    info.D[0] = 0.1
+    if kind == "32FC1":
+        data = np.where(metres > 9, np.inf, metres).astype("<f4").view("u1").ravel()
+        image = replace(image, encoding=kind, step=4 * 90, data=data)
+    if kind == "cloud":
+        image = cloud_message(points(Reading(image, info=info)))
+    tilted = accelerometer(stamp, np.array([0, roll, 1]))
+    window = Window(x=(0.4, 1 + far), y=(-0.3, 0.5))
+    look = Look(Reading(image, MAST, info), Reading(tilted), BODY, window)
+    expected = describe_ground(look.points, window)
+    assert look.ground.values == pytest.approx(expected.values, abs=1e-6)
+    assert look.ground.coverage.tolist() == expected.coverage.tolist()
+
+
+def test_a_snapshot_is_worked_out_once_for_equal_settings_and_no_caller_can_spoil_it():
+    snapshot = terrain_snapshot(SETTINGS, hills)
+    look = look_at(snapshot, SETTINGS)
+    assert level_points(snapshot, SETTINGS.model_copy(deep=True)) is look.points
+    for shared in (look.points, look.points[..., 2], *vars(look.ground).values()):
+        with pytest.raises(ValueError, match="read-only"):
+            shared[0] = 0
+    assert look_at(snapshot, load_settings("stepfield")).ground.values != look.ground.values
+    assert look_at(terrain_snapshot(SETTINGS), SETTINGS).ground.values != look.ground.values
 
 
 def test_unseen_ground_shows_in_coverage_and_an_empty_cell_gives_its_middle():

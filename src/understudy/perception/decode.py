@@ -56,22 +56,32 @@ def colour(message: SensorMessage) -> np.ndarray:
 
 
 def depth(message: SensorMessage) -> np.ndarray:
-    """Return H×W float32 metres along the optical axis, NaN where there is no measurement.
+    """Return H×W float32 metres along the optical axis, NaN where there is no measurement."""
+    return as_metres(depth_samples(message))
+
+
+def depth_samples(message: SensorMessage) -> np.ndarray:
+    """Return H×W depths as the image holds them, and as a view if possible."""
+    if isinstance(message, CompressedImage):
+        return _compressed_depth(message)
+    image = _image(message)
+    if image.encoding not in DEPTH_ENCODINGS:
+        raise unknown("depth encoding", image.encoding, DEPTH_ENCODINGS)
+    return _pixels(image, DEPTH_ENCODINGS[image.encoding], 1)[..., 0]
+
+
+def as_metres(samples: np.ndarray) -> np.ndarray:
+    """Return depth samples as new float32 metres, NaN where there is no measurement.
 
     Integers are millimetres and floats are metres (REP 118). Zero, negative and infinite values
     (REP 117's too near and too far) are no measurement.
     """
-    if isinstance(message, CompressedImage):
-        samples = _compressed_depth(message)
-    else:
-        image = _image(message)
-        if image.encoding not in DEPTH_ENCODINGS:
-            raise unknown("depth encoding", image.encoding, DEPTH_ENCODINGS)
-        samples = _pixels(image, DEPTH_ENCODINGS[image.encoding], 1)[..., 0]
+    if samples.dtype.kind == "u":
+        metres = samples / np.float32(1000)
+        metres[samples == 0] = np.nan
+        return metres
     with np.errstate(over="ignore", invalid="ignore"):
         metres = samples.astype(np.float32)
-    if samples.dtype.kind == "u":
-        metres /= 1000
     metres[(metres <= 0) | (metres == np.inf)] = np.nan
     return metres
 

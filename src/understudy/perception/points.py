@@ -2,51 +2,109 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from understudy.errors import UnderstudyError
 from understudy.messages import PointCloud2, Reading
 from understudy.perception.buffers import check_size, rows
-from understudy.perception.decode import depth
-from understudy.perception.rays import rays
+from understudy.perception.decode import as_metres, depth_samples
+from understudy.perception.rays import Rays, rays
+from understudy.perception.tiles import around, reduce_tiles
 
 FIELD_TYPES = {7: "f4", 8: "f8"}
 """sensor_msgs/PointField's FLOAT32 and FLOAT64."""
+SLACK = 1e-3
+"""Metres by which `Scan.region` widens its limits: far more than float32 rounds a point by."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """A range reading whose points are not yet placed, so that part of it costs only that part."""
+
+    rays: Rays
+    """For a cloud these are its points, and every depth is 1."""
+    samples: np.ndarray
+    """H×W depths, as `as_metres` takes them."""
+
+    @classmethod
+    def of(cls, reading: Reading) -> Scan:
+        """Read a cloud or a depth image."""
+        if isinstance(reading.message, PointCloud2):
+            planes = _cloud_planes(reading.message)
+            return cls(Rays(planes), np.ones_like(planes[0]))
+        samples = depth_samples(reading.message)
+        height, width = samples.shape
+        return cls(rays(reading.info, width, height), samples)
+
+    def crop(self, rows: slice, columns: slice) -> Scan:
+        """Return a rectangle of pixels."""
+        return Scan(Rays(self.rays.planes[:, rows, columns]), self.samples[rows, columns])
+
+    def sensed(self) -> np.ndarray:
+        """Return 3×H×W float32 metres in the sensor's frame, NaN where there is no measurement."""
+        return self.rays.planes * as_metres(self.samples)
+
+    def region(self, transform: np.ndarray, limits: np.ndarray) -> tuple[slice, slice]:
+        """Return rows and columns outside which no point, once placed, is within K×2 limits.
+
+        `transform` is K×4. A tile's rays and depths each lie in an interval, and so its points
+        lie in the product of the two.
+        """
+        (centres, sizes), (nearest, furthest) = self.rays.tile_boxes, self._tile_depths()
+        turned = transform[:, :3]
+        middle, spread = turned @ centres.reshape(3, -1), abs(turned) @ sizes.reshape(3, -1)
+        depths = np.array([nearest, furthest]).reshape(2, 1, -1)
+        low, high = (
+            ((middle - spread) * depths).min(axis=0),
+            ((middle + spread) * depths).max(axis=0),
+        )
+        bounds = limits - transform[:, 3:]
+        possible = (high >= bounds[:, :1] - SLACK) & (low <= bounds[:, 1:] + SLACK)
+        return around(possible.all(axis=0).reshape(nearest.shape))
+
+    def _tile_depths(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return each tile's least and greatest depth in metres, NaN if it has none."""
+        if self.samples.dtype.kind != "u":
+            metres = as_metres(self.samples)
+            return reduce_tiles(np.fmin, metres), reduce_tiles(np.fmax, metres)
+        # Zero is no measurement. Less one, it wraps round to the top, out of the way.
+        least = reduce_tiles(np.minimum, self.samples - 1) + 1
+        return as_metres(least), as_metres(reduce_tiles(np.maximum, self.samples))
 
 
 def points(reading: Reading) -> np.ndarray:
     """Return H×W×3 float32 metres in the base frame, NaN where there is no measurement."""
-    placed = rotate(reading.pose[:3, :3], _sensed(reading))
-    placed += reading.pose[:3, 3].astype(np.float32)
-    return placed
+    return place(reading.pose[:3], Scan.of(reading).sensed()).transpose(1, 2, 0)
 
 
 def ranges(reading: Reading) -> np.ndarray:
     """Return H×W float32 metres from the sensor along each ray, NaN where there is none."""
-    sensed = _sensed(reading)
-    return np.sqrt(np.einsum("...i,...i", sensed, sensed))
+    return lengths(Scan.of(reading).sensed())
 
 
 def rotate(rotation: np.ndarray, xyz: np.ndarray) -> np.ndarray:
-    """Return H×W×3 float32 points turned by a 3×3 rotation.
+    """Return H×W×3 float32 points turned by a 3×3 rotation."""
+    return place(rotation @ np.eye(3, 4), xyz.transpose(2, 0, 1)).transpose(1, 2, 0)
 
-    All points here are stored as three planes, x, y and z, behind an H×W×3 view. Work on one
+
+def place(transform: np.ndarray, planes: np.ndarray) -> np.ndarray:
+    """Return K×H×W float32: K rows of a 4×4 transform, applied to 3×H×W points.
+
+    All points here are stored as three planes, x, y and z, even behind an H×W×3 view. Work on one
     coordinate then runs over contiguous memory, which is several times faster.
     """
-    planes = np.moveaxis(xyz, -1, 0)
-    turned = rotation.astype(np.float32) @ planes.reshape(3, -1)
-    return np.moveaxis(turned.reshape(planes.shape), 0, -1)
+    # Row by row, which BLAS does faster than a product with so thin a matrix.
+    each = transform.astype(np.float32)[:, None]
+    placed = each[..., :3] @ planes.reshape(3, planes[0].size)
+    placed += each[..., 3:]
+    return placed.reshape(len(transform), *planes.shape[1:])
 
 
-def _sensed(reading: Reading) -> np.ndarray:
-    """Return H×W×3 in the sensor's own frame."""
-    if isinstance(reading.message, PointCloud2):
-        planes = _cloud_planes(reading.message)
-    else:
-        metres = depth(reading.message)
-        height, width = metres.shape
-        planes = rays(reading.info, width, height) * metres
-    return np.moveaxis(planes, 0, -1)
+def lengths(planes: np.ndarray) -> np.ndarray:
+    """Return the length of each of 3×H×W vectors."""
+    return np.sqrt(np.einsum("i...,i...", planes, planes))
 
 
 def _cloud_planes(cloud: PointCloud2) -> np.ndarray:

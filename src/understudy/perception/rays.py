@@ -2,20 +2,39 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
 
 from understudy.errors import UnderstudyError, unknown
 from understudy.messages import CameraInfo
+from understudy.perception.tiles import reduce_tiles
 
 COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
 """How many coefficients each distortion model may have."""
 
 
-def rays(info: CameraInfo | None, width: int, height: int) -> np.ndarray:
-    """Return a read-only 3×H×W float32 array: each pixel's point at depth 1, optical frame."""
+@dataclass(frozen=True, eq=False)
+class Rays:
+    """Each pixel's point at depth 1, in the sensor's frame."""
+
+    planes: np.ndarray
+    """3×H×W float32."""
+
+    @cached_property
+    def tile_boxes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The centre and half size of a box around each tile's rays: two of 3×rows×columns."""
+        low, high = (
+            np.array([reduce_tiles(extreme, plane) for plane in self.planes], float)
+            for extreme in (np.fmin, np.fmax)
+        )
+        return (high + low) / 2, (high - low) / 2
+
+
+def rays(info: CameraInfo | None, width: int, height: int) -> Rays:
+    """Return a camera's rays in its optical frame. They are worked out once, and read-only."""
     if info is None:
         raise UnderstudyError("the depth image has no CameraInfo, so its pixels cannot be placed")
     fx, _, cx, _, fy, cy = map(float, info.K[:6])
@@ -37,7 +56,7 @@ def rays(info: CameraInfo | None, width: int, height: int) -> np.ndarray:
 @lru_cache(maxsize=8)
 def _rays(
     width: int, height: int, pinhole: tuple[float, ...], model: str, distortion: tuple[float, ...]
-) -> np.ndarray:
+) -> Rays:
     fx, fy, cx, cy = pinhole
     xy = np.dstack(np.meshgrid((np.arange(width) - cx) / fx, (np.arange(height) - cy) / fy))
     if any(distortion) or model == "equidistant":
@@ -45,7 +64,7 @@ def _rays(
     result = np.ones((3, height, width), np.float32)
     result[:2] = np.moveaxis(xy, -1, 0)
     result.flags.writeable = False
-    return result
+    return Rays(result)
 
 
 def _undistort(xy: np.ndarray, model: str, distortion: np.ndarray) -> np.ndarray:

@@ -6,8 +6,7 @@ import numpy as np
 
 from understudy.config import Settings
 from understudy.messages import Features, Snapshot, StepId
-from understudy.perception.points import ranges
-from understudy.perception.terrain import in_window, level_points, terrain_of
+from understudy.perception.terrain import Look, look_at, terrain_of
 
 STUCK_NAMES = ("range_change", "stuck_steps")
 
@@ -22,7 +21,7 @@ class StuckDetector:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._terrain = settings, terrain_of(settings)
         self._last: Features | None = None
-        self._ranges = np.empty((0, 0), np.float32)
+        self._look: Look | None = None
 
     def update(self, snapshot: Snapshot) -> Features:
         """Return `range_change` in metres and `stuck_steps`: 0, 0 with nothing to compare to.
@@ -32,18 +31,14 @@ class StuckDetector:
         last = self._last if snapshot.previous_action else None
         if last and last.id == snapshot.id:
             return last
-        level = level_points(snapshot, self._settings)
-        inside = in_window(level, self._terrain.window)
-        now = ranges(snapshot[self._terrain.stream])
-        now[np.isnan(level[..., 2])] = np.nan
+        look = look_at(snapshot, self._settings)
+        follows = last and last.id == StepId(snapshot.id.episode, snapshot.id.step - 1)
+        changes = look.range_changes(self._look if follows else None)
 
         values = 0.0, 0.0
-        before = StepId(snapshot.id.episode, snapshot.id.step - 1)
-        if last and last.id == before and now.shape == self._ranges.shape:
-            changes = np.abs(now - self._ranges)[inside & ~np.isnan(self._ranges)]
-            if len(changes):
-                change = float(changes.mean(dtype=np.float64))
-                moved = change > self._terrain.stuck_threshold
-                values = change, 0.0 if moved else last.values[1] + 1
-        self._last, self._ranges = Features(snapshot.id, STUCK_NAMES, values), now
+        if last and len(changes):
+            change = float(np.abs(changes).mean(dtype=np.float64))
+            moved = change > self._terrain.stuck_threshold
+            values = change, 0.0 if moved else last.values[1] + 1
+        self._last, self._look = Features(snapshot.id, STUCK_NAMES, values), look
         return self._last

@@ -6,17 +6,20 @@ gravity, in metres. docs/features.md defines every feature.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from understudy.config import Settings
+from understudy.config.robot import Box
 from understudy.config.task import Terrain, Window
 from understudy.errors import UnderstudyError
-from understudy.messages import Features, Snapshot
+from understudy.messages import Features, Reading, Snapshot
 from understudy.perception.attitude import roll_pitch
 from understudy.perception.geometry import rotation_matrix
-from understudy.perception.points import points, rotate
+from understudy.perception.points import Scan, lengths, place
 
 CELLS = tuple(f"{a}_{b}" for a in ("near", "mid", "far") for b in ("left", "centre", "right"))
 GROUND_NAMES = (
@@ -32,6 +35,14 @@ SUBCELLS = 10
 GRID = 3 * SUBCELLS
 """Subcells along each side of the window."""
 MIDDLE = (SUBCELLS - 1) / 2
+CENTRES = (np.arange(GRID) + 0.5) / GRID
+OFF_CENTRE = np.tile(np.abs(np.arange(GRID) - (GRID - 1) / 2).reshape(3, SUBCELLS), (3, 1))
+"""9×10: how far each column of each cell is from the window's centre line."""
+SHARES = np.zeros((2 * GRID - 1, GRID))
+"""From each column and each edge between two, left to right, to the column that it counts in."""
+SHARES[range(GRID), np.arange(GRID).repeat(2)[1 : GRID + 1]] = 1
+SHARES += SHARES[::-1, ::-1]
+SHARES /= SHARES.sum(axis=1, keepdims=True)
 MIN_SPREAD = 1e-3
 """Points whose standard deviation across some line is less, in metres, fix no plane."""
 TIE = 1e-9
@@ -49,27 +60,104 @@ class Ground:
     coverage: np.ndarray
     """9: the share of each cell's subcells that hold a point."""
 
+    def __post_init__(self) -> None:
+        for array in (self.plane, self.obstacles, self.coverage):
+            _read_only(array)
+
     @property
     def values(self) -> tuple[float, ...]:
         """The 30 features, in the order of `GROUND_NAMES`."""
         return (*self.plane.tolist(), *self.obstacles.ravel().tolist())
 
 
+class Look:
+    """One range reading of the ground. Each part is worked out when first asked for, and kept.
+
+    Its arrays are read-only, because everything that looks at a snapshot shares them.
+    """
+
+    def __init__(
+        self, reading: Reading, imu: Reading, body: tuple[Box, ...], window: Window
+    ) -> None:
+        self._scan, self._body, self._window = Scan.of(reading), body, window
+        self.roll_pitch = roll_pitch(imu)
+        self._to_base = reading.pose[:3]
+        self._to_level = rotation_matrix(*self.roll_pitch) @ self._to_base
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """H×W×3 float32 in the level frame, NaN where invalid or on the robot's own body."""
+        sensed = self._scan.sensed()
+        level = place(self._to_level, sensed)
+        np.copyto(level, np.nan, where=~self._off_body(sensed, ~np.isnan(level[2])))
+        return _read_only(level.transpose(1, 2, 0))
+
+    @cached_property
+    def ground(self) -> Ground:
+        """What the window holds."""
+        _, level, inside = self._ahead
+        return _describe([plane[inside] for plane in level], self._window)
+
+    def range_changes(self, earlier: Look | None) -> np.ndarray:
+        """Return the change in range of each pixel that is in the window now, and valid in both.
+
+        Raises if nothing is in the window, even with no earlier look.
+        """
+        region, _, inside = self._ahead
+        if earlier is None or earlier._scan.samples.shape != self._scan.samples.shape:
+            return np.empty(0)
+        now, then = self._scan.crop(*region).sensed(), earlier._scan.crop(*region).sensed()
+        changes = lengths(now) - lengths(then)
+        return changes[earlier._off_body(then, inside & ~np.isnan(changes))]
+
+    @cached_property
+    def _ahead(self) -> tuple[tuple[slice, slice], np.ndarray, np.ndarray]:
+        """The pixels around the window, their 3×H×W level points, and which are ground in it.
+
+        The window is a small part of most images, and the rest need never be placed.
+        """
+        window = self._window
+        region = self._scan.region(self._to_level[:2], np.array([window.x, window.y]))
+        sensed = self._scan.crop(*region).sensed()
+        level = place(self._to_level, sensed)
+        inside = self._off_body(sensed, _in_window(level, window))
+        if not inside.any():
+            raise _empty_window(self.points, window)
+        return region, level, inside
+
+    def _off_body(self, sensed: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """Return the H×W mask `chosen` of 3×H×W sensed points, with those on the robot's body cleared."""
+        (x,) = place(self._to_base[:1], sensed)
+        for box in self._body:
+            # Little of the ground ahead is alongside the robot, so few rows need y and z.
+            alongside = chosen & _between(x, box.x)
+            rows = alongside.any(axis=1)
+            if rows.any():
+                y, z = place(self._to_base[1:], sensed[:, rows])
+                chosen[rows] &= ~(alongside[rows] & _between(y, box.y) & _between(z, box.z))
+        return chosen
+
+
+_latest_look = lru_cache(maxsize=1)(Look)
+
+
+def look_at(snapshot: Snapshot, settings: Settings) -> Look:
+    """Return a snapshot's `Look`: the same one to each of a step's drivers and checks."""
+    terrain = terrain_of(settings)
+    readings = snapshot[terrain.stream], snapshot["imu"]
+    return _latest_look(*readings, settings.robot.body, terrain.window)
+
+
 def terrain_features(snapshot: Snapshot, settings: Settings) -> Features:
     """Return the 30 features of the ground, then roll and pitch, with each cell's coverage."""
-    ground = describe_ground(level_points(snapshot, settings), terrain_of(settings).window)
-    values = (*ground.values, *roll_pitch(snapshot["imu"]))
-    return Features(snapshot.id, TERRAIN_NAMES, values, tuple(ground.coverage.tolist()))
+    look = look_at(snapshot, settings)
+    values = (*look.ground.values, *look.roll_pitch)
+    return Features(snapshot.id, TERRAIN_NAMES, values, tuple(look.ground.coverage.tolist()))
 
 
 def level_points(snapshot: Snapshot, settings: Settings) -> np.ndarray:
-    """Return H×W×3 float32 in the level frame, NaN where invalid or on the robot's own body."""
-    base = points(snapshot[terrain_of(settings).stream])
-    x, y, z = np.moveaxis(base, -1, 0)
-    for box in settings.robot.body:
-        body = _between(x, box.x) & _between(y, box.y) & _between(z, box.z)
-        x[body] = y[body] = z[body] = np.nan
-    return rotate(rotation_matrix(*roll_pitch(snapshot["imu"])), base)
+    """Return read-only H×W×3 float32 in the level frame, NaN where invalid or on the body."""
+    return look_at(snapshot, settings).points
 
 
 def terrain_of(settings: Settings) -> Terrain:
@@ -79,37 +167,53 @@ def terrain_of(settings: Settings) -> Terrain:
     return settings.task.terrain
 
 
-def in_window(xyz: np.ndarray, window: Window) -> np.ndarray:
-    """Return which of …×3 level points are valid and in the window. Raises if none is."""
-    x, y, z = np.moveaxis(xyz, -1, 0)
-    inside = _between(x, window.x) & _between(y, window.y) & np.isfinite(z)
-    if inside.any():
-        return inside
+def describe_ground(xyz: np.ndarray, window: Window) -> Ground:
+    """Describe those of …×3 level points that are finite and lie in the window."""
+    planes = np.moveaxis(xyz, -1, 0)
+    inside = _in_window(planes, window)
+    if not inside.any():
+        raise _empty_window(xyz, window)
+    return _describe([plane[inside].astype(np.float64) for plane in planes], window)
+
+
+def _in_window(planes: np.ndarray, window: Window) -> np.ndarray:
+    x, y, z = planes
+    return _between(x, window.x) & _between(y, window.y) & np.isfinite(z)
+
+
+def _empty_window(xyz: np.ndarray, window: Window) -> UnderstudyError:
+    """Return the error for …×3 level points of which none is in the window."""
     valid = xyz[np.isfinite(xyz).all(axis=-1)]
     if not len(valid):
-        raise UnderstudyError("the range data has no valid pixel or point outside the robot's body")
+        return UnderstudyError(
+            "the range data has no valid pixel or point outside the robot's body"
+        )
     low, high = valid.min(axis=0), valid.max(axis=0)
-    raise UnderstudyError(
+    return UnderstudyError(
         f"no point lies in the window (x {window.x[0]:g} to {window.x[1]:g}, "
         f"y {window.y[0]:g} to {window.y[1]:g} m); the {len(valid):,} valid points span "
         f"x {low[0]:.2f} to {high[0]:.2f}, y {low[1]:.2f} to {high[1]:.2f} m"
     )
 
 
-def describe_ground(xyz: np.ndarray, window: Window) -> Ground:
-    """Describe those of …×3 level points that are finite and lie in the window."""
-    inside = in_window(xyz, window)
-    x, y, z = (axis[inside].astype(np.float64) for axis in np.moveaxis(xyz, -1, 0))
+def _describe(planes: list[np.ndarray], window: Window) -> Ground:
+    """Describe the points in a window, given as their x, y and z."""
+    x, y, z = planes[0], planes[1], planes[2].astype(np.float64)
     means = _subcell_means(x, y, z, window)
     plane = _fit_plane(x, y, z)
 
-    centres = (np.arange(GRID) + 0.5) / GRID
-    ahead = window.x[0] + centres * (window.x[1] - window.x[0])
-    left = window.y[1] - centres * (window.y[1] - window.y[0])
+    ahead = window.x[0] + CENTRES * (window.x[1] - window.x[0])
+    left = window.y[1] - CENTRES * (window.y[1] - window.y[0])
     heights = means - (plane[0] * ahead[:, None] + plane[1] * left + plane[2])
     cells = heights.reshape(3, SUBCELLS, 3, SUBCELLS).swapaxes(1, 2).reshape(9, SUBCELLS, SUBCELLS)
-    obstacles = [_obstacle(cell, index % 3) for index, cell in enumerate(cells)]
-    return Ground(plane, np.array(obstacles), np.isfinite(cells).mean(axis=(1, 2)))
+    coverage = np.isfinite(cells).mean(axis=(1, 2))
+    obstacles = np.where(coverage[:, None] > 0, _obstacles(cells), (MIDDLE, MIDDLE, 0.0))
+    return Ground(plane, obstacles, coverage)
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    array.flags.writeable = False
+    return array
 
 
 def _between(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
@@ -119,55 +223,61 @@ def _between(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
 def _subcell_means(x: np.ndarray, y: np.ndarray, z: np.ndarray, window: Window) -> np.ndarray:
     """Return GRID×GRID mean heights, near to far by left to right, NaN where there is no point.
 
-    Columns are counted outwards from the centre line, so that a point on an edge and its mirror
-    image fall in mirrored subcells. The line itself is a column, shared between its neighbours.
+    A point's floor plus its ceiling, in subcells from the centre line, is odd inside a column and
+    even on an edge. `SHARES` then deals the edges out, in the same way on either side.
     """
-    (near, far), (right, left), half = window.x, window.y, GRID // 2
-    row = np.floor((x - near) * (GRID / (far - near))).clip(0, GRID - 1)
-    across = ((left + right) / 2 - y) * (GRID / (left - right))
-    column = np.copysign(np.minimum(np.ceil(np.abs(across)), half), across)
-    index = (row * (GRID + 1) + column + half).astype(np.intp)
-
-    size = GRID * (GRID + 1)
-    totals = np.stack([np.bincount(index, z, size), np.bincount(index, None, size)])
-    totals = totals.reshape(2, GRID, GRID + 1)
-    totals[..., [half - 1, half + 1]] += totals[..., [half]] / 2
-    sums, counts = np.delete(totals, half, axis=-1)
+    (near, far), (right, left), places = window.x, window.y, len(SHARES)
+    # In place, to stay within the processor's cache.
+    row, across = x - near, (left + right) / 2 - y
+    row *= GRID / (far - near)
+    across *= GRID / (left - right)
+    column = np.floor(across)
+    column += np.ceil(across, out=across)
+    index = np.floor(row, out=row).clip(0, GRID - 1, out=row)
+    index *= places
+    index += column.clip(1 - GRID, GRID - 1, out=column)
+    index += GRID - 1
+    index = index.astype(np.intp)
+    sums, counts = (
+        np.bincount(index, weights, GRID * places).reshape(GRID, places) @ SHARES
+        for weights in (z, None)
+    )
     return sums / np.where(counts > 0, counts, np.nan)
 
 
 def _fit_plane(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
     """Return the least-squares a, b, c of z = a·x + b·y + c, from moments about the centroid."""
-    if len(z) < 3:
-        raise UnderstudyError(f"too few points in the window to fit a plane: {len(z)}")
-    centroid = np.array([x.mean(), y.mean()])
-    x, y = x - centroid[0], y - centroid[1]
-    xy = x @ y
-    moments = np.array([[x @ x, xy], [xy, y @ y]])
-    if np.linalg.eigvalsh(moments)[0] < len(z) * MIN_SPREAD**2:
+    count = len(z)
+    if count < 3:
+        raise UnderstudyError(f"too few points in the window to fit a plane: {count}")
+    x, y = x.astype(np.float64), y.astype(np.float64)
+    mean_x, mean_y, mean_z = (axis.sum() / count for axis in (x, y, z))
+    x -= mean_x
+    y -= mean_y
+    xx, xy, yy, xz, yz = x @ x, x @ y, y @ y, x @ z, y @ z
+    least_eigenvalue = (xx + yy) / 2 - math.hypot((xx - yy) / 2, xy)
+    if least_eigenvalue < count * MIN_SPREAD**2:
         raise UnderstudyError(
-            f"the {len(z):,} points in the window lie along one line, so no plane fits them"
+            f"the {count:,} points in the window lie along one line, so no plane fits them"
         )
-    slopes = np.linalg.solve(moments, [x @ z, y @ z])
-    return np.append(slopes, z.mean() - slopes @ centroid)
+    determinant = xx * yy - xy * xy
+    a, b = (xz * yy - yz * xy) / determinant, (yz * xx - xz * xy) / determinant
+    return np.array([a, b, mean_z - a * mean_x - b * mean_y])
 
 
-def _obstacle(heights: np.ndarray, side: int) -> tuple[float, float, float]:
-    """Return row, col and height of a cell's extreme subcell. `side` is 0, 1 or 2 from the left.
+def _obstacles(cells: np.ndarray) -> np.ndarray:
+    """Return row, col and height of the extreme subcell in each of 9×10×10 that has one.
 
     Ties go to a post before a hole, then to the nearest row, then towards the centre line. Twins
     on either side of that line give their middle, the one answer that a mirror leaves true.
     """
-    seen = heights[~np.isnan(heights)]
-    if not len(seen):
-        return MIDDLE, MIDDLE, 0.0
-    top, bottom = seen.max(), seen.min()
-    height = top if top >= -bottom - TIE else bottom
-    tied = np.abs(heights - height) <= TIE
-    row = int(tied.any(axis=1).argmax())
-    columns = np.flatnonzero(tied[row])
-    off_centre = np.abs((side - 1) * SUBCELLS + columns - MIDDLE)
-    return row, columns[off_centre == off_centre.min()].mean(), height
+    top, bottom = np.fmax.reduce(cells, axis=(1, 2)), np.fmin.reduce(cells, axis=(1, 2))
+    height = np.where(top >= -bottom - TIE, top, bottom)
+    tied = np.abs(cells - height[:, None, None]) <= TIE
+    row = tied.any(axis=2).argmax(axis=1)
+    off_centre = np.where(tied[np.arange(9), row], OFF_CENTRE, np.inf)
+    nearest = off_centre == off_centre.min(axis=1, keepdims=True)
+    return np.column_stack([row, nearest @ np.arange(SUBCELLS) / nearest.sum(axis=1), height])
 
 
 def unseen_ground(snapshot: Snapshot, settings: Settings) -> str:
