@@ -10,7 +10,7 @@ from understudy.errors import UnderstudyError
 from understudy.messages import PointCloud2, Reading
 from understudy.perception.buffers import check_size, rows
 from understudy.perception.decode import as_metres, depth_samples
-from understudy.perception.rays import Rays, rays
+from understudy.perception.rays import Rays, camera_rays
 from understudy.perception.tiles import around, reduce_tiles
 
 FIELD_TYPES = {7: "f4", 8: "f8"}
@@ -36,7 +36,7 @@ class Scan:
             return cls(Rays(planes), np.ones_like(planes[0]))
         samples = depth_samples(reading.message)
         height, width = samples.shape
-        return cls(rays(reading.info, width, height), samples)
+        return cls(camera_rays(reading.info, width, height), samples)
 
     def crop(self, rows: slice, columns: slice) -> Scan:
         """Return a rectangle of pixels."""

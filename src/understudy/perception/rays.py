@@ -33,8 +33,13 @@ class Rays:
         return (high + low) / 2, (high - low) / 2
 
 
-def rays(info: CameraInfo | None, width: int, height: int) -> Rays:
-    """Return a camera's rays in its optical frame. They are worked out once, and read-only."""
+def rays(info: CameraInfo | None, width: int, height: int) -> np.ndarray:
+    """Return a read-only 3×H×W float32 array: each pixel's point at depth 1, optical frame."""
+    return camera_rays(info, width, height).planes
+
+
+def camera_rays(info: CameraInfo | None, width: int, height: int) -> Rays:
+    """Return a camera's `Rays`, which are worked out once for each calibration."""
     if info is None:
         raise UnderstudyError("the depth image has no CameraInfo, so its pixels cannot be placed")
     fx, _, cx, _, fy, cy = map(float, info.K[:6])

@@ -126,7 +126,7 @@ class Look:
         return region, level, inside
 
     def _off_body(self, sensed: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        """Return the H×W mask `chosen` of 3×H×W sensed points, with those on the robot's body cleared."""
+        """Clear the robot's body from an H×W mask of 3×H×W sensed points, and return the mask."""
         (x,) = place(self._to_base[:1], sensed)
         for box in self._body:
             # Little of the ground ahead is alongside the robot, so few rows need y and z.
@@ -167,13 +167,18 @@ def terrain_of(settings: Settings) -> Terrain:
     return settings.task.terrain
 
 
-def describe_ground(xyz: np.ndarray, window: Window) -> Ground:
-    """Describe those of …×3 level points that are finite and lie in the window."""
-    planes = np.moveaxis(xyz, -1, 0)
-    inside = _in_window(planes, window)
+def in_window(xyz: np.ndarray, window: Window) -> np.ndarray:
+    """Return which of …×3 level points are valid and in the window. Raises if none is."""
+    inside = _in_window(np.moveaxis(xyz, -1, 0), window)
     if not inside.any():
         raise _empty_window(xyz, window)
-    return _describe([plane[inside].astype(np.float64) for plane in planes], window)
+    return inside
+
+
+def describe_ground(xyz: np.ndarray, window: Window) -> Ground:
+    """Describe those of …×3 level points that are finite and lie in the window."""
+    inside = in_window(xyz, window)
+    return _describe([axis[inside].astype(np.float64) for axis in np.moveaxis(xyz, -1, 0)], window)
 
 
 def _in_window(planes: np.ndarray, window: Window) -> np.ndarray:
