@@ -130,14 +130,18 @@ def test_5000_steps_take_flat_memory_and_come_back_once_each(tmp_path, monkeypat
     monkeypatch.setattr(os, "fsync", lambda _: None)
     writer = EpisodeWriter(tmp_path, make_header())
     snapshot = only(make_step(make_snapshot("run", 0, size=(40, 50))), "colour").snapshot
+    held = []
     for number in range(5000):
-        if number == 4500:
+        if number == 4400:
             tracemalloc.start()
+        if number >= 4400 and number % 100 == 0:
+            held.append(tracemalloc.get_traced_memory()[0])
         writer.append(make_step(replace(snapshot, id=replace(snapshot.id, step=number))))
-    held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     episode = open_episode(writer.finish(Ending("step_limit", 5000, 0)))
-    assert held / 500 < 1000  # bytes a step, for its entries in the index; its image has 6,000
+    # The median, since a table of the interpreter's that is moved counts whole, in one window.
+    growth = np.median(np.diff(held)) / 100
+    assert growth < 1000  # bytes a step, for its entries in the index; its image has 6,000
     assert [record.id.step for record in episode.records()] == list(range(5000))
 
 
