@@ -10,6 +10,7 @@ from typer import Option
 from typing_extensions import Annotated
 
 from understudy.cli import options, output
+from understudy.errors import UnderstudyError
 
 
 def collect(
@@ -26,15 +27,20 @@ def collect(
         bool, Option("--continuous", help="Let the robot do its own resets, as on hardware.")
     ] = False,
     jobs: options.Jobs = 0,
+    ray: options.Ray = "",
     json: options.Json = False,
 ) -> None:
     """Record the scripted expert in the simulator. Run it again to resume."""
+    if continuous and ray:
+        raise UnderstudyError("--continuous records in a single world, so it cannot use --ray")
+
     from understudy.config import load_settings
     from understudy.config.course import course_changes
     from understudy.datasets.folder import recorded_seeds
     from understudy.evaluation.scores import Score
     from understudy.sim.seeds import training_seeds
     from understudy.sim.simulation import Setup
+    from understudy.sim.workers import Workers
     from understudy.workflows import collect as workflow
 
     settings = load_settings(task, robot, course_changes(difficulty, field))
@@ -44,7 +50,7 @@ def collect(
     if continuous:
         runs = workflow.collect_continuously(setup, seeds, out, tags)
     else:
-        runs = workflow.collect(setup, seeds, out, tags, jobs)
+        runs = workflow.collect(setup, seeds, out, tags, Workers(jobs, ray))
     endings = list(output.progress(runs, len(seeds), "recording"))
 
     already = episodes - len(seeds)

@@ -33,7 +33,11 @@ def evaluate(
     difficulty: options.Difficulty = None,
     field: options.Field = None,
     difficult: options.Difficult = False,
+    perturbed: Annotated[
+        bool, Option("--perturbed", help="Change friction, mass, sensor noise and camera pose.")
+    ] = False,
     jobs: options.Jobs = 0,
+    ray: options.Ray = "",
     video: Annotated[
         Optional[Path], Option(help=f"Film each policy's first {FILMED_RUNS} runs in this .mp4.")
     ] = None,
@@ -56,17 +60,15 @@ def evaluate(
     from understudy.evaluation.scores import Score, paired_p_value
     from understudy.evaluation.trials import trials
     from understudy.sim.simulation import Setup
-    from understudy.tasks.drivers import SCRIPTED, find_pilot, settings_for
+    from understudy.sim.workers import Workers
+    from understudy.tasks.drivers import SCRIPTED, settings_for
 
     first_model = next((policy for policy in policies if policy not in SCRIPTED), "")
     settings = settings_for(first_model, task, robot, course_changes(difficulty, field))
-    for policy in policies:
-        find_pilot(policy, settings)  # A misspelt last policy should not cost the others' runs.
-
-    runs = []
-    for policy in policies:
-        endings = trials(Setup(settings, policy, difficult), seed, episodes, jobs)
-        runs.append(list(output.progress(endings, episodes, policy)))
+    setups = [Setup(settings, policy, difficult, perturbed) for policy in policies]
+    stream = trials(setups, seed, episodes, Workers(jobs, ray))
+    everyone = list(output.progress(stream, episodes * len(setups), ", ".join(policies)))
+    runs = [everyone[first : first + episodes] for first in range(0, len(everyone), episodes)]
     course = settings.task.course
     results = [
         {
@@ -74,6 +76,7 @@ def evaluate(
             "task": settings.task.name,
             "course": course and (course.field or course.difficulty),
             "difficult": difficult,
+            "perturbed": perturbed,
             "seed": seed,
             **asdict(Score.of(endings)),
             "p_against_first": paired_p_value(runs[0], endings) if index else None,
@@ -91,7 +94,6 @@ def evaluate(
 
     if video:
         filmed = min(episodes, FILMED_RUNS)
-        setups = [Setup(settings, policy, difficult) for policy in policies]
         list(output.progress(film(setups, seed, filmed, video), filmed * len(setups), "filming"))
         output.err.print(f"Wrote {video}: the first {filmed} of each policy's {episodes} runs.")
 
@@ -100,8 +102,9 @@ def _print(results: list[dict[str, Any]]) -> None:
     from understudy.evaluation.scores import percent
 
     first = results[0]
-    course = f" ({first['course']})" if first["course"] else ""
-    output.out.print(f"Simulated {first['task']}{course}, {first['episodes']} unseen seeds each")
+    notes = ", ".join(filter(None, [first["course"], first["perturbed"] and "perturbed"]))
+    where = f"{first['task']} ({notes})" if notes else first["task"]
+    output.out.print(f"Simulated {where}, {first['episodes']} unseen seeds each")
     columns = ["policy", "success", "95% interval", "steps", "interventions", "p"]
     distinct = len({Path(result["policy"]).name for result in results}) == len(results)
     rows = [

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Iterable, Sequence
 
 from understudy.config import Settings
+from understudy.datasets.corrections import corrections_of, has_corrections
 from understudy.datasets.disk import (
     ACTIVE,
     BAG,
@@ -42,11 +43,14 @@ def find_episodes(paths: Iterable[Path | str]) -> list[Episode]:
 def training_episodes(
     paths: Iterable[Path | str],
 ) -> tuple[list[Episode], list[tuple[Episode, str]]]:
-    """Return the episodes to train on, and each of the others with why it is left out."""
+    """Return the episodes to train on, and each of the others with why it is left out.
+
+    Where the task trains on successes, a failed episode has no labels but its corrections.
+    """
     paths = list(paths)
     episodes = find_episodes(paths)
     judged = list(zip(episodes, reasons_left_out(episodes)))
-    kept = [episode for episode, reason in judged if not reason]
+    kept = [corrections_of(e) if _failed(e) else e for e, reason in judged if not reason]
     left_out = [(episode, reason) for episode, reason in judged if reason]
     if not kept:
         reasons = "; ".join(sorted({reason for _, reason in left_out})[:3])
@@ -66,7 +70,7 @@ def why_left_out(episode: Episode) -> str:
     task, outcome = episode.header.settings.task, episode.ending.outcome
     if episode.excluded:
         return f"excluded: {episode.review.note}" if episode.review.note else "excluded"
-    if task.train_on == "successes" and outcome != "success":
+    if _failed(episode) and not has_corrections(episode):
         return f"its outcome is {outcome}, and {task.name} trains on successes"
     return "" if episode.length else "it has no steps"
 
@@ -124,6 +128,12 @@ def discarded_path(path: Path) -> Path:
 def discarded_episodes(folder: Path) -> list[Path]:
     """Return the episodes that `restore` can bring back into a folder."""
     return sorted((folder / DISCARDED).glob(f"*{BAG}"))
+
+
+def _failed(episode: Episode) -> bool:
+    """Whether an episode's own driver set no example, by its task's rule."""
+    strict = episode.header.settings.task.train_on == "successes"
+    return strict and episode.ending.outcome != "success"
 
 
 def _move_with_review(bag: Path, target: Path) -> Path:

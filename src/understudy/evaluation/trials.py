@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from understudy.episode import Ending
 from understudy.sim.seeds import evaluation_seeds
-from understudy.sim.simulation import Setup, Simulation, for_each_seed
+from understudy.sim.simulation import Setup, Simulation
+from understudy.sim.workers import Workers
 
 
-def trials(setup: Setup, seed: int, episodes: int, jobs: int = 0) -> Iterator[Ending]:
-    """Yield the ending of each simulated run, in the order of the seeds."""
-    return for_each_seed(_trial, setup, evaluation_seeds(seed, episodes), jobs)
+def trials(setups: Sequence[Setup], seed: int, episodes: int, workers: Workers) -> Iterator[Ending]:
+    """Yield the ending of each simulated run: each setup's in turn, in the order of the seeds."""
+    return workers.run(_trial, setups, evaluation_seeds(seed, episodes))
 
 
 def _trial(simulation: Simulation, seed: int) -> Ending:

@@ -1,22 +1,18 @@
-"""Whole episodes in the simulator, one after another or shared among worker processes."""
+"""Whole episodes in the simulator, one after another."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Callable, Iterable, Iterator, TypeVar
-
-import joblib
+from typing import Callable
 
 from understudy.config import Settings
 from understudy.control.loop import run_episode, run_reset
-from understudy.episode import DIFFICULT, Ending, EpisodeHeader, Step, new_episode_name
+from understudy.episode import DIFFICULT, Ending, EpisodeHeader, Step
 from understudy.sim.registry import world_for
 from understudy.sim.rig import SimRig
 from understudy.sim.world import World
 from understudy.tasks.drivers import find_pilot
 from understudy.tasks.registry import skill_for
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -59,11 +55,11 @@ class Simulation:
         """Have the robot set up an episode by its own motions, as it must on hardware."""
         run_reset(self._rig, self._skill, str(seed), seed, first)
 
-    def header(self, seed: int, tags: tuple[str, ...] = ()) -> EpisodeHeader:
+    def header(self, name: str, seed: int, tags: tuple[str, ...] = ()) -> EpisodeHeader:
         """Return the header of a new episode."""
         pilot = self._pilot
         return EpisodeHeader(
-            new_episode_name(),
+            name,
             self.setup.settings,
             pilot.driver,
             simulated=True,
@@ -80,25 +76,3 @@ class Simulation:
     def _new_rig(self, lazy: bool) -> SimRig:
         driver = self._pilot.driver
         return SimRig(self.world, self._skill, driver, self._policies, self._on_tick, lazy)
-
-
-def for_each_seed(
-    work: Callable[[Simulation, int], T], setup: Setup, seeds: Iterable[int], jobs: int
-) -> Iterator[T]:
-    """Yield `work(simulation, seed)` for each seed in order, on `jobs` workers (0: every core)."""
-    find_pilot(setup.policy, setup.settings)  # Fail here, before any worker starts.
-    batch = new_episode_name()
-    run = joblib.Parallel(n_jobs=jobs or -1, return_as="generator", batch_size=1)
-    return run(joblib.delayed(_work)(work, setup, batch, seed) for seed in seeds)
-
-
-_kept: dict[str, Simulation] = {}
-
-
-def _work(work: Callable[[Simulation, int], T], setup: Setup, batch: str, seed: int) -> T:
-    # Building a world costs as much as an episode, so a worker keeps its own for the batch.
-    if batch not in _kept:
-        while _kept:
-            _kept.popitem()[1].world.close()
-        _kept[batch] = Simulation(setup)
-    return work(_kept[batch], seed)

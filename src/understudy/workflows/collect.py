@@ -1,23 +1,37 @@
-"""Recording the scripted expert in the simulator."""
+"""Recording episodes in the simulator."""
 
 from __future__ import annotations
 
+import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Iterator, Sequence
 
+from understudy.datasets.disk import BAG, explained
 from understudy.datasets.writer import EpisodeWriter
-from understudy.episode import Ending
+from understudy.episode import Ending, new_episode_name
 from understudy.errors import UnderstudyError
-from understudy.sim.simulation import Setup, Simulation, for_each_seed
+from understudy.files import atomic
+from understudy.sim.simulation import Setup, Simulation
+from understudy.sim.workers import Workers
 from understudy.tasks.registry import skill_for
 
 
 def collect(
-    setup: Setup, seeds: Sequence[int], folder: Path, tags: tuple[str, ...] = (), jobs: int = 0
+    setup: Setup, seeds: Sequence[int], folder: Path, tags: tuple[str, ...], workers: Workers
 ) -> Iterator[Ending]:
     """Record one episode per seed, each staged by the simulator."""
-    return for_each_seed(partial(_stage_and_record, folder, tags), setup, seeds, jobs)
+    # Training goes by the order of the names, which must not depend on which worker came first.
+    pattern = f"{new_episode_name()}-{{:0{len(str(max(seeds, default=0)))}}}"
+    if not workers.ray:
+        yield from workers.run(partial(_stage_and_record, pattern, tags, folder), [setup], seeds)
+        return
+    with explained(f"cannot record in {folder}"):
+        folder.mkdir(parents=True, exist_ok=True)
+    for name, bag, ending in workers.run(partial(_record_afar, pattern, tags), [setup], seeds):
+        with explained(f"cannot record in {folder}"), atomic(folder / name) as scratch:
+            scratch.write_bytes(bag)
+        yield ending
 
 
 def collect_continuously(
@@ -31,21 +45,32 @@ def collect_continuously(
         if index == 0:
             simulation.stage(seed)
         simulation.let_robot_stage(seed, first=index == 0)
-        yield _record(folder, tags, simulation, seed)
+        yield _record(new_episode_name(), tags, folder, simulation, seed)
+
+
+def _record_afar(
+    pattern: str, tags: tuple[str, ...], simulation: Simulation, seed: int
+) -> tuple[str, bytes, Ending]:
+    """Return a bag's name and content, for a worker that shares no disk with its caller."""
+    name = pattern.format(seed) + BAG
+    with tempfile.TemporaryDirectory() as folder:
+        ending = _stage_and_record(pattern, tags, Path(folder), simulation, seed)
+        return name, Path(folder, name).read_bytes(), ending
 
 
 def _stage_and_record(
-    folder: Path, tags: tuple[str, ...], simulation: Simulation, seed: int
+    pattern: str, tags: tuple[str, ...], folder: Path, simulation: Simulation, seed: int
 ) -> Ending:
     simulation.stage(seed)
-    return _record(folder, tags, simulation, seed)
+    return _record(pattern.format(seed), tags, folder, simulation, seed)
 
 
-def _record(folder: Path, tags: tuple[str, ...], simulation: Simulation, seed: int) -> Ending:
-    header = simulation.header(seed, tags)
-    writer = EpisodeWriter(folder, header)
+def _record(
+    name: str, tags: tuple[str, ...], folder: Path, simulation: Simulation, seed: int
+) -> Ending:
+    writer = EpisodeWriter(folder, simulation.header(name, seed, tags))
     try:
-        ending = simulation.run(header.name, writer.append)
+        ending = simulation.run(name, writer.append)
     except BaseException:
         writer.abandon()
         raise

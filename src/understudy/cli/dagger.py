@@ -1,0 +1,161 @@
+"""`understudy dagger`. It takes every option of `understudy train` as well as its own."""
+
+from __future__ import annotations
+
+import filecmp
+import inspect
+import io
+import os
+import shutil
+import threading
+from contextlib import redirect_stdout
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any, Callable, List, Optional, Sequence
+
+from typer import Argument, Option
+from typing_extensions import Annotated, get_type_hints
+
+from understudy.cli import options, output
+from understudy.cli.train import train
+from understudy.errors import UnderstudyError
+from understudy.files import atomic, refuse_existing
+
+MAX_ROUNDS = 100
+
+
+def _with_options_of_train(command: Callable[..., None]) -> Callable[..., None]:
+    """Declare those of `train`'s options that the command lacks, for its `**training` to take."""
+    declared: dict[str, inspect.Parameter] = {}
+    for function in (command, train):
+        hints = get_type_hints(function, include_extras=True)
+        for name, each in inspect.signature(function).parameters.items():
+            if each.kind != each.VAR_KEYWORD and name not in declared:
+                declared[name] = each.replace(kind=each.KEYWORD_ONLY, annotation=hints[name])
+    command.__signature__ = inspect.Signature(list(declared.values()))  # type: ignore[attr-defined]
+    command.__annotations__ = {name: each.annotation for name, each in declared.items()}
+    return command
+
+
+@_with_options_of_train
+def dagger(
+    folders: Annotated[
+        List[Path], Argument(metavar="PATH", help="Folders of earlier demonstrations.")
+    ],
+    into: Annotated[Path, Option(help="The folder for each round's episodes and model.")],
+    out: Annotated[Path, Option(help="The last round's model is copied here.")],
+    start: Annotated[
+        Optional[Path], Option(help="The model that drives first. By default, one is trained.")
+    ] = None,
+    rounds: Annotated[int, Option(help="How many rounds.", min=1, max=MAX_ROUNDS)] = 3,
+    episodes: Annotated[int, Option(help="Episodes in each round.")] = 20,
+    seed: Annotated[
+        int, Option(help="Episodes take the unused seeds from here on. It also seeds training.")
+    ] = 0,
+    task: Annotated[
+        str, Option(help="A task's name or YAML file. By default, the newest demonstration's.")
+    ] = "",
+    difficulty: options.Difficulty = None,
+    field: options.Field = None,
+    difficult: options.Difficult = False,
+    jobs: options.Jobs = 0,
+    ray: options.Ray = "",
+    overwrite: options.Overwrite = False,
+    json: options.Json = False,
+    **training: Any,
+) -> None:
+    """Let a clone drive in the simulator while the expert labels, and retrain. Resumes if rerun."""
+    from understudy.config import load_settings
+    from understudy.config.course import course_changes
+    from understudy.config.loading import revise
+    from understudy.datasets.folder import find_episodes, refuse_mixed
+    from understudy.sim.seeds import training_seeds
+    from understudy.sim.simulation import Setup
+    from understudy.sim.workers import Workers
+    from understudy.tasks.drivers import find_pilot
+    from understudy.workflows.dagger import Dagger, claim
+
+    training_seeds(seed, episodes)
+    if out.suffix not in (".json", ".onnx"):
+        raise UnderstudyError(f"--out {out}: the name must end in .json for a tree, else .onnx")
+    # A copy of the last round's model is what an earlier, finished run of this command left.
+    last = into / f"round-{rounds}{out.suffix}"
+    finished = out.is_file() and last.is_file() and filecmp.cmp(out, last, shallow=False)
+    refuse_existing(out, overwrite or finished)
+    for folder in folders:
+        if folder.resolve() in (into.resolve(), *into.resolve().parents):
+            raise UnderstudyError(f"--into {into} must lie outside the demonstrations in {folder}")
+
+    shown = find_episodes(folders)
+    refuse_mixed([episode for episode in shown if not episode.excluded])
+    newest = max(shown, key=lambda each: (not each.excluded, each.header.name)).header.settings
+    changes = course_changes(difficulty, field)
+    settings = load_settings(task, "", changes) if task else revise(newest, "", changes)
+    find_pilot("expert", settings)
+    first = str(start.absolute()) if start else ""
+    driving = {
+        "the demonstrations": sorted(str(folder.resolve()) for folder in folders),
+        "--start": first and find_pilot(first, settings).model_hash,
+        "--episodes": episodes,
+        "--seed": seed,
+        "--difficult": difficult,
+        "the task's settings": settings.model_dump(mode="json"),
+    }
+    recipe = {f"--{name.replace('_', '-')}": value for name, value in training.items()}
+    run = Dagger(
+        folders,
+        into,
+        out.suffix,
+        Setup(settings, first, difficult),
+        episodes,
+        seed,
+        Workers(jobs, ray),
+        partial(_train_apart, {**training, "seed": seed}),
+        output.progress,
+    )
+    with claim(into, driving, recipe):
+        done = list(run.rounds(rounds, (episode.header.seed for episode in shown)))
+        if not finished:
+            refuse_existing(out, overwrite)
+            with atomic(out) as scratch:
+                shutil.copyfile(done[-1].model, scratch)
+
+    if json:
+        output.print_json({"model": str(out), "rounds": [asdict(each) for each in done]})
+        return
+    columns = ["round", "episodes", "unaided successes", "steps", "corrections"]
+    rows = [(r.number, r.episodes, r.successes, r.steps, r.corrections) for r in done]
+    output.out.print(output.table(columns, rows))
+    output.out.print(f"Wrote {out}. Each round shows the simulated driving of the clone before it.")
+
+
+def _train_apart(training: dict[str, Any], folders: Sequence[Path], out: Path) -> None:
+    """Train in a fresh process, since torch crashes in one that has rendered."""
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    output.err.print(f"Training {out}")
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        try:
+            pool.submit(_train, list(folders), out, training).result()
+        except BrokenProcessPool:
+            raise UnderstudyError(
+                f"training {out} was killed, perhaps for want of memory; run this again to resume"
+            ) from None
+
+
+def _train(folders: list[Path], out: Path, training: dict[str, Any]) -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    with redirect_stdout(io.StringIO()):  # The model's card holds all that `train` prints.
+        train(folders, out=out, **training)
+
+
+def _end_with_parent() -> None:
+    """Training that outlived a killed run would race with the run that resumes it."""
+    from multiprocessing import parent_process
+
+    parent = parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

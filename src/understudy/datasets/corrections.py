@@ -1,0 +1,37 @@
+"""Labels given over the head of a run's usual driver: a takeover's, or the expert's in DAgger.
+
+That the run failed is no fault of theirs, and it is where a clone most needs them.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Iterator
+
+from understudy.datasets.reader import Episode
+from understudy.episode import DEMONSTRATORS, Step
+from understudy.messages import Driver
+
+
+def has_corrections(episode: Episode) -> bool:
+    """Whether any step of an episode was corrected."""
+    return any(step.label for step in corrections_of(episode).outline())
+
+
+def corrections_of(episode: Episode) -> Episode:
+    """Return an episode with every step, but with labels only on those that were corrected."""
+    if episode.header.driver not in DEMONSTRATORS:
+        return episode
+    return _Corrections(**{**vars(episode), "digest": f"{episode.digest}-corrections"})
+
+
+class _Corrections(Episode):
+    def steps(self) -> Iterator[Step]:
+        return (_unless_driven_by(self.header.driver, step) for step in super().steps())
+
+    def outline(self) -> Iterator[Step]:
+        return (_unless_driven_by(self.header.driver, step) for step in super().outline())
+
+
+def _unless_driven_by(driver: Driver, step: Step) -> Step:
+    return replace(step, proposals=()) if step.driver == driver else step

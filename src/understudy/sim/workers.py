@@ -1,0 +1,137 @@
+"""Sharing simulated episodes among joblib's workers: local processes, or a Ray cluster's."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Callable, Iterator, Sequence, TypeVar
+
+import cv2
+import joblib
+
+from understudy.config.course import course_changes
+from understudy.config.loading import revise
+from understudy.episode import new_episode_name
+from understudy.errors import UnderstudyError
+from understudy.sim.registry import world_for
+from understudy.sim.simulation import Setup, Simulation
+from understudy.sim.world import World
+from understudy.tasks.drivers import find_pilot
+
+T = TypeVar("T")
+
+WAVE = 8
+"""Episodes for each of Ray's workers at a time, since its back end returns them all at once."""
+ONE_THREAD = {"LP_NUM_THREADS": "0", "ORT_INTRA_OP_NUM_THREADS": "1"}
+"""For Mesa's renderer and ONNX Runtime. joblib and Ray see to BLAS themselves."""
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Who runs the episodes. It makes no difference to how they turn out."""
+
+    jobs: int = 0
+    """How many processes, or 0 for one per core. One alone is this process."""
+    ray: str = ""
+    """The address of a running Ray cluster, whose cores are then the ones meant."""
+
+    def run(
+        self, work: Callable[[Simulation, int], T], setups: Sequence[Setup], seeds: Sequence[int]
+    ) -> Iterator[T]:
+        """Yield `work(simulation, seed)` in order, for each setup in turn and each seed."""
+        batch, calls = _Batch(work, new_episode_name(), os.getpid()), []
+        for setup in setups:
+            model = find_pilot(setup.policy, setup.settings).model  # Fails before any work.
+            course = setup.settings.task.course
+            files = (model and model.path, course and course.field) if self.ray else ()
+            # Ray's back end sends a large argument once, however many calls share it.
+            contents = [Path(file).read_bytes() if file else b"" for file in files]
+            calls += [joblib.delayed(batch.do)(setup, seed, *contents) for seed in seeds]
+        if self.ray and calls:
+            return self._on_ray(calls)
+        jobs = max(min(self.jobs or joblib.cpu_count(), len(calls)), 1)
+        return joblib.Parallel(jobs, return_as="generator", batch_size=1)(calls)
+
+    def _on_ray(self, calls: list[Any]) -> Iterator[Any]:
+        with _cluster(self.ray) as cores:
+            jobs = min(self.jobs or cores, cores, len(calls))
+            # Unless they claim a core each, Ray may put all the workers on one machine.
+            with joblib.parallel_config("ray", ray_remote_args={"num_cpus": 1}):
+                parallel = joblib.Parallel(jobs, batch_size=1)
+            with parallel:
+                for first in range(0, len(calls), WAVE * jobs):
+                    yield from parallel(calls[first : first + WAVE * jobs])
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[int]:
+    """Join a Ray cluster, and yield how many cores it has."""
+    if address == "local":  # Ray would start a cluster that listens on the network.
+        raise UnderstudyError("--ray joins a running cluster; leave it out to use this machine")
+    import ray
+    from ray.util.joblib import register_ray
+
+    try:
+        ray.init(address, logging_level="ERROR", log_to_driver=False)
+    except (ConnectionError, RuntimeError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise UnderstudyError(f"cannot join a Ray cluster at {address}: {cause}") from None
+    try:
+        register_ray()
+        cores = int(ray.cluster_resources().get("CPU", 0))
+        if not cores:
+            raise UnderstudyError(f"the Ray cluster at {address} has no cores yet")
+        yield cores
+    except ray.exceptions.RayError as error:
+        cause = str(error).strip().rpartition("\n")[2]
+        raise UnderstudyError(f"a worker of the Ray cluster at {address} failed: {cause}") from None
+    finally:
+        ray.shutdown()
+
+
+_worlds: dict[object, World] = {}
+_simulations: dict[object, Simulation] = {}
+"""Building either costs as much as an episode, so each process keeps its latest."""
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """One call of `Workers.run`, as a worker sees it."""
+
+    work: Callable[[Simulation, int], Any]
+    name: str
+    caller: int
+    """The id of the process that asked."""
+
+    def do(self, setup: Setup, seed: int, model: bytes = b"", field: bytes = b"") -> Any:
+        """Do one seed's work. A model or a field that is given stands in for the file."""
+        key = self.name, repr(setup)
+        if key not in _simulations:
+            if os.getpid() != self.caller:
+                os.environ.update(ONE_THREAD)
+                cv2.setNumThreads(1)
+            _simulations.clear()
+            with tempfile.TemporaryDirectory() as folder:
+                world = self._world(setup, field, Path(folder, "field.csv"))
+                if model:
+                    copy = Path(folder, "model", Path(setup.policy).name)
+                    copy.parent.mkdir()
+                    copy.write_bytes(model)
+                    setup = replace(setup, policy=str(copy))
+                _simulations[key] = Simulation(setup, world=world)
+        return self.work(_simulations[key], seed)
+
+    def _world(self, setup: Setup, field: bytes, copy: Path) -> World:
+        settings = setup.settings
+        key = self.name, repr(settings), setup.perturbed
+        if key not in _worlds:
+            while _worlds:
+                _worlds.popitem()[1].close()
+            if field:
+                copy.write_bytes(field)
+                settings = revise(settings, "", course_changes(None, copy))
+            _worlds[key] = world_for(settings, setup.perturbed)
+        return _worlds[key]
