@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import mmap
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Iterable, Iterator, Protocol, Sequence, TypeVar
+from typing import IO, Callable, Iterable, Iterator, Protocol, Sequence, TypeVar
 
 import numpy as np
 
@@ -18,9 +19,10 @@ from understudy.perception import decode
 from understudy.perception.encoder import FEATURE_NAMES, TerrainEncoder
 from understudy.policies.camera import Camera, usual_camera
 from understudy.policies.card import Training, Validation
+from understudy.training.cache import Decoder, Encoder, Look, prune, scratch_file
 
 MAX_BYTES = 32e9
-"""Of inputs in memory: 870,000 frames of 96×128."""
+"""Of inputs: 870,000 frames of 96×128."""
 
 T = TypeVar("T")
 
@@ -65,7 +67,7 @@ class Examples:
 
     source: Demonstrations
     inputs: np.ndarray
-    """N×…"""
+    """N×…, mapped from a file, so that they need not fit in memory."""
     labels: np.ndarray
     """N places in the task's list of actions."""
     origins: np.ndarray
@@ -85,6 +87,13 @@ class Examples:
         """The label of each step's mirror image."""
         task = self.source.settings.task
         return np.array([self.actions.index(task.mirrored(a)) for a in self.actions])[self.labels]
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        """Return a copy of some rows of `inputs`, and leave none of the rest in memory."""
+        taken = self.inputs[rows]
+        if isinstance(self.inputs.base, mmap.mmap):
+            self.inputs.base.madvise(mmap.MADV_DONTNEED)
+        return taken
 
     def by_episode(self) -> list[tuple[Episode, dict[int, list[float]]]]:
         """Return each episode that has examples, with their inputs by step number."""
@@ -133,65 +142,57 @@ class Examples:
 
 def read_examples(
     source: Demonstrations,
-    new_encoder: Callable[[], Callable[[Snapshot], np.ndarray]],
+    new_encoder: Callable[[], Encoder],
     blank: np.ndarray,
     streams: Sequence[str],
     reporter: Reporter,
+    key: str | None = None,
 ) -> Examples:
     """Encode every labelled step.
 
     Args:
-        new_encoder: Called for each episode. Its result sees every step in order, labelled or not.
+        new_encoder: A function that is called for each episode. Its result sees every step in
+            order, labelled or not.
         blank: An array of the shape and type that the encoder returns.
         streams: The cameras that the encoder looks through.
+        key: Has each episode cached. It must spell out the encoder's settings, and any code that
+            it runs outside `cache.DECODING_CODE` and the file that defines `new_encoder`.
     """
     episodes, actions = source.episodes, list(source.settings.task.actions)
-    inputs = _allocate(sum(episode.length for episode in episodes), blank)
-    labels: list[int] = []
-    origins: list[int] = []
-    numbers: list[int] = []
-    seen: list[dict[str, Camera]] = []
-    omissions = _Omissions()
-    for origin, episode in enumerate(reporter.track(episodes, len(episodes), "Reading episodes")):
-        encode = new_encoder()
-        for step in episode.steps():
-            try:
-                inputs[len(labels)] = encode(step.snapshot)
-                cameras = {stream: Camera.of(step.snapshot[stream]) for stream in streams}
-            except UnderstudyError as error:
-                if step.label or step.action:
-                    omissions.add(episode, "unreadable", str(error))
-                continue
-            if step.label in actions:
-                labels.append(actions.index(step.label))
-                origins.append(origin)
-                numbers.append(step.snapshot.id.step)
-                seen.append(cameras)
-            elif step.label:
-                omissions.add(episode, "unknown action", step.label)
-            elif step.action:
-                omissions.add(episode, "no demonstrator chose an action")
+    _refuse_too_many(sum(episode.length for episode in episodes), blank)
+    decoder, omissions = Decoder(new_encoder, blank, streams, key), _Omissions()
+    found: list[tuple[int, Look]] = []
+    with scratch_file() as file:
+        for origin, each in enumerate(reporter.track(episodes, len(episodes), "Reading episodes")):
+            for look, values in zip(*decoder.read(each)):
+                if look.label in actions and not look.error:
+                    found.append((origin, look))
+                    file.write(values.tobytes())
+                elif look.label or look.action:
+                    omissions.add(each, *_why_unused(look))
 
-    usual = {name: usual_camera([each[name] for each in seen]) for name in streams if seen}
-    rows: list[int] = []
-    for row, cameras in enumerate(seen):
-        faults = [
-            f"{name!r} {d}" for name in streams if (d := usual[name].difference(cameras[name]))
-        ]
-        if faults:
-            omissions.add(episodes[origins[row]], "not the camera of most steps", faults[0])
-        else:
-            inputs[len(rows)] = inputs[row]  # In place, since frames may fill most of the memory.
-            rows.append(row)
+        seen = [look.cameras for _, look in found]
+        usual = {name: usual_camera([each[name] for each in seen]) for name in streams if seen}
+        rows: list[int] = []
+        for row, (origin, look) in enumerate(found):
+            if fault := _fault(look, usual):
+                omissions.add(episodes[origin], "not the camera of most steps", fault)
+            else:
+                rows.append(row)
+        if not rows:
+            cause = next(omissions.lines(), "no step has an action")
+            raise UnderstudyError(f"{episodes[0].path.parent}: no step to train on ({cause})")
+        inputs = _mapped(file, rows, blank)
 
+    prune()
+    if decoder.problem:
+        reporter.say(f"Cannot cache the episodes in {decoder.problem}; set UNDERSTUDY_CACHE")
     left_out = (*source.left_out, *omissions.lines())
-    if not rows:
-        cause = next(omissions.lines(), "no step has an action")
-        raise UnderstudyError(f"{episodes[0].path.parent}: no step to train on ({cause})")
     for line in left_out:
         reporter.say(f"Left out {line}")
-    columns = np.array(labels)[rows], np.array(origins)[rows], np.array(numbers)[rows]
-    return Examples(source, inputs[: len(rows)], *columns, usual, left_out)
+    columns = [(actions.index(look.label), origin, look.number) for origin, look in found]
+    labels, origins, numbers = np.array(columns)[rows].T
+    return Examples(source, inputs, labels, origins, numbers, usual, left_out)
 
 
 def terrain_examples(source: Demonstrations, reporter: Reporter) -> Examples:
@@ -202,12 +203,12 @@ def terrain_examples(source: Demonstrations, reporter: Reporter) -> Examples:
             f"task {task.name} has no terrain features for a tree; use --model resnet18"
         )
 
-    def new_encoder() -> Callable[[Snapshot], np.ndarray]:
+    def new_encoder() -> Encoder:
         encoder = TerrainEncoder(source.settings)
         return lambda snapshot: np.array(encoder.update(snapshot).values)
 
-    blank = np.zeros(len(FEATURE_NAMES))
-    return read_examples(source, new_encoder, blank, [task.terrain.stream], reporter)
+    blank, key = np.zeros(len(FEATURE_NAMES)), repr((task.terrain, source.settings.robot))
+    return read_examples(source, new_encoder, blank, [task.terrain.stream], reporter, key)
 
 
 def default_examples(source: Demonstrations, reporter: Reporter) -> Examples:
@@ -242,15 +243,37 @@ class _Omissions:
             yield f"{steps} of {path.name}: {self._first[path, cause]}"
 
 
-def _allocate(count: int, blank: np.ndarray) -> np.ndarray:
+def _why_unused(look: Look) -> tuple[str, str]:
+    if look.error:
+        return "unreadable", look.error
+    return ("unknown action", look.label) if look.label else ("no demonstrator chose an action", "")
+
+
+def _fault(look: Look, usual: dict[str, Camera]) -> str:
+    differences = ((name, camera.difference(look.cameras[name])) for name, camera in usual.items())
+    return next((f"{name!r} {how}" for name, how in differences if how), "")
+
+
+def _refuse_too_many(count: int, blank: np.ndarray) -> None:
     size = count * blank.nbytes
-    problem = f"{count:,} steps need {size / 1e9:.1f} GB at this input size"
     if size > MAX_BYTES:
-        raise UnderstudyError(f"{problem}, past the limit of {MAX_BYTES / 1e9:g} GB")
-    try:
-        return np.empty((count, *blank.shape), blank.dtype)
-    except MemoryError:
-        raise UnderstudyError(f"{problem}, which is more memory than there is") from None
+        raise UnderstudyError(
+            f"{count:,} steps need {size / 1e9:.1f} GB at this input size, "
+            f"past the limit of {MAX_BYTES / 1e9:g} GB"
+        )
+
+
+def _mapped(file: IO[bytes], rows: list[int], blank: np.ndarray) -> np.ndarray:
+    """Close the gaps between some rows of a file, and return those as an array that outlives it."""
+    for place, row in enumerate(rows):
+        if place != row:
+            file.seek(row * blank.nbytes)
+            values = file.read(blank.nbytes)
+            file.seek(place * blank.nbytes)
+            file.write(values)
+    file.flush()
+    buffer = mmap.mmap(file.fileno(), 0) if blank.size else None
+    return np.ndarray((len(rows), *blank.shape), blank.dtype, buffer)
 
 
 def _sensing(episode: Episode) -> tuple[object, ...]:
