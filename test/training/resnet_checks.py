@@ -1,5 +1,6 @@
 """The tests that load torch. test_resnet.py runs them, apart from any that load MuJoCo."""
 
+import socket
 import subprocess
 import sys
 from copy import deepcopy
@@ -11,6 +12,7 @@ import onnx
 import pytest
 import torch
 from safetensors.torch import save_file
+from torch.distributed.launcher.api import LaunchConfig, elastic_launch
 from torchvision.models import resnet18
 
 from support.blocks import PICK, PLACES, block_picture, block_snapshot, write_block_episodes
@@ -20,15 +22,31 @@ from understudy.errors import UnderstudyError
 from understudy.messages import CompressedImage
 from understudy.policies.frames import frame
 from understudy.policies.model import load_model
-from understudy.training.examples import Demonstrations, read_examples
+from understudy.training.examples import Demonstrations
 from understudy.training.resnet import Recipe, train_resnet
 from understudy.training.resnet import train as pipeline
+from understudy.training.resnet import trainer as training
 from understudy.training.resnet.batches import augmented, balanced
 from understudy.training.resnet.checkpoint import Checkpoint
+from understudy.training.resnet.inputs import image_examples, image_inputs
 from understudy.training.resnet.net import Net, find_weights
+from understudy.training.resnet.speed import Conv
+from understudy.training.resnet.team import Team
 from understudy.training.resnet.trainer import Trainer
+from understudy.workflows.report.saliency import GradCam
 
 RECIPE = Recipe(size=(32, 32), depth=True, epochs=3, batch=8)
+
+
+class Small(torch.nn.Sequential):
+    """Takes the ResNet's place where a test is about what surrounds it."""
+
+    def __init__(self, shape=(32, 32, 4), actions=6):
+        nn, convolution = torch.nn, Conv(shape[2], 8, 8, stride=8, bias=False)
+        super().__init__(convolution, nn.BatchNorm2d(8), nn.ReLU(), nn.Conv2d(8, actions, 4))
+
+    def forward(self, frames):
+        return super().forward(frames.permute(0, 3, 1, 2) / 255).flatten(1)
 
 
 class Interrupter(Listener):
@@ -48,11 +66,10 @@ def source(tmp_path_factory):
 
 
 def new_trainer(source, net=None, recipe=RECIPE):
-    inputs = pipeline.image_inputs(source, recipe)
-    blank = np.zeros(inputs.shape, np.uint8)
-    examples = read_examples(source, lambda: lambda s: frame(s, inputs), blank, [], Listener())
+    inputs = image_inputs(source, recipe)
+    examples = image_examples(source, inputs, Listener())
     torch.manual_seed(recipe.seed)
-    return Trainer(net or Net(inputs.shape, len(PICK.task.actions)), examples, recipe)
+    return Trainer(net or Net(inputs.shape, len(PICK.task.actions)), examples, recipe, Team())
 
 
 @pytest.fixture(scope="module")
@@ -92,8 +109,110 @@ def test_the_file_scores_as_the_best_epoch_does_in_torch(unbroken, resumed):
     snapshot = block_snapshot(block_picture("grasp", np.random.default_rng(1)))
     logits = net(torch.from_numpy(frame(snapshot, model.card.inputs))[None])
     assert model.policy().choose(snapshot).scores == pytest.approx(
-        logits.softmax(1)[0].tolist(), abs=1e-5
+        logits.softmax(1)[0].tolist(), abs=0.03
     )
+
+
+def test_the_file_is_int8_that_no_cpu_saturates_and_has_grad_cam(resumed):
+    model = resumed[0]
+    assert model.card.training.int8 and model.card.training.int8_agreement == 1
+    tensors = map(onnx.numpy_helper.to_array, onnx.load(model.path).graph.initializer)
+    peaks = [
+        abs(each.astype(int)).max() for each in tensors if each.ndim == 4 and each.itemsize == 1
+    ]
+    assert len(peaks) == 20 and 2 * 255 * max(peaks) < 2**15
+    snapshot = block_snapshot(block_picture("grasp", np.random.default_rng(1)))
+    grasp = model.card.actions.index("grasp")
+    assert GradCam.of(model.path).heat(frame(snapshot, model.card.inputs), grasp).tolist() == [[1]]
+
+
+@pytest.mark.parametrize(
+    ("held", "differing", "kept", "agreement"),
+    [(100, 1, b"int8", 0.99), (99, 1, b"float32", 98 / 99), (0, 0, b"float32", None)],
+)
+def test_int8_is_kept_only_if_it_agrees_on_99_in_100(
+    source, monkeypatch, held, differing, kept, agreement
+):
+    examples = image_examples(source, image_inputs(source, RECIPE), Listener())
+    trainer, listener = new_trainer(source, Small()), Listener()
+    trainer.run_epoch(listener)
+    trainer.held = np.resize(trainer.held, held)
+    monkeypatch.setattr(pipeline, "quantise", lambda *_: b"int8")
+    choices = {b"float32": np.zeros(held, int), b"int8": 1 * (np.arange(held) < differing)}
+    monkeypatch.setattr(pipeline, "_choices", lambda graph, *_: choices[graph])
+    graph, facts = pipeline._choose_graph(b"float32", examples, trainer, RECIPE, listener)
+    assert (graph, facts.int8, facts.int8_agreement) == (kept, kept == b"int8", agreement)
+    assert listener.lines[-1].startswith(f"Keeping {kept.decode()}")
+    if held:
+        assert np.sum(facts.validation.confusion, axis=0)[1] == choices[kept].sum()
+
+
+@pytest.mark.parametrize(("kernel", "stride"), [(7, 2), (3, 1), (3, 2), (1, 2)])
+def test_the_quick_convolution_has_torchs_own_gradients(kernel, stride):
+    torch.manual_seed(0)
+    layer = Conv(3, 5, kernel, stride, kernel // 2, bias=False).double()
+    maps = torch.randn(2, 3, 5, 8, dtype=torch.double, requires_grad=True)
+    quick, plain = layer(maps), torch.nn.Conv2d.forward(layer, maps)
+    assert quick.grad_fn.name() != plain.grad_fn.name()
+    gradients = (torch.autograd.grad(y.sin().sum(), (maps, layer.weight)) for y in (quick, plain))
+    torch.testing.assert_close(*gradients)
+
+
+@pytest.mark.parametrize("precision", [torch.bfloat16, torch.float16])
+def test_mixed_precision_follows_the_curves_of_float32(source, monkeypatch, precision):
+    losses, used = {}, set()
+    for each in (torch.float32, precision):
+        monkeypatch.setattr(training, "precision", lambda _, each=each: each)
+        torch.manual_seed(0)
+        net = Small()
+        net[0].register_forward_hook(lambda *given: used.add(given[2].dtype))
+        trainer = new_trainer(source, net, replace(RECIPE, peak_rate=0.01))
+        losses[each] = [trainer.run_epoch(Listener()).training_loss for _ in range(3)]
+    assert used == {torch.float32, precision} and losses[precision][-1] < losses[precision][0] / 2
+    assert losses[precision] == pytest.approx(losses[torch.float32], rel=0.15)
+
+
+def train_as_one_of_two(source, out, interrupted):
+    """Return how the process ended, what it said, and its weights."""
+    torch.set_num_threads(1)
+    net, listener = Small(), Interrupter() if interrupted else Listener()
+    pipeline.Net, pipeline.Silence = lambda *_: net, type(listener)
+    try:
+        ending = train_resnet(source, out, RECIPE, False, listener)
+    except (KeyboardInterrupt, SystemExit) as error:
+        ending = repr(error)
+    return ending, listener.lines, [each.tolist() for each in net.parameters()]
+
+
+def on_two_processes(*arguments):
+    """Start them with torchrun's own launcher. Forks need not import torch again."""
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        endpoint = f"127.0.0.1:{free.getsockname()[1]}"
+    config = LaunchConfig(
+        1, 1, 2, run_id="test", rdzv_backend="static", rdzv_endpoint=endpoint,
+        rdzv_configs={"rank": 0}, local_addr="127.0.0.1", max_restarts=0, start_method="fork",
+    )  # fmt: skip
+    results = elastic_launch(config, train_as_one_of_two)(*arguments)
+    return results[0], results[1]
+
+
+def test_two_processes_train_one_network_and_resume_it(source, resumed, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    out = tmp_path / "model.onnx"
+    first, second = on_two_processes(source, out, True)
+    assert first[0] == second[0] == "KeyboardInterrupt()" and first[2] == second[2]
+    with pytest.raises(UnderstudyError, match="other episodes or options"):
+        Checkpoint.claim(out, source, RECIPE, False)
+
+    first, second = on_two_processes(source, out, False)
+    assert (first[0], second[0], second[1]) == (out, "SystemExit(0)", [])
+    assert "in 2 processes" in first[1][0] and first[1][1].startswith("Resuming after epoch 2")
+    assert {path.name for path in tmp_path.iterdir()} == {"model.onnx", "model.curves.png"}
+    facts = load_model(out).card.training
+    # The first figure is the sum of the processes' parts, and the second is the file's.
+    kept = facts.curves[facts.best_epoch - 1]
+    assert len(facts.curves) == 3 and kept.validation_accuracy == facts.validation.accuracy > 0
 
 
 @pytest.mark.parametrize("action", PLACES)
@@ -114,7 +233,7 @@ def test_a_run_leaves_one_portable_file_and_its_curves(resumed):
     graph = onnx.load(model.path)
     assert graph.ir_version <= 10 and max(each.version for each in graph.opset_import) <= 18
     assert b"site-packages" not in model.path.read_bytes()
-    assert model.card.inputs.depth_range == pytest.approx((0.81, 1.1))
+    assert model.card.inputs.depth_range == (0.75, 1.25)
     assert set(model.card.cameras) == {"colour", "depth"}
     assert model.card.training.validation.steps == 16
 

@@ -31,14 +31,15 @@ class Checkpoint:
 
     path: Path
     run: str
-    """A digest of the recipe and the episodes."""
+    """A digest of the options, the number of processes and the episodes."""
 
     @classmethod
     def claim(
-        cls, out: Path, source: Demonstrations, recipe: Recipe, overwrite: bool
+        cls, out: Path, source: Demonstrations, recipe: Recipe, overwrite: bool, processes: int = 1
     ) -> Checkpoint:
         """Return the checkpoint beside `out`, refusing to displace another run's unasked."""
-        run = repr((recipe, [episode.digest for episode in source.episodes]))
+        digests = [episode.digest for episode in source.episodes]
+        run = repr((recipe, processes, source.settings.task.mirror, digests))
         own = cls(out.with_name(f"{out.name}.checkpoint"), hashlib.sha256(run.encode()).hexdigest())
         try:
             if own.path.exists() and own._notes().run != own.run:

@@ -14,6 +14,7 @@ from torchvision.models import resnet18
 from understudy.errors import UnderstudyError
 from understudy.files import refuse_oversized
 from understudy.policies.model import MAX_BYTES
+from understudy.training.resnet.speed import quicken
 
 # ImageNet's statistics, which pretrained weights expect, and then depth's.
 MEAN = (0.485, 0.456, 0.406, 0.5)
@@ -28,8 +29,9 @@ class Net(nn.Module):
     def __init__(self, shape: tuple[int, int, int], actions: int) -> None:
         super().__init__()
         height, width, channels = shape
-        self.register_buffer("mean", 255 * torch.tensor(MEAN[:channels]))
-        self.register_buffer("deviation", 255 * torch.tensor(DEVIATION[:channels]))
+        # Whole rows, since ONNX Runtime is slow to broadcast three values at a time.
+        self.register_buffer("mean", 255 * torch.tensor([MEAN[:channels]] * width))
+        self.register_buffer("deviation", 255 * torch.tensor([DEVIATION[:channels]] * width))
         # Not zero_init_residual: the shortcuts alone sample the image, and miss a small block.
         trunk = resnet18()
         trunk.conv1 = nn.Conv2d(channels, 64, 7, stride=2, padding=3, bias=False)
@@ -38,6 +40,7 @@ class Net(nn.Module):
         self.trunk = nn.Sequential()
         for name, layer in trunk.named_children():
             self.trunk.add_module(name, layer)
+        quicken(self.trunk)
         cells = math.ceil(height / STRIDE) * math.ceil(width / STRIDE)
         self.head = nn.Sequential(
             nn.Conv2d(512, 64, 1, bias=False),

@@ -15,11 +15,12 @@ class Recipe:
     seed: int = 0
     view: str = "first"
     depth: bool = False
-    size: tuple[int, int] = (96, 128)
-    """Height and width."""
+    size: tuple[int, int] | None = None
+    """Height and width, or the view's usual ones."""
     epochs: int = 10
     pretrained: str | None = None
     batch: int = 32
+    """Frames in one step of one process."""
     peak_rate: float = 1e-3
     weight_decay: float = 0.05
     label_smoothing: float = 0.05

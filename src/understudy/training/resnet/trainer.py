@@ -15,23 +15,31 @@ from understudy.training.examples import Examples, Reporter
 from understudy.training.resnet.batches import augmented, balanced
 from understudy.training.resnet.net import Net
 from understudy.training.resnet.recipe import Recipe
+from understudy.training.resnet.speed import keep_freed_memory, precision
+from understudy.training.resnet.team import Team
 
 
 class Trainer:
     """An epoch depends only on the recipe, the examples and the state, so a resume is exact."""
 
-    def __init__(self, net: Net, examples: Examples, recipe: Recipe) -> None:
+    def __init__(self, net: Net, examples: Examples, recipe: Recipe, team: Team) -> None:
         self.training, self.held = examples.split(recipe.held_out, recipe.seed)
-        if len(self.training) < 2:
-            raise UnderstudyError("a network needs at least two steps to train on; record more")
+        if len(self.training) < 2 * team.size:
+            raise UnderstudyError(
+                "a network needs at least two steps to train on, for each process; record more"
+            )
         self.curves: list[Epoch] = []
         self.best: dict[str, torch.Tensor] = {}
         """The weights after `best_epoch`."""
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.bfloat16 = _has_bfloat16(self.device)
+        self.device, self.precision = team.device, precision(team.device)
         torch.backends.cudnn.deterministic = True
+        keep_freed_memory()
         self._net = net.to(self.device, memory_format=torch.channels_last)
-        self._examples, self._recipe = examples, recipe
+        self._learner = team.share(self._net)
+        self._examples, self._recipe, self._team = examples, recipe, team
+        self._mirrored = examples.mirrored_labels
+        # Small gradients would vanish in float16.
+        self._scaler = torch.GradScaler(self.device.type, enabled=self.precision == torch.float16)
         self._optimiser = torch.optim.AdamW(
             net.parameters(), weight_decay=recipe.weight_decay, fused=True
         )
@@ -80,27 +88,39 @@ class Trainer:
         }
         self._optimiser.load_state_dict({**self._optimiser.state_dict(), "state": moments})
 
+    def step(self, rows: np.ndarray, random: np.random.Generator) -> tuple[float, float]:
+        """Learn from some examples. Return their summed loss and the number of right choices."""
+        examples = self._examples
+        flip = random.random(len(rows)) < (0.5 if examples.source.settings.task.mirror else 0)
+        labels = self._tensor(np.where(flip, self._mirrored[rows], examples.labels[rows]))
+        frames = augmented(self._tensor(examples.take(rows)), flip, random)
+        self._optimiser.zero_grad()
+        logits = self._logits(self._learner, frames)
+        loss = cross_entropy(logits, labels, label_smoothing=self._recipe.label_smoothing)
+        self._scaler.scale(loss).backward()
+        self._scaler.step(self._optimiser)
+        self._scaler.update()
+        return _tally(logits.detach(), labels)
+
     def _learn(self, reporter: Reporter) -> np.ndarray:
-        recipe, examples, done = self._recipe, self._examples, len(self.curves)
-        random = np.random.default_rng([recipe.seed, done])
-        batches = self._batches(self.training[balanced(examples.labels[self.training], random)])
-        flips = 0.5 if examples.source.settings.task.mirror else 0
-        mirrored, totals = examples.mirrored_labels, np.zeros(2)
+        recipe, team, done = self._recipe, self._team, len(self.curves)
+        # Every process draws the same order and takes its own part, then its own augmentation.
+        order = np.random.default_rng([recipe.seed, done])
+        random = np.random.default_rng([recipe.seed, done, 1 + team.rank])
+        shown = self.training[balanced(self._examples.labels[self.training], order)]
+        batches, totals = self._batches(shown), np.zeros(2)
         self._net.train()
         title = f"Epoch {done + 1} of {recipe.epochs}"
         for number, rows in enumerate(reporter.track(batches, len(batches), title)):
             self._schedule(done * len(batches) + number, recipe.epochs * len(batches))
-            flip = random.random(len(rows)) < flips
-            labels = self._tensor(np.where(flip, mirrored[rows], examples.labels[rows]))
-            logits = self._logits(augmented(self._tensor(examples.inputs[rows]), flip, random))
-            self._optimiser.zero_grad()
-            cross_entropy(logits, labels, label_smoothing=recipe.label_smoothing).backward()
-            self._optimiser.step()
-            totals += _tally(logits.detach(), labels)
-        return totals / len(self.training)
+            totals += self.step(rows, random)
+        team.follow(self._net.buffers())
+        return team.total(totals) / len(self.training)
 
     def _schedule(self, step: int, steps: int) -> None:
-        self._optimiser.param_groups[0]["lr"] = self._recipe.rate((step + 0.5) / steps)
+        # Adam's rate goes with the square root of the whole batch.
+        rate = self._recipe.rate((step + 0.5) / steps) * math.sqrt(self._team.size)
+        self._optimiser.param_groups[0]["lr"] = rate
         # A plain mean at first, or a short run would end with much of the initial statistics left.
         for layer in self._net.modules():
             if isinstance(layer, (torch.nn.BatchNorm1d, torch.nn.BatchNorm2d)):
@@ -110,31 +130,28 @@ class Trainer:
         examples, totals = self._examples, np.zeros(2)
         self._net.eval()
         with torch.no_grad():
-            for rows in self._batches(self.held):
-                logits = self._logits(self._tensor(examples.inputs[rows]))
+            for rows in filter(len, self._batches(self.held)):
+                logits = self._logits(self._net, self._tensor(examples.take(rows)))
                 totals += _tally(logits, self._tensor(examples.labels[rows]))
-        return totals / len(self.held)
+        return self._team.total(totals) / len(self.held)
 
     def _batches(self, rows: np.ndarray) -> list[np.ndarray]:
-        """Divide evenly, since batch normalisation cannot learn from a last batch of one."""
-        return np.array_split(rows, math.ceil(len(rows) / self._recipe.batch))
+        """Return this process's batches: even ones, as batch normalisation fails on one frame."""
+        team = self._team
+        steps = math.ceil(len(rows) / (self._recipe.batch * team.size))
+        return np.array_split(rows, steps * team.size)[team.rank :: team.size]
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(self.device)
 
-    def _logits(self, frames: torch.Tensor) -> torch.Tensor:
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
-            return self._net(frames).float()
+    def _logits(self, net: torch.nn.Module, frames: torch.Tensor) -> torch.Tensor:
+        if self.precision == torch.float32:
+            return net(frames)
+        with torch.autocast(self.device.type, self.precision):
+            return net(frames).float()
 
 
 def _tally(logits: torch.Tensor, labels: torch.Tensor) -> tuple[float, float]:
     """Return a batch's summed loss and its number of right choices."""
     loss = cross_entropy(logits, labels, reduction="sum")
     return loss.item(), (logits.argmax(dim=1) == labels).sum().item()
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware has it. Emulated, it is many times slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
