@@ -7,11 +7,13 @@ import pytest
 from understudy.config import load_settings
 from understudy.errors import UnderstudyError
 from understudy.messages import Snapshot, StepId, header
+from understudy.perception.lane.outlook import Outlook, outlook_mirror
+from understudy.perception.lane.relief import UNIT
+from understudy.perception.lane.survey import Survey
 from understudy.robots.state import Command, Pose2D
 from understudy.sim import sensors
 from understudy.sim.simulation import Setup, Simulation
 from understudy.tasks.registry import skill_for
-from understudy.tasks.stepfield.survey import Survey
 
 SETTINGS = load_settings("stepfield", changes={"task": {"step_limit": 45}})
 
@@ -40,9 +42,10 @@ def test_the_survey_follows_the_robot_where_odometry_slips(simulation):
     world, survey = simulation.world, Survey(SETTINGS)
     start = np.array([*world.chassis.pose[:2], 0])
     for step in range(16):
-        relief = survey.update(look(world, step))
+        relief, stance = survey.update(look(world, step))
         truth, odometry = world.chassis.pose - start, world.state().pose
-        assert survey.pose == pytest.approx(truth, abs=0.05)
+        assert (stance.x, stance.y, stance.yaw) == pytest.approx(truth, abs=0.05)
+        assert stance.z == pytest.approx(world.chassis.data.qpos[2], abs=0.03)
         world.advance(Command(0.15), 1.0)
         world.advance(Command(), 0.3)
     assert math.dist(odometry[:2], truth[:2]) > 0.15
@@ -53,9 +56,34 @@ def test_the_survey_finds_the_lane_though_the_robot_is_askew_and_the_imu_jolted(
     stage(simulation, np.zeros((22, 11)), Pose2D(0.5, 0, 0.5))
     snapshot, survey = look(simulation.world), Survey(SETTINGS)
     jolt = replace(snapshot["imu"], message=sensors.accelerometer(header(1, "imu"), [1.5, 1, 9.8]))
-    relief = survey.update(replace(snapshot, readings={**snapshot.readings, "imu": jolt}))
-    assert survey.pose[2] == pytest.approx(0.5, abs=0.03)
+    relief, stance = survey.update(replace(snapshot, readings={**snapshot.readings, "imu": jolt}))
+    assert stance[3:] == pytest.approx((0, 0, 0.5), abs=0.03)
     assert np.ptp(np.percentile(relief.heights, [5, 95])) < 0.03
+
+
+def test_a_patch_shows_a_post_where_it_stands(simulation):
+    heights = np.zeros((22, 11))
+    heights[2:4, 7:9] = 0.18  # 18 to 36 cm down the lane, and 13.5 to 31.5 cm to the left
+    stage(simulation, heights, Pose2D(-0.5, 0, 0))
+    relief, stance = Survey(SETTINGS).update(look(simulation.world))
+    rows, strips = np.nonzero(relief.patch(stance) * UNIT > 0.12)
+    assert (set(rows), set(strips)) == ({22, 23, 24}, {12, 13, 14, 15})
+
+
+def test_a_mirrored_outlook_is_the_outlook_of_the_mirrored_run(simulation):
+    heights = np.random.default_rng(0).choice([0.045, 0.09], (22, 11))
+    vectors = []
+    for side, action in ((1, "forward_left"), (-1, "forward_right")):
+        stage(simulation, heights[:, ::side], Pose2D(-0.85, 0.1 * side, 0))
+        outlook = Outlook(SETTINGS)
+        outlook.update(look(simulation.world))
+        simulation.world.advance(Command(0.12, 0.3 * side), 1.0)
+        simulation.world.advance(Command(), 0.3)
+        vectors.append(outlook.update(replace(look(simulation.world, 1), previous_action=action)))
+    order, signs = outlook_mirror(SETTINGS.task)
+    left, right = vectors
+    assert abs(left[order] * signs - right).mean() < abs(left - right).mean() / 2
+    assert (left[order] * signs)[-28:] == pytest.approx(right[-28:], abs=0.25)
 
 
 @pytest.mark.parametrize("side", [1, -1])
@@ -86,7 +114,7 @@ def test_the_expert_refuses_a_blind_frame(simulation):
         skill_for(SETTINGS).expert().choose(replace(snapshot, readings=readings))
 
 
-def test_the_expert_refuses_actions_that_it_has_no_forecast_for():
+def test_the_expert_refuses_actions_that_it_never_practised():
     settings = load_settings("stepfield", changes={"task": {"actions": {"dash": {"linear": 0.3}}}})
     with pytest.raises(UnderstudyError, match="drives with exactly forward, "):
         skill_for(settings).expert()

@@ -15,9 +15,10 @@ from understudy.config import Settings
 from understudy.errors import UnderstudyError
 from understudy.messages import Snapshot
 from understudy.perception.attitude import pose2d, roll_pitch
+from understudy.perception.geometry import rotation_matrix
+from understudy.perception.lane.bearings import lane_heading, true_tilt, walls
+from understudy.perception.lane.relief import CELL, Relief, Stance
 from understudy.perception.terrain import level_points
-from understudy.tasks.stepfield.bearings import lane_heading, true_level, walls
-from understudy.tasks.stepfield.relief import CELL, Relief
 
 SHAPE = (140, 110)
 HOME = np.array([50, 55])
@@ -35,20 +36,25 @@ class Survey:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.pose = np.zeros(3)
+        self._pose = np.zeros(3)
         """The robot's x, y and yaw in the lane's frame, whose origin is where the map began."""
+        self._z = 0.0
         self._heights = np.full(SHAPE, np.nan, np.float32)
         self._corner = np.zeros(2)
         self._walls = [-math.inf, math.inf]
         self._odometry: np.ndarray | None = None
 
-    def update(self, snapshot: Snapshot) -> Relief:
-        """Add a snapshot, and return the map with its gaps filled."""
+    def update(self, snapshot: Snapshot) -> tuple[Relief, Stance]:
+        """Add a snapshot. Return the map with its gaps filled, and the robot's place on it."""
         cloud = level_points(snapshot, self._settings)
-        points = cloud[np.isfinite(cloud[..., 2])].T
+        planes = np.moveaxis(cloud, -1, 0).reshape(3, -1)
+        points = planes.compress(np.isfinite(planes[2]), axis=1)
         if points.shape[1] < MIN_POINTS:
             raise UnderstudyError(f"the range image has only {points.shape[1]} valid points")
-        points = true_level(cloud, *roll_pitch(snapshot["imu"])).astype(np.float32) @ points
+        felt = roll_pitch(snapshot["imu"])
+        roll, pitch = true_tilt(cloud, *felt)
+        correction = rotation_matrix(roll, pitch) @ rotation_matrix(*felt).T
+        points = correction.astype(np.float32) @ points
         odometry = np.array(pose2d(snapshot["odometry"].message))
         if snapshot.previous_action and self._odometry is not None:
             self._reckon(self._odometry, odometry)
@@ -56,38 +62,41 @@ class Survey:
             self._begin(points)
         self._odometry = odometry
 
-        self.pose[2] = lane_heading(points, self.pose[2] + FINE_TURNS)
-        cos, sin = math.cos(self.pose[2]), math.sin(self.pose[2])
+        self._pose[2] = lane_heading(points, self._pose[2] + FINE_TURNS)
+        cos, sin = math.cos(self._pose[2]), math.sin(self._pose[2])
         points[:2] = np.array([[cos, -sin], [sin, cos]], np.float32) @ points[:2]
         right, left = walls(points[1])
         # A wall that is hardly in view is still left out, by where it was last seen.
-        low, high = np.subtract(self._walls, self.pose[1])
+        low, high = np.subtract(self._walls, self._pose[1])
         low, high = (right if right > -math.inf else low), (left if left < math.inf else high)
-        ground = points[:, (points[1] > low + CELL) & (points[1] < high - CELL)]
+        ground = points.compress((points[1] > low + CELL) & (points[1] < high - CELL), axis=1)
         self._scroll()
-        shift, lift = _match(self._rasterise(ground), self._heights)
-        self.pose[:2] += shift * CELL
-        scan, old = self._rasterise(ground) + lift, self._heights
+        shift, self._z = _match(self._rasterise(ground), self._heights) or (np.zeros(2), self._z)
+        self._pose[:2] += shift * CELL
+        scan, old = self._rasterise(ground) + self._z, self._heights
         self._heights = (np.fmax(scan, old) + np.fmin(scan, old)) / 2
-        for side, wall in enumerate((right, left)):
+        x, y, yaw = self._pose.tolist()
+        for side, (wall, outwards) in enumerate([(right, -1), (left, 1)]):
             if math.isfinite(wall):
-                self._walls[side] = self.pose[1] + wall
-        (x, y), (right, left) = self._corner, self._walls
-        return Relief(_fill(self._heights), (x, y), (right, left))
+                self._walls[side] = y + wall
+            elif outwards * (self._walls[side] - y) < 0:  # The robot has gone round its end.
+                self._walls[side] = outwards * math.inf
+        relief = Relief.smoothed(_fill(self._heights), self._corner.tolist(), self._walls)
+        return relief, Stance(x, y, self._z, roll, pitch, yaw)
 
     def _begin(self, points: np.ndarray) -> None:
-        self.pose = np.array([0, 0, lane_heading(points, WIDE_TURNS)])
+        self._pose, self._z = np.array([0, 0, lane_heading(points, WIDE_TURNS)]), 0.0
         self._heights = np.full(SHAPE, np.nan, np.float32)
         self._corner, self._walls = -HOME * CELL, [-math.inf, math.inf]
 
     def _reckon(self, before: np.ndarray, after: np.ndarray) -> None:
         x, y, turn = after - before
-        angle = self.pose[2] - before[2]
+        angle = self._pose[2] - before[2]
         cos, sin = math.cos(angle), math.sin(angle)
-        self.pose += cos * x - sin * y, sin * x + cos * y, math.remainder(turn, math.tau)
+        self._pose += cos * x - sin * y, sin * x + cos * y, math.remainder(turn, math.tau)
 
     def _scroll(self) -> None:
-        cells = np.round((self.pose[:2] - self._corner) / CELL - HOME)
+        cells = np.round((self._pose[:2] - self._corner) / CELL - HOME)
         self._corner = self._corner + cells * CELL
         motion = np.array([[1, 0, -cells[1]], [0, 1, -cells[0]]])
         self._heights = cv2.warpAffine(
@@ -96,15 +105,15 @@ class Survey:
 
     def _rasterise(self, points: np.ndarray) -> np.ndarray:
         """Return each cell's mean height, or NaN, for 3×N points about the robot."""
-        row, column = np.rint((points[:2] + (self.pose[:2] - self._corner)[:, None]) / CELL)
+        row, column = np.rint((points[:2] + (self._pose[:2] - self._corner)[:, None]) / CELL)
         inside = (row >= 0) & (row < SHAPE[0]) & (column >= 0) & (column < SHAPE[1])
         index, size = (row * SHAPE[1] + column)[inside].astype(np.intp), SHAPE[0] * SHAPE[1]
         sums, counts = np.bincount(index, points[2, inside], size), np.bincount(index, None, size)
         return (sums / np.where(counts, counts, np.nan)).astype(np.float32).reshape(SHAPE)
 
 
-def _match(scan: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, float]:
-    """Return the shift in cells, and the lift in metres, that best lay a scan on the map."""
+def _match(scan: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, float] | None:
+    """Return the shift in cells and lift in metres that best lay a scan on the map, if any do."""
     ahead = np.s_[HOME[0] : -SEARCH, SEARCH:-SEARCH]
     scan, heights = scan[ahead], heights[HOME[0] - SEARCH :]
     new, old = np.nan_to_num(scan), np.nan_to_num(heights)
@@ -115,7 +124,7 @@ def _match(scan: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, float]:
 
     count = overlap(in_old, in_new)
     if count.max() < MIN_POINTS:
-        return np.zeros(2), 0.0
+        return None
     count = count.clip(min=1)
     lift = (overlap(old, in_new) - overlap(in_old, new)) / count
     squares = overlap(old**2, in_new) - 2 * overlap(old, new) + overlap(in_old, new**2)
@@ -140,6 +149,10 @@ def _fill(heights: np.ndarray) -> np.ndarray:
     gaps = np.isnan(heights)
     if gaps.all():
         raise UnderstudyError("the range image shows no ground near the robot")
-    lowest = cv2.erode(np.where(gaps, np.float32(1e3), heights), np.ones((5, 5), np.uint8))
+    known = np.where(gaps, np.float32(np.inf), heights)
+    beside, around = (cv2.erode(known, np.ones((side, side), np.uint8)) for side in (3, 9))
+    # A lost pixel leaves a speck, on a post as often as not. A shadow is wider.
+    speck = cv2.boxFilter(gaps.view(np.uint8), -1, (3, 3), normalize=False) <= 3
+    lowest = np.where(speck, beside, around)
     typical = np.float32(np.percentile(heights[~gaps], 20))
     return np.where(gaps, np.where(lowest < 1e3, lowest, typical), heights)

@@ -21,8 +21,8 @@ WALL_SHARE = 0.05
 """The share of a scan's points that, lying in one vertical slice along the lane, make a wall."""
 
 
-def true_level(cloud: np.ndarray, roll: float, pitch: float) -> np.ndarray:
-    """Return the 3×3 rotation that makes the tops of the posts level in an H×W×3 cloud.
+def true_tilt(cloud: np.ndarray, roll: float, pitch: float) -> tuple[float, float]:
+    """Return the roll and pitch that would make the tops of the posts level in an H×W×3 cloud.
 
     The cloud was levelled by the IMU's `roll` and `pitch`, which are wrong while the robot rocks.
     """
@@ -37,10 +37,9 @@ def true_level(cloud: np.ndarray, roll: float, pitch: float) -> np.ndarray:
         total = np.exp((normals @ up - 1) / cone**2) @ normals + 1e-6 * up
         up = total / np.linalg.norm(total)
     if math.hypot(*up[:2]) < NOTICEABLE:
-        return np.eye(3)
-    to_base = rotation_matrix(roll, pitch).T
-    x, y, z = to_base @ up
-    return rotation_matrix(math.atan2(y, z), math.atan2(-x, math.hypot(y, z))) @ to_base
+        return roll, pitch
+    x, y, z = rotation_matrix(roll, pitch).T @ up
+    return math.atan2(y, z), math.atan2(-x, math.hypot(y, z))
 
 
 def lane_heading(points: np.ndarray, headings: np.ndarray) -> float:

@@ -1,0 +1,1 @@
+"""A small network on the remembered map of the lane."""
