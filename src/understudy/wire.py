@@ -24,6 +24,7 @@ SLOTS = {
 """The field of msg/Reading.msg that holds each type."""
 
 
+@lru_cache(maxsize=None)
 def type_name(cls: type) -> str:
     """Return the ROS 1 name of a message class, ours or a standard one: "sensor_msgs/Image"."""
     return getattr(cls, "__msgtype__", f"understudy/{cls.__name__}").replace("/msg/", "/")
@@ -36,12 +37,16 @@ def definition(name: str) -> tuple[str, str]:
 
 def encode(message: object) -> bytes:
     """Serialise one of understudy.messages, or a standard message."""
-    key = _key(type_name(type(message)))
-    return bytes(_store().serialize_ros1(_to_ros(message), key))
+    return bytes(serialise(message))
+
+
+def serialise(message: object) -> memoryview:
+    """Return what `encode` does, without its copy."""
+    return _store().serialize_ros1(_to_ros(message), _key(type_name(type(message))))
 
 
 def decode(raw: bytes, name: str) -> Any:
-    """Return the message of type `name` that `raw` holds."""
+    """Return the message of type `name` that `raw` holds. Its arrays are views of `raw`."""
     return _from_ros(_store().deserialize_ros1(raw, _key(name)))
 
 
@@ -62,6 +67,13 @@ def _store() -> Typestore:
     return store
 
 
+@lru_cache(maxsize=None)
+def _fields(cls: type) -> tuple[dataclasses.Field[Any], ...]:
+    """Return the fields of one of understudy.messages; none for any other class."""
+    ours = dataclasses.is_dataclass(cls) and not hasattr(cls, "__msgtype__")
+    return dataclasses.fields(cls) if ours else ()
+
+
 def _key(name: str) -> str:
     return name.replace("/", "/msg/")
 
@@ -75,10 +87,10 @@ def _to_ros(value: Any) -> Any:
         readings = [_reading_to_ros(*item) for item in value.readings.items()]
         fields = {**vars(value), "id": _to_ros(value.id), "readings": readings}
         return _ours("Snapshot", **fields)
-    if not dataclasses.is_dataclass(value) or hasattr(value, "__msgtype__"):
+    if not (own := _fields(type(value))):
         return value
     fields = {}
-    for field in dataclasses.fields(value):
+    for field in own:
         item = getattr(value, field.name)
         numeric = field.type == "tuple[float, ...]"
         fields[field.name] = np.array(item, dtype=float) if numeric else _to_ros(item)
@@ -103,7 +115,7 @@ def _from_ros(value: Any) -> Any:
     if package != "understudy":
         return value
     cls = getattr(messages, name)
-    fields = {f.name: _from_ros(getattr(value, f.name)) for f in dataclasses.fields(cls)}
+    fields = {f.name: _from_ros(getattr(value, f.name)) for f in _fields(cls)}
     if cls is Snapshot:
         fields["readings"] = {each.stream: _reading_from_ros(each) for each in value.readings}
     return cls(**fields)

@@ -25,6 +25,8 @@ TYPES = {
 }
 MAX_SKEW = 1.0
 """Seconds by which a message's stamp may differ from this machine's clock."""
+SPARSE = 4099
+"""Bytes between those compared first, which nearly always shows that two frames differ."""
 
 
 def info_topic(stream: Stream) -> str:
@@ -123,6 +125,8 @@ class StreamWatch:
     def _repeats(self, message: Any) -> bool:
         if stamp_of(message) == stamp_of(self._message):
             return True
+        if not self._camera or self.stream.noise_free:
+            return False
         # A real camera's noise makes every frame differ, so a driver is resending its last one.
-        noisy = self._camera and not self.stream.noise_free
-        return noisy and np.array_equal(message.data, self._message.data)
+        new, old = message.data, self._message.data
+        return np.array_equal(new[::SPARSE], old[::SPARSE]) and np.array_equal(new, old)

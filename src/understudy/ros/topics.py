@@ -15,7 +15,7 @@ from understudy import wire
 
 T = TypeVar("T")
 
-BUFFER = 2**24
+BUFFER = 2**22
 """rospy's default of 64 KiB lets old images queue up in the socket, whatever the queue size."""
 
 
@@ -34,7 +34,7 @@ class Outlet(Generic[T]):
     def send(self, message: T) -> None:
         """Publish without waiting for any subscriber."""
         raw = self._class()
-        raw._buff = wire.encode(message)
+        raw._buff = wire.serialise(message)
         self._publisher.publish(raw)
 
 
@@ -99,10 +99,12 @@ def listen(topic: str, cls: type | None, callback: Callable[[Any], None]) -> ros
 
 def unpack(raw: Any) -> Any:
     """Decode a message as rospy delivered it."""
-    # Through serialize, since a library in this process may have had the topic decoded its way.
-    header, buffer = raw._connection_header, BytesIO()
-    raw.serialize(buffer)
+    header = raw._connection_header
     wire.learn(header["type"], header["message_definition"])
+    if isinstance(raw, rospy.AnyMsg):
+        return wire.decode(raw._buff, header["type"])
+    buffer = BytesIO()  # A library in this process has had the topic decoded its way.
+    raw.serialize(buffer)
     return wire.decode(buffer.getvalue(), header["type"])
 
 

@@ -18,6 +18,7 @@ from understudy.messages import (
     StepId,
     noetic,
 )
+from understudy.perception.terrain import unseen_ground
 from understudy.robots.state import RobotState
 from understudy.ros import launch
 from understudy.ros.backends import drive_for
@@ -64,6 +65,7 @@ class ExecutorNode:
         self._begun = self._finished = 0
         self._result = ActionResult(StepId(), "", completed=False)
         self._outdated: StepId | None = None
+        self._studied: Snapshot | None = None
         self._status: ExecutorStatus | None = None
         self._clock = (0.0, time.monotonic())
         self._halt_until = self._spoke = 0.0
@@ -75,6 +77,7 @@ class ExecutorNode:
             while True:
                 self._node.pause(TICK)
                 self._tick()
+                self._study()
         finally:
             self._executor.trip("the executor shut down")
             self._drive.halt()
@@ -106,6 +109,13 @@ class ExecutorNode:
         if executor.result:
             self._result, self._finished, executor.result = executor.result, self._begun, None
         self._publish(blocker)
+
+    def _study(self) -> None:
+        """Work out the ground while a driver decides, so that vetting its choice takes no time."""
+        snapshot = self._snapshots.latest
+        if snapshot and snapshot is not self._studied and not self._executor.moving:
+            self._studied = snapshot
+            unseen_ground(snapshot, self._launch.settings)
 
     def _blocker(self, state: RobotState, loop: LoopState | None) -> str:
         """Return why the robot may not be armed or stay armed, or empty."""
