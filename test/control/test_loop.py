@@ -9,6 +9,7 @@ from understudy.control.loop import Decision, run_episode, run_reset
 from understudy.episode import Ending, Step, new_episode_name
 from understudy.errors import UnderstudyError
 from understudy.messages import ActionResult, Choice, Proposal, Snapshot, StepId, Verdict
+from understudy.policies.policy import ask_for_help
 from understudy.tasks.skill import Skill
 
 SKILL = Skill(load_settings("stepfield", changes={"task": {"step_limit": 4}}))
@@ -126,3 +127,21 @@ def test_an_action_that_the_executor_refused_is_no_label():
 def test_episodes_begun_within_one_second_sort_in_order():
     names = [time.sleep(0.002) or new_episode_name() for _ in range(20)]
     assert names == sorted(names)
+
+
+@pytest.mark.parametrize("answer", ["policy", "teleop"])
+def test_a_request_for_help_is_one_intervention_however_answered_and_keeps_its_label(answer):
+    plea = ask_for_help("lost")
+
+    class Asking(Rig):
+        def decide(self, snapshot):
+            own = Proposal(snapshot.id, self.driver, Choice("forward") if self.step else plea)
+            return Decision(self.driver, (own, Proposal(snapshot.id, "expert", Choice("reverse"))))
+
+        def recover(self, stop):
+            self.driver = answer
+            return ""
+
+    rig = Asking({3: Verdict("success")}, stops={0: plea.reason})
+    assert rig.run() == Ending("success", 1, 1)
+    assert (rig.steps[0].label, rig.steps[1].intervention) == ("reverse", plea.reason)

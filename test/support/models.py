@@ -7,6 +7,7 @@ from understudy.perception.encoder import FEATURE_NAMES
 from understudy.policies.card import Card, ImageInputs, TerrainInputs
 from understudy.policies.model import TreeFile
 from understudy.policies.network import seal
+from understudy.policies.novelty import Ranges
 from understudy.policies.tree import Leaf, Split, Tree
 
 
@@ -61,3 +62,25 @@ def write_network(path, graph=None, card=None):
     graph = graph or colour_graph(np.eye(3, len(card.actions)))
     path.write_bytes(seal(graph.SerializeToString(), card))
     return path
+
+
+def write_vector_network(path, settings, action="forward", novelty=None):
+    """An ONNX model on the 34 features that always takes one action."""
+    from onnx import TensorProto, helper, numpy_helper
+
+    scores = np.float32([[name == action for name in settings.task.actions]])
+    weights = {"weights": np.zeros((len(FEATURE_NAMES), scores.size), np.float32), "bias": scores}
+    graph = helper.make_graph(
+        [helper.make_node("Gemm", ["features", *weights], ["scores"])],
+        "constant",
+        [helper.make_tensor_value_info("features", TensorProto.FLOAT, [1, len(FEATURE_NAMES)])],
+        [helper.make_tensor_value_info("scores", TensorProto.FLOAT, scores.shape)],
+        [numpy_helper.from_array(values, name) for name, values in weights.items()],
+    )
+    model = helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 17)])
+    inputs = TerrainInputs(names=FEATURE_NAMES)
+    card = Card(kind="linear", settings=settings, inputs=inputs, novelty=novelty)
+    return write_network(path, model, card)
+
+
+NEVER_FAMILIAR = Ranges(least=[50] * 34, greatest=[51] * 34, threshold=1)

@@ -33,7 +33,13 @@ class Clone:
         self._loops = LoopBreaker(card.settings, watch.patience) if watch.loops else None
 
     def choose(self, snapshot: Snapshot) -> Choice:
-        return self.choose_on(snapshot, self._encode(snapshot))
+        try:
+            sample = self._encode(snapshot)
+        except UnderstudyError as error:
+            if self.model.uses_terrain:
+                raise  # The executor has its own stop for ground that cannot be seen.
+            return ask_for_help(str(error))  # A covered depth camera, or a robot out of its sight.
+        return self.choose_on(snapshot, sample)
 
     def choose_on(self, snapshot: Snapshot, sample: np.ndarray) -> Choice:
         """Choose, given the model's input for this snapshot."""

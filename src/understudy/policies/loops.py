@@ -22,8 +22,8 @@ REPEATS, MIN_STEPS = 2, 4
 """An action was taken here so many times before, beginning at least so many steps ago."""
 MEMORY = 100
 """Steps remembered, beyond the task's patience."""
-FAIR_TRIES, MAX_TRIES = 3, 20
-"""Breakouts before help is asked: from one place, and in all that is remembered."""
+FAIR_TRIES = 3
+"""The least breakouts before help is asked."""
 
 
 @dataclass
@@ -68,9 +68,11 @@ class LoopBreaker:
         tries = [index for index, visit in enumerate(past) if visit.action == visit.breakout]
         own_tries = sum(index >= here[0] for index in tries)
         if steps >= self._patience and own_tries >= FAIR_TRIES:
-            why = f"{trouble}; no further on after {steps} steps and {own_tries} tries to break out"
+            why = (
+                f"{trouble}; no further on after {steps} steps, with {own_tries} tries to break out"
+            )
             return ask_for_help(why, choice.scores)
-        if len(tries) >= MAX_TRIES:
+        if len(tries) >= max(self._patience, FAIR_TRIES):  # It drifts from loop to loop.
             why = f"{trouble}, after {len(tries)} tries to break out in {len(past)} steps"
             return ask_for_help(why, choice.scores)
         ways = self._ways_out(snapshot, choice, past)

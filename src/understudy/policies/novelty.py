@@ -19,9 +19,11 @@ SHADES = (2, *(255 // SHADE + 1).tolist())
 """A patch is below an edge or not, and has a shade in each channel."""
 ALIKE = 2
 """Patches this many shades apart are one surface."""
-SLACK = 1.5
+EDGE = np.array([4, 2, 2])
+"""Shades by which a channel changes at an edge. A shadow changes only the first."""
+SLACK = 1.25
 """A colour may fill this many times the greatest share of a frame that it filled in training."""
-MAX_REACH = 20
+MAX_REACH = 8
 
 
 def swatches(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -32,7 +34,10 @@ def swatches(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     small = np.ascontiguousarray(cv2.resize(frame, PATCHES, interpolation=cv2.INTER_AREA)[..., :3])
     shades = (cv2.cvtColor(small, cv2.COLOR_RGB2Lab) // SHADE).astype(np.int8)
-    below = np.logical_or.accumulate((np.abs(shades - shades[0]) > ALIKE).any(axis=2))
+    # Two rows apart, since an edge that crosses a patch is shared between two differences.
+    above = shades[np.maximum(np.arange(len(shades)) - 2, 0)]
+    below = np.logical_or.accumulate((np.abs(shades - above) > EDGE).any(axis=2))
+    below |= not below.any()  # One surface that fills the frame had better be the floor.
     indices = np.ravel_multi_index((below, *shades.transpose(2, 0, 1)), SHADES).ravel()
     kinds, inverse, counts = np.unique(indices, return_inverse=True, return_counts=True)
     places = np.array(np.unravel_index(kinds, SHADES), np.int8)
@@ -71,9 +76,13 @@ class Palette(Section):
 
     def allowed(self) -> np.ndarray:
         """Return the share of a frame that each shade may fill, by flat index."""
-        table = np.zeros(SHADES, np.float32)
-        table.flat[list(self.shares)] = list(self.shares.values())
-        for axis in (1, 2, 3):
+        seen, table = np.zeros(SHADES, np.float32), np.zeros(SHADES, np.float32)
+        seen.flat[list(self.shares)] = list(self.shares.values())
+        for light in range(SHADES[1]):
+            # However long the reach, under half the lightness is another matter: the dark.
+            lightest = min(light + self.reach, 2 * light + 1)
+            table[:, light] = seen[:, max(light - self.reach, 0) : lightest + 1].max(axis=1)
+        for axis in (2, 3):
             lines = table.swapaxes(0, axis)
             for _ in range(self.reach):
                 lines[1:] = np.maximum(lines[1:], lines[:-1])

@@ -65,9 +65,9 @@ def train_classic(
 def estimator(kind: str, seed: int) -> Pipeline:
     """Return an unfitted `forest`, `svm` or `bayes`."""
     if kind == "forest":
-        # The limit on leaves keeps the file under 50 MB, however many steps there are.
+        # The limit on leaves keeps the file small, however many steps there are.
         forest = RandomForestClassifier(
-            min_samples_leaf=2, max_leaf_nodes=2000, random_state=seed % 2**32
+            min_samples_leaf=5, max_leaf_nodes=1000, random_state=seed % 2**32
         )
         return make_pipeline(forest)
     # Smoothed, since a feature may never vary among the few steps of a rare action.

@@ -8,6 +8,7 @@ from typing import Iterator
 import numpy as np
 
 from understudy.policies.novelty import (
+    ALIKE,
     MAX_REACH,
     SHADES,
     Novelty,
@@ -21,8 +22,8 @@ from understudy.training.examples import Examples
 MIN_EPISODES, FOLDS = 3, 10
 COVERED = 0.98
 """The share of held-out episodes to pass before the margin, so one mishap does not blind it."""
-IMAGE_THRESHOLD = 0.1
-"""The share of an image that may be new: enough for a stray object, too little for a floor."""
+IMAGE_THRESHOLDS = (0.1, 0.6)
+"""The share of an image that may be new: at least a stray object, and never most of a floor."""
 MIN_RANGE_THRESHOLD = 0.3
 
 
@@ -46,6 +47,10 @@ def _palette(frames: np.ndarray, origins: np.ndarray, margin: float) -> Palette:
     """Find the least reach that explains the held-out frames."""
     indices, shares = map(np.array, zip(*map(_compact_swatches, frames)))
 
+    scarcity = 4 / len(np.unique(origins))
+    floor = _least_floor(indices, origins)
+    threshold = round(float(np.clip(0.7 * floor + scarcity, *IMAGE_THRESHOLDS)), 2)
+
     def seen(rows: np.ndarray) -> dict[int, float]:
         table = np.zeros(math.prod(SHADES), np.float32)
         np.maximum.at(table, indices[rows].ravel(), shares[rows].ravel())
@@ -55,13 +60,28 @@ def _palette(frames: np.ndarray, origins: np.ndarray, margin: float) -> Palette:
     for held in _folds(origins):
         others, rows = seen(~held), np.flatnonzero(held)
         for reach in range(MAX_REACH):
-            palette = Palette(shares=others, reach=reach, threshold=IMAGE_THRESHOLD)
-            passed = excess(palette.allowed(), indices[rows], shares[rows]) <= IMAGE_THRESHOLD
+            palette = Palette(shares=others, reach=reach, threshold=threshold)
+            passed = excess(palette.allowed(), indices[rows], shares[rows]) <= threshold
             needed[rows[passed]], rows = reach, rows[~passed]
             if not len(rows):
                 break
-    reach = min(math.ceil(max(_typical_worst(needed, origins), 1) * margin), MAX_REACH)
-    return Palette(shares=seen(np.arange(len(frames))), reach=reach, threshold=IMAGE_THRESHOLD)
+    reach = min(math.ceil(max(_typical_worst(needed, origins), 2) * margin), MAX_REACH)
+    return Palette(shares=seen(np.arange(len(frames))), reach=reach, threshold=threshold)
+
+
+def _least_floor(indices: np.ndarray, origins: np.ndarray) -> float:
+    """Return the share of the image that an episode's commonest colour nearly always fills.
+
+    That is about what another floor would score. Where it is high, the threshold can be too, and
+    so pass a view with more wall in it than any in training.
+    """
+    shares = []
+    for origin in np.unique(origins):
+        shades = np.array(np.unravel_index(indices[origins == origin], SHADES)[1:])
+        colours, counts = np.unique(indices[origins == origin], return_counts=True)
+        commonest = np.array(np.unravel_index(colours[counts.argmax()], SHADES)[1:])
+        shares.append((np.abs(shades.T - commonest) <= ALIKE).all(axis=2).mean(axis=0))
+    return float(np.quantile(np.concatenate(shares), 0.02))
 
 
 def _compact_swatches(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,111 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from support.blocks import block_snapshot
+from support.models import (
+    NEVER_FAMILIAR,
+    image_card,
+    write_network,
+    write_vector_network,
+)
+from understudy.config import load_settings
+from understudy.errors import UnderstudyError
+from understudy.policies import network
+from understudy.policies.model import load_model, read_model
+from understudy.policies.policy import is_request_for_help
+from understudy.sim.simulation import Setup, Simulation
+from understudy.tasks.drivers import find_pilot, settings_for
+from understudy.training.novelty import calibrate
+
+BLUE, TAN, GREY = (50, 80, 160), (190, 160, 110), (120, 120, 120)
+
+
+def view(wall=3, floor=BLUE, light=1.0):
+    """A floor, with a wall that begins at row `wall` and a room behind that."""
+    rows = np.array([GREY] * wall + [TAN] * 8 + [floor] * (40 - wall))
+    return (light * rows[:, None].repeat(64, axis=1)).astype(np.uint8)
+
+
+def examples(inputs, steps):
+    return SimpleNamespace(inputs=np.array(inputs), origins=np.arange(len(inputs)) // steps)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    frames = [view(wall, light=light) for light in np.linspace(0.8, 1.1, 12) for wall in (0, 3, 6)]
+    card = image_card().model_copy(update={"novelty": calibrate(examples(frames, 3))})
+    return load_model(write_network(tmp_path_factory.mktemp("model") / "m.onnx", card=card))
+
+
+def pauses(policy, picture, step=0, previous_action=""):
+    snapshot = replace(block_snapshot(picture, step=step), previous_action=previous_action)
+    choice = policy.choose(snapshot)
+    assert is_request_for_help(choice.reason) == (not choice.action)
+    return not choice.action
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [view(light=0.1), view(floor=(60, 140, 60)), view(floor=GREY), np.full_like(view(), 120)],
+    ids=["lights off", "green floor", "a floor like the room", "covered"],
+)
+def test_a_changed_world_pauses_the_clone(model, picture):
+    assert pauses(model.policy(), picture)
+
+
+@pytest.mark.parametrize("picture", [view(), view(light=0.7), view(wall=22)])
+def test_other_light_or_a_nearer_wall_than_any_in_training_does_not(model, picture):
+    assert not pauses(model.policy(), picture)
+
+
+def test_arming_is_leave_to_go_on_for_ten_steps_but_not_into_the_next_episode(model):
+    policy, dark, paused = model.policy(), view(light=0.1), [True]
+    for step in [*range(14), 0]:
+        paused.append(pauses(policy, dark, step, "" if paused[-1] else "forward"))
+    assert np.flatnonzero(paused[1:]).tolist() == [0, 11, 14]
+
+
+def test_a_request_that_nobody_heard_is_made_again(model):
+    policy = model.policy()
+    assert all(pauses(policy, view(light=0.1), step, "forward" * bool(step)) for step in range(3))
+
+
+def test_the_running_task_sets_the_watch(model):
+    off = load_settings("pick", changes={"task": {"watch": {"novelty": False}}})
+    assert not pauses(find_pilot(str(model.path), off).policy, view(light=0.1))
+
+
+def test_a_vector_is_novel_when_two_of_its_elements_are_far_out():
+    vectors = np.random.default_rng(0).uniform(size=(200, 5))
+    novelty = calibrate(examples(vectors, 20))
+    score = novelty.scorer()
+    assert (
+        score(np.array([25, 1.1, 0, 0, 0])) < novelty.threshold < score(np.array([2, -1, 0, 0, 0]))
+    )
+    assert calibrate(examples(vectors, 100)) is None
+
+
+def test_a_score_for_other_inputs_is_refused(tmp_path):
+    card = image_card().model_copy(update={"novelty": NEVER_FAMILIAR})
+    with pytest.raises(UnderstudyError, match="novelty score does not fit"):
+        load_model(write_network(tmp_path / "m.onnx", card=card))
+
+
+def test_settings_and_names_are_read_without_an_onnx_session(model, monkeypatch):
+    monkeypatch.setattr(network.Network, "__init__", lambda *_: pytest.fail("a session was built"))
+    assert read_model(model.path).card == model.card
+    assert find_pilot(str(model.path), settings_for(str(model.path))).model_hash == model.hash
+
+
+def test_in_the_simulator_a_pause_is_an_intervention_and_the_run_goes_on(tmp_path):
+    settings = load_settings("stepfield", changes={"task": {"step_limit": 3}})
+    path = write_vector_network(tmp_path / "m.onnx", settings, novelty=NEVER_FAMILIAR)
+    simulation, steps = Simulation(Setup(settings, str(path))), []
+    simulation.stage(0)
+    ending = simulation.run("e", steps.append)
+    simulation.world.close()
+    assert ([step.action for step in steps], ending.interventions) == (["", "", "forward", ""], 1)
+    assert is_request_for_help(steps[1].intervention)
