@@ -11,8 +11,8 @@ from understudy.cli.output import err
 from understudy.errors import UnderstudyError
 
 COMMANDS = (
-    "collect", "import_", "train", "evaluate", "features", "inspect", "export", "repair", "report",
-    "doctor", "calibrate",
+    "collect", "import_", "train", "evaluate", "dagger", "features", "inspect", "export", "repair",
+    "report", "doctor", "calibrate",
 )  # fmt: skip
 EXTRAS = {
     "workstation": (
