@@ -1,10 +1,11 @@
 """Time C45Classifier against Weka's J48 on one table, and check that the trees are the same.
 
-    scripts/run python benchmarks/c45.py [ROWS]
+    scripts/run python benchmarks/c45.py [--rows N]
 
 Both times are of the fit alone, on the wall clock, so run it on an idle machine.
 """
 
+import argparse
 import sys
 import tempfile
 import time
@@ -30,7 +31,10 @@ def table(rows):
     return values, np.where(random.random(rows) < NOISE, random.integers(0, CLASSES, rows), labels)
 
 
-def main(rows=100_000):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--rows", type=int, default=100_000)
+    rows = parser.parse_args().rows
     values, labels = table(rows)
     began = time.perf_counter()
     classifier = C45Classifier().fit(values, labels)
@@ -45,4 +49,4 @@ def main(rows=100_000):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(main())

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.utils.estimator_checks import check_estimator
 
-from understudy.training.c45 import C45Classifier
+from understudy.training.c45 import C45Classifier, growing
 from understudy.training.c45.growing import _first_best, _scan
 from understudy.training.tree import as_tree
 
@@ -65,6 +65,16 @@ def test_the_tree_on_the_robot_decides_as_the_classifier_does(seed):
     assert classifier.node_count_ == 2 * classifier.get_n_leaves() - 1
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+def test_scoring_nodes_together_gives_the_tree_of_scoring_each_alone(monkeypatch, weighted):
+    values, labels = noisy(0, rows=600)
+    weights = np.random.default_rng(0).uniform(0.1, 3, 600) if weighted else None
+    together = C45Classifier(pruned=False).fit(values, labels, weights)
+    monkeypatch.setattr(growing, "BATCH", 1)
+    alone = C45Classifier(pruned=False).fit(values, labels, weights)
+    assert as_tree(together, "abcd") == as_tree(alone, "abcd") and alone.node_count_ > 50
+
+
 @quick
 @given(st.lists(st.integers(0, 12), min_size=1, max_size=20))
 def test_the_quick_search_for_a_cut_agrees_with_scanning_them_in_turn(steps):
@@ -76,6 +86,12 @@ def test_the_quick_search_for_a_cut_agrees_with_scanning_them_in_turn(steps):
 def test_values_at_the_limits_of_precision_are_told_apart(low, high):
     values, labels = [[low]] * 5 + [[high]] * 5, ["low"] * 5 + ["high"] * 5
     assert C45Classifier().fit(values, labels).predict(values).tolist() == labels
+
+
+def test_min_cases_holds_in_a_large_node_too():
+    values = np.arange(5000.0)[:, None] >= 30
+    leaves = [C45Classifier(min_cases=n).fit(values, values[:, 0]).get_n_leaves() for n in (30, 31)]
+    assert leaves == [2, 1]
 
 
 def test_declared_classes_order_the_scores_and_break_ties():

@@ -20,7 +20,8 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
 
     Args:
         confidence: Smaller values prune more. Above 0, and at most 0.5 (J48's -C).
-        min_cases: The least weight on each side of a split (-M).
+        min_cases: The least weight on each side of a split (-M). Above 25 the trees can differ:
+            J48 lets the sides of a large node be as small as 25, and this keeps to `min_cases`.
         pruned: Whether to prune (the opposite of -U).
         subtree_raising: Whether pruning may replace a node by its larger branch (opposite of -S).
         classes: Every class, as an ARFF header declares them. Their number bears on the least size

@@ -26,6 +26,13 @@ class Cases:
         """Return the weight of each class among `rows`."""
         return np.bincount(self.labels[rows], self.weights[rows], self.classes)
 
+    def tally(self, rows: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the G distinct groups that `rows` are in, and their G×classes `counts`."""
+        distinct, place = np.unique(groups, return_inverse=True)
+        cells = place * self.classes + self.labels[rows]
+        counts = np.bincount(cells, self.weights[rows], len(distinct) * self.classes)
+        return distinct, counts.reshape(-1, self.classes)
+
 
 @dataclass(frozen=True)
 class Nodes:
@@ -39,19 +46,16 @@ class Nodes:
     counts: np.ndarray
     """M×classes: the training weight that reaches each node."""
 
-    def above(self, values: np.ndarray, rows: np.ndarray, node: np.ndarray | int) -> np.ndarray:
-        """Return which rows pass the threshold of their node."""
-        return values[rows, self.feature[node]] - self.threshold[node] >= TOLERANCE
-
-    def descend(self, values: np.ndarray, rows: np.ndarray, start: int = 0) -> np.ndarray:
-        """Return the leaf that each row reaches."""
+    def descend(
+        self, values: np.ndarray, rows: np.ndarray, start: np.ndarray | int = 0
+    ) -> np.ndarray:
+        """Return the leaf that each row reaches, from one node or from one for each row."""
         reached = np.full(len(rows), start)
         moving = np.flatnonzero(self.feature[reached] != LEAF)
         while len(moving):
             at = reached[moving]
-            reached[moving] = at = self.children[
-                at, self.above(values, rows[moving], at).view("i1")
-            ]
+            above = values[rows[moving], self.feature[at]] - self.threshold[at] >= TOLERANCE
+            reached[moving] = at = self.children[at, above.view("i1")]
             moving = moving[self.feature[at] != LEAF]
         return reached
 

@@ -25,47 +25,73 @@ def collapse(nodes: Nodes) -> None:
 
 def prune(nodes: Nodes, cases: Cases, confidence: float, subtree_raising: bool) -> None:
     """From the leaves up, replace each subtree by a leaf or its larger branch, if no worse."""
-    as_leaf = expected_errors(nodes.counts, confidence)
-    as_tree = as_leaf.copy()
+    pruner = _Pruner(nodes, cases, confidence, subtree_raising)
+    while len(waiting := np.flatnonzero(pruner.waiting)):
+        pruner.judge(waiting[~pruner.waiting[nodes.children[waiting]].any(axis=1)])
 
-    def errors_of_branch(branch: int, extra: np.ndarray) -> float:
-        """Return a branch's expected errors if it also took the rows of its sibling."""
-        leaves, place = np.unique(nodes.descend(cases.values, extra, branch), return_inverse=True)
-        counts = nodes.counts[leaves]
-        np.add.at(counts, (place, cases.labels[extra]), cases.weights[extra])
-        return as_tree[branch] + (expected_errors(counts, confidence) - as_leaf[leaves]).sum()
 
-    # A node is visited twice: going down, when its rows are divided, and again coming up.
-    pending: list[tuple[int, np.ndarray, list[np.ndarray]]] = [
-        (0, np.arange(len(cases.labels)), [])
-    ]
-    while pending:
-        node, rows, sides = pending.pop()
-        children = nodes.children[node]
-        if not sides:
-            counts = cases.counts(rows)
-            if (counts != nodes.counts[node]).any():
-                as_leaf[node] = expected_errors(counts, confidence)
-            nodes.counts[node], as_tree[node] = counts, as_leaf[node]
-            if nodes.feature[node] != LEAF:
-                above = nodes.above(cases.values, rows, node)
-                sides = [rows[~above], rows[above]]
-                pending += [(node, rows, sides), *zip(children, sides, ([], []))]
-            continue
+class _Pruner:
+    """Judges every node whose children are done in one set of array operations."""
 
-        weights = nodes.counts[children].sum(axis=1)
-        larger = int(weights[1] > weights[0] - TOLERANCE)
-        branch = children[larger]
-        kept = as_tree[children].sum()
-        raised = errors_of_branch(branch, sides[1 - larger]) if subtree_raising else np.inf
-        if as_leaf[node] < min(kept, raised) + SIMPLER_BONUS:
-            nodes.feature[node] = LEAF
-        elif raised < kept + SIMPLER_BONUS:
-            for array in (nodes.feature, nodes.threshold, nodes.children):
-                array[node] = array[branch]
-            pending.append((node, rows, []))
-        else:
-            as_tree[node] = kept
+    def __init__(self, nodes: Nodes, cases: Cases, confidence: float, raising: bool) -> None:
+        self._nodes, self._cases = nodes, cases
+        self._confidence, self._raising = confidence, raising
+        self.waiting = np.zeros(len(nodes.feature), bool)
+        """Which nodes have yet to be judged."""
+        self._errors = np.zeros(len(nodes.feature))
+        """Those expected of the subtree of each node that is done."""
+        self._holder = np.zeros(len(cases.labels), int)
+        """For each row, the highest node on its path that is done."""
+        self._begin(np.zeros(1, int), np.arange(len(cases.labels)))
+
+    def judge(self, ready: np.ndarray) -> None:
+        """Keep each of these nodes, make a leaf of it, or put its larger branch in its place."""
+        nodes, children = self._nodes, self._nodes.children[ready]
+        sides = nodes.counts[children]
+        left, right = sides.sum(axis=2).T
+        branch = np.where(right > left - TOLERANCE, children[:, 1], children[:, 0])
+        parents = np.full(len(nodes.feature), LEAF)
+        parents[children] = np.arange(len(ready))[:, None]
+        rows = np.flatnonzero((parents != LEAF)[self._holder])
+        parent = parents[self._holder[rows]]
+
+        nodes.counts[ready] = sides.sum(axis=1)
+        as_leaf = expected_errors(nodes.counts[ready], self._confidence)
+        kept, raised = self._errors[children].sum(axis=1), np.full(len(ready), np.inf)
+        if self._raising:
+            extra = self._holder[rows] != branch[parent]
+            raised = self._errors_with(branch, rows[extra], parent[extra])
+        cut = as_leaf < np.minimum(kept, raised) + SIMPLER_BONUS
+        lifted = ~cut & (raised < kept + SIMPLER_BONUS)
+
+        nodes.feature[ready[cut]] = LEAF
+        for array in (nodes.feature, nodes.threshold, nodes.children):
+            array[ready[lifted]] = array[branch[lifted]]
+        self._errors[ready], self.waiting[ready] = np.where(cut, as_leaf, kept), False
+        self._holder[rows] = ready[parent]
+        if lifted.any():
+            self._begin(ready[lifted], rows[lifted[parent]])
+
+    def _begin(self, tops: np.ndarray, rows: np.ndarray) -> None:
+        """Send the rows that some nodes hold down to the leaves, and have all between judged."""
+        nodes = self._nodes
+        self._holder[rows] = nodes.descend(self._cases.values, rows, self._holder[rows])
+        leaves, counts = self._cases.tally(rows, self._holder[rows])
+        nodes.counts[leaves] = counts
+        self._errors[leaves] = expected_errors(counts, self._confidence)
+        while len(tops := tops[nodes.feature[tops] != LEAF]):
+            self.waiting[tops] = True
+            tops = nodes.children[tops].ravel()
+
+    def _errors_with(self, branches: np.ndarray, rows: np.ndarray, taker: np.ndarray) -> np.ndarray:
+        """Return the branches' expected errors if each row also went to `branches[taker]`."""
+        reached = self._nodes.descend(self._cases.values, rows, branches[taker])
+        leaves, counts = self._cases.tally(rows, reached)
+        counts += self._nodes.counts[leaves]
+        added = expected_errors(counts, self._confidence) - self._errors[leaves]
+        owner = np.empty(len(self._errors), int)
+        owner[reached] = taker
+        return self._errors[branches] + np.bincount(owner[leaves], added, len(branches))
 
 
 def expected_errors(counts: np.ndarray, confidence: float) -> np.ndarray:
