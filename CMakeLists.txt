@@ -3,6 +3,8 @@ project(understudy)
 
 find_package(catkin REQUIRED COMPONENTS message_generation nav_msgs sensor_msgs)
 
+# catkin asks setup.py for --install-layout=deb, which the setuptools of a venv does not know.
+set(SETUPTOOLS_ARG_EXTRA "--install-lib=\"${CMAKE_INSTALL_PREFIX}/${CATKIN_GLOBAL_PYTHON_DESTINATION}\"")
 catkin_python_setup()
 
 add_message_files(FILES
@@ -41,6 +43,7 @@ catkin_install_python(PROGRAMS
   nodes/visualiser
   DESTINATION ${CATKIN_PACKAGE_BIN_DESTINATION}
 )
+catkin_install_python(PROGRAMS bin/understudy DESTINATION ${CATKIN_GLOBAL_BIN_DESTINATION})
 install(DIRECTORY config launch rviz DESTINATION ${CATKIN_PACKAGE_SHARE_DESTINATION})
 
 if(CATKIN_ENABLE_TESTING)

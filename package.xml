@@ -6,6 +6,7 @@
   <maintainer email="maintainers@understudy.invalid">The Understudy maintainers</maintainer>
   <license>BSD-3-Clause</license>
 
+  <!-- The Python libraries are in pyproject.toml; docs/install.md says why. -->
   <buildtool_depend>catkin</buildtool_depend>
   <buildtool_depend>python3-setuptools</buildtool_depend>
   <build_depend>message_generation</build_depend>
@@ -14,8 +15,10 @@
   <depend>sensor_msgs</depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>libosmesa6-dev</exec_depend>
   <exec_depend>message_runtime</exec_depend>
   <exec_depend>python3-tk</exec_depend>
+  <exec_depend>python3-venv</exec_depend>
   <exec_depend>rosgraph</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>roslaunch</exec_depend>

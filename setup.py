@@ -6,5 +6,5 @@ setup(
     version="0.1.0",
     packages=find_packages("src"),
     package_dir={"": "src"},
-    package_data={"": ["*.json", "*.j2", "*.css", "*.js", "share/*/*", "share/*/*/*"]},
+    package_data={"": ["*.*", "share/*/*", "share/*/*/*"]},
 )
