@@ -8,6 +8,7 @@ import time
 import cv2
 import numpy as np
 import pytest
+import rosnode
 import rospy
 from geometry_msgs.msg import Twist
 
@@ -111,13 +112,10 @@ def test_the_users_driver_launch_file_is_started_and_ended(tmp_path):
     </launch>""")
     (tmp_path / "robot.yaml").write_text("{extends: caster, driver_launch: my drivers.launch}")
 
-    def nodes():
-        return subprocess.run(["rosnode", "list"], capture_output=True, text=True).stdout.split()
-
     with Launched("record.launch", sim="false", robot=tmp_path / "robot.yaml", out=tmp_path):
-        until(lambda: "/dt3" in nodes(), "the driver's node")
+        until(lambda: time.sleep(0.1) or "/dt3" in rosnode.get_node_names(), "the driver's node")
         assert rospy.get_param("/dt3_port") == "ttyUSB0"
-    assert "/dt3" not in nodes()
+    assert "/dt3" not in rosnode.get_node_names()
 
 
 def test_a_misspelt_key_ends_the_launch_with_one_line(tmp_path):
