@@ -1,12 +1,15 @@
 """What a seed fixes, whoever runs it and whatever they read."""
 
 import math
+import socket
 
 import numpy as np
 import pytest
 
 from support.episodes import bits
 from understudy.config import load_settings
+from understudy.errors import UnderstudyError
+from understudy.evaluation.trials import trials
 from understudy.messages import Choice, StepId
 from understudy.perception.points import points
 from understudy.policies.camera import MAX_SHIFT, MAX_TURN
@@ -15,6 +18,7 @@ from understudy.sim import perturbation
 from understudy.sim.registry import world_for
 from understudy.sim.rig import SimRig
 from understudy.sim.simulation import Setup, Simulation
+from understudy.sim.workers import Workers
 from understudy.tasks.registry import skill_for
 
 
@@ -90,3 +94,14 @@ def test_a_perturbed_world_differs_in_all_four_ways_and_does_not_tell_tf(simulat
     assert np.allclose(*poses, atol=1e-3)
     assert slopes[1] - slopes[0] == pytest.approx(change.camera_tilt, abs=0.01)
     assert roughness[1] / roughness[0] == pytest.approx(2, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("address", "cause"), [("local", "HOST:PORT"), ("127.0.0.1:{}", "cannot join")]
+)
+def test_a_cluster_that_is_not_there_is_refused_at_once(address, cause):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        workers = Workers(ray=address.format(deaf.getsockname()[1]))
+        with pytest.raises(UnderstudyError, match=cause):
+            list(trials([Setup(load_settings("stepfield"), "forward")], 0, 1, workers))

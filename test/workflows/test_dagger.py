@@ -2,13 +2,14 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import typer
+from typer.testing import CliRunner
 
+from understudy.cli.dagger import dagger
 from understudy.cli.train import train
 from understudy.config import load_settings
 from understudy.datasets.folder import find_episodes
@@ -25,9 +26,10 @@ SETTINGS = load_settings("stepfield", changes={"task": {"step_limit": STEPS}})
 TAKEN = (0, 2)
 
 
-def understudy(*arguments):
-    command = [Path(sys.executable).with_name("understudy"), *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True)
+def run_command(*arguments):
+    app = typer.Typer()
+    app.command()(dagger)
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
 
 
 def seeds(folder):
@@ -85,11 +87,8 @@ def test_skipping_used_seeds_never_reaches_those_of_evaluation(run, tmp_path):
 
 
 def test_a_folder_serves_one_run_and_only_in_the_way_it_began(tmp_path):
-    with (
-        claim(tmp_path, {"--seed": 0}, {"--model": "tre"}),
-        pytest.raises(UnderstudyError, match="another"),
-        claim(tmp_path, {}, {}),
-    ):
+    first, second = claim(tmp_path, {"--seed": 0}, {"--model": "tre"}), claim(tmp_path, {}, {})
+    with first, pytest.raises(UnderstudyError, match="another"), second:
         pass
     with claim(tmp_path, {"--seed": 1}, {"--model": "tree"}):  # Nothing was made, so it may differ.
         (tmp_path / "round-0.json").touch()
@@ -102,14 +101,14 @@ def test_a_folder_serves_one_run_and_only_in_the_way_it_began(tmp_path):
 def test_the_command_passes_on_trains_options_and_replaces_nothing_unasked(run, tmp_path):
     out = tmp_path / "clone.json"
     command = (
-        "dagger", *run.demonstrations, "--start", run.model_path(0), "--into", tmp_path / "rounds",
+        *run.demonstrations, "--start", run.model_path(0), "--into", tmp_path / "rounds",
         "--out", out, "--rounds", 1, "--episodes", 1, "--model", "tree", "--no-mirror", "--json",
     )  # fmt: skip
-    done = understudy(*command)
-    assert done.returncode == 0, done.stderr
-    (only,) = json.loads(done.stdout)["rounds"]
+    (only,) = json.loads(run_command(*command))["rounds"]
     assert (only["episodes"], only["steps"]) == (1, STEPS)
     assert out.read_bytes() == Path(only["model"]).read_bytes()
     assert load_model(out).card.settings.task.mirror == ()
     out.write_text("mine")
-    assert "already exists" in understudy(*command).stderr and out.read_text() == "mine"
+    with pytest.raises(UnderstudyError, match="already exists"):
+        run_command(*command)
+    assert out.read_text() == "mine"

@@ -17,7 +17,7 @@ Episodes = Annotated[int, Option(help="How many episodes.")]
 Seed = Annotated[int, Option(help="The first episode's seed; the others count up from it.")]
 Jobs = Annotated[int, Option(help="Worker processes; 0 means one per core.", min=0)]
 Ray = Annotated[
-    str, Option(metavar="ADDRESS", help="Use the workers of the Ray cluster at this address.")
+    str, Option(metavar="HOST:PORT", help="Use the workers of the Ray cluster at this address.")
 ]
 Difficulty = Annotated[Optional[str], Option(help="easy, standard or hard stepfields.")]
 Field = Annotated[Optional[Path], Option(help="Your own stepfield: a CSV of heights in cm.")]

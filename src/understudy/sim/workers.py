@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import socket
 import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -25,6 +26,7 @@ T = TypeVar("T")
 
 WAVE = 8
 """Episodes for each of Ray's workers at a time, since its back end returns them all at once."""
+KNOCK_TIMEOUT = 10.0
 ONE_THREAD = {"LP_NUM_THREADS": "0", "ORT_INTRA_OP_NUM_THREADS": "1"}
 """For Mesa's renderer and ONNX Runtime. joblib and Ray see to BLAS themselves."""
 
@@ -36,7 +38,7 @@ class Workers:
     jobs: int = 0
     """How many processes, or 0 for one per core. One alone is this process."""
     ray: str = ""
-    """The address of a running Ray cluster, whose cores are then the ones meant."""
+    """The HOST:PORT of a running Ray cluster, whose cores are then the ones meant."""
 
     def run(
         self, work: Callable[[Simulation, int], T], setups: Sequence[Setup], seeds: Sequence[int]
@@ -45,11 +47,9 @@ class Workers:
         batch, calls = _Batch(work, new_episode_name(), os.getpid()), []
         for setup in setups:
             model = find_pilot(setup.policy, setup.settings).model  # Fails before any work.
-            course = setup.settings.task.course
-            files = (model and model.path, course and course.field) if self.ray else ()
             # Ray's back end sends a large argument once, however many calls share it.
-            contents = [Path(file).read_bytes() if file else b"" for file in files]
-            calls += [joblib.delayed(batch.do)(setup, seed, *contents) for seed in seeds]
+            files = (model.path.read_bytes() if model else b"", _field(setup)) if self.ray else ()
+            calls += [joblib.delayed(batch.do)(setup, seed, *files) for seed in seeds]
         if self.ray and calls:
             return self._on_ray(calls)
         jobs = max(min(self.jobs or joblib.cpu_count(), len(calls)), 1)
@@ -66,11 +66,21 @@ class Workers:
                     yield from parallel(calls[first : first + WAVE * jobs])
 
 
+def _field(setup: Setup) -> bytes:
+    """Return the content of the user's own stepfield, checked while it still has their name."""
+    from understudy.sim.caster.table import read_heights  # It loads MuJoCo.
+
+    course = setup.settings.task.course
+    if not (course and course.field):
+        return b""
+    read_heights(Path(course.field))
+    return Path(course.field).read_bytes()
+
+
 @contextmanager
 def _cluster(address: str) -> Iterator[int]:
     """Join a Ray cluster, and yield how many cores it has."""
-    if address == "local":  # Ray would start a cluster that listens on the network.
-        raise UnderstudyError("--ray joins a running cluster; leave it out to use this machine")
+    _knock(address)
     import ray
     from ray.util.joblib import register_ray
 
@@ -90,6 +100,17 @@ def _cluster(address: str) -> Iterator[int]:
         raise UnderstudyError(f"a worker of the Ray cluster at {address} failed: {cause}") from None
     finally:
         ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Raise unless something listens at the address. Ray itself would keep trying for minutes."""
+    host, _, port = address.rpartition(":")
+    if not (host and "/" not in host and port.isdecimal() and int(port) < 2**16):
+        raise UnderstudyError(f"--ray is the HOST:PORT of a running cluster, not {address!r}")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), KNOCK_TIMEOUT).close()
+    except (OSError, UnicodeError) as error:
+        raise UnderstudyError(f"cannot join a Ray cluster at {address}: {error}") from None
 
 
 _worlds: dict[object, World] = {}
