@@ -19,6 +19,8 @@ EDGE, SAME_COLOUR = 25, 0.75
 """In bytes: between two cells of a thumbnail, and on average between two thumbnails."""
 RELIEF = 0.03
 """Metres by which the ground ahead must depart from an even slope."""
+ROCKING = 0.05
+"""Metres by which the ranges of rough ground may change as a stuck robot rocks."""
 MIN_POINTS = 20
 
 
@@ -62,4 +64,5 @@ def range_landmark(snapshot: Snapshot, settings: Settings) -> Landmark | None:
     unevenness = np.abs(z - slope @ np.linalg.lstsq(slope, z, rcond=None)[0])
     if np.quantile(unevenness, 0.9) < RELIEF:
         return None
-    return Landmark(np.where(inside, metres[::stride, ::stride], np.nan), terrain.stuck_threshold)
+    tolerance = max(terrain.stuck_threshold, min(float(unevenness.mean()), ROCKING))
+    return Landmark(np.where(inside, metres[::stride, ::stride], np.nan), tolerance)

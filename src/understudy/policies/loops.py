@@ -123,4 +123,6 @@ class LoopBreaker:
             return "going round in circles"
         if len(names) == 1:
             return f"stalled: {names[0]} changes nothing"
+        if len(names) > 3:
+            return f"dithering among {len(names)} actions"
         return f"oscillating: {', '.join(names)}"

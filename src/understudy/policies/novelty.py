@@ -78,6 +78,7 @@ class Palette(Section):
         """Return the share of a frame that each shade may fill, by flat index."""
         seen, table = np.zeros(SHADES, np.float32), np.zeros(SHADES, np.float32)
         seen.flat[list(self.shares)] = list(self.shares.values())
+        seen[0] = seen.max(axis=0)  # A floor may reach the top of the frame.
         for light in range(SHADES[1]):
             # However long the reach, under half the lightness is another matter: the dark.
             lightest = min(light + self.reach, 2 * light + 1)

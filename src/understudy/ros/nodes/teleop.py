@@ -87,10 +87,10 @@ class Teleop:
         if press == "arm" and (blocker := self._blocker()):
             self._terminal.say(f"> Cannot arm: {blocker}")
         elif press in COMMANDS:
-            self._commands.send(String(press))
             # Armed, the robot waits for the operator's first step, so one press can do both.
-            if press == "takeover" and self._clone_awaits_help():
-                self._commands.send(String("arm"))
+            helping = press == "takeover" and self._clone_awaits_help()
+            for command in (press, "arm") if helping else (press,):
+                self._commands.send(String(command))
             self._on_command(press)
         # A press at any other time is dropped: kept, it would act on a picture nobody had seen.
         elif state and self._awaits_operator(state):
@@ -156,6 +156,8 @@ class Teleop:
             return "Press s to start an episode, or S for a difficult situation."
         if self._clone_awaits_help():
             return f"Stopped: {status.stop}. Press t to take over, or a to let it go on."
+        if is_request_for_help(status.stop) and state.phase != "await_arming":
+            return ""  # The step is still being recorded.
         if status.stop:
             why = "Disarmed" if status.stop == DISARMED else f"Stopped: {status.stop}"
             return f"{why}. Press a to arm."
