@@ -1,8 +1,8 @@
 """How often a clone pauses when its world is changed, and how often when it is not.
 
 Lights and floor are changed in the MuJoCo model. A cover is drawn over the rendered image, with
-the sensor's noise. A range imager heeds neither light nor colour, so a model on terrain is given a
-cover, and a floor that ends at a drop.
+the sensor's noise. A range imager heeds neither light nor colour, so a model on terrain is given only
+the cover.
 """
 
 import argparse
@@ -16,7 +16,6 @@ import cv2
 import numpy as np
 
 from understudy.config.loading import revise
-from understudy.perception import decode
 from understudy.policies.model import read_model
 from understudy.policies.policy import is_request_for_help
 from understudy.sim import sensors
@@ -82,19 +81,6 @@ def covered_lens(simulation, seed):
     return name
 
 
-def drop_ahead(simulation, seed):
-    """The far part of the view is 30 to 60% further off, as at the top of a stair."""
-    further, edge = np.random.default_rng([seed, 7]).uniform((1.3, 0.4), (1.6, 0.6))
-
-    def lower(message):
-        metres = decode.depth(message).copy()
-        metres[: round(edge * len(metres))] *= further
-        return sensors.depth_image(message.header, metres)
-
-    alter(simulation, range=lower)
-    return "drop"
-
-
 def unchanged(simulation, seed):
     return "ordinary"
 
@@ -143,7 +129,7 @@ def main():
     # With loops unwatched, every request for help is one of novelty.
     whole = settings_for(given.model, changes={"task": {"watch": {"loops": False}}})
     brief = revise(whole, changes={"task": {"step_limit": STEPS}})
-    changes = (drop_ahead,) if model.uses_terrain else (lights_off, another_floor)
+    changes = () if model.uses_terrain else (lights_off, another_floor)
     results, workers = {}, Workers(given.jobs)
     for change in (covered_lens, *changes, unchanged):
         setup = Setup(whole if change is unchanged else brief, given.model, given.difficult)

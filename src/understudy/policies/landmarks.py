@@ -15,11 +15,11 @@ from understudy.perception.terrain import in_window, level_points, terrain_of
 THUMBNAIL = (16, 12)
 AHEAD = np.s_[:9, 6:10]
 """Where an edge must shift if the robot drives: not a corridor's sides, nor its own nose."""
-EDGE, SAME_COLOUR = 25, 0.75
-"""In bytes: between two cells of a thumbnail, and on average between two thumbnails."""
+EDGE, SAME_COLOUR = 25, 1.0
+"""In bytes: between two cells of a thumbnail, and RMS between two thumbnails."""
 RELIEF = 0.03
 """Metres by which the ground ahead must depart from an even slope."""
-ROCKING = 0.05
+ROCKING = 0.065
 """Metres by which the ranges of rough ground may change as a stuck robot rocks."""
 MIN_POINTS = 20
 
@@ -30,15 +30,15 @@ class Landmark:
 
     pixels: np.ndarray
     tolerance: float
-    """The mean change within which a view is the same."""
+    """The RMS change within which a view is the same."""
 
     def matches(self, other: Landmark) -> bool:
         """Whether the robot seems not to have moved between the two."""
         if self.pixels.shape != other.pixels.shape:
             return False
-        changes = np.abs(self.pixels - other.pixels)
+        changes = np.square(self.pixels - other.pixels)
         changes = changes[~np.isnan(changes)]
-        return len(changes) >= MIN_POINTS and bool(changes.mean() < self.tolerance)
+        return len(changes) >= MIN_POINTS and bool(changes.mean() < self.tolerance**2)
 
 
 def image_landmark(frame: np.ndarray) -> Landmark | None:
@@ -64,5 +64,5 @@ def range_landmark(snapshot: Snapshot, settings: Settings) -> Landmark | None:
     unevenness = np.abs(z - slope @ np.linalg.lstsq(slope, z, rcond=None)[0])
     if np.quantile(unevenness, 0.9) < RELIEF:
         return None
-    tolerance = max(terrain.stuck_threshold, min(float(unevenness.mean()), ROCKING))
+    tolerance = max(terrain.stuck_threshold, min(1.3 * float(unevenness.mean()), ROCKING))
     return Landmark(np.where(inside, metres[::stride, ::stride], np.nan), tolerance)

@@ -96,7 +96,7 @@ class LoopBreaker:
             moves = not action.special and (action.linear or action.angular)
             safe = score > 0 or not action.linear or (action.linear < 0 and came_forward)
             if name != choice.action and moves and safe and not (blind and action.linear > 0):
-                ranks[name] = -score, abs(action.linear)
+                ranks[name] = -score, bool(action.linear), abs(action.linear * action.angular)
         return sorted(ranks, key=ranks.__getitem__)
 
     def _same_place(self, then: _Visit, now: _Visit) -> bool:

@@ -20,10 +20,13 @@ FEATURE_TOPICS = ("features/terrain", "features/stuck")
 def propose(node: Node) -> None:
     pilot = find_pilot(node.param("model", "expert"), launch.receive(node).settings)
     model = pilot.model
-    # A launch file cannot look inside a model, so it starts both nodes, and one of them leaves.
-    if model and node.name != ("tree_policy" if model.uses_terrain else "resnet_policy"):
+    # A launch file cannot look inside a model. It may start both nodes, under one name for their
+    # heartbeat, and then the wrong one leaves.
+    shared = node.param("policy_node", node.name)
+    fitting = "tree_policy" if model and model.uses_terrain else "resnet_policy"
+    if model and node.name not in (shared, fitting):
         return
-    node.name = node.param("policy_node", node.name)
+    node.name = shared
     policy = pilot.policy
     topics = FEATURE_TOPICS if model and isinstance(model.card.inputs, TerrainInputs) else ()
     inlets = [node.inlet(topic, Features) for topic in topics]
