@@ -1,8 +1,8 @@
 """How often a clone pauses when its world is changed, and how often when it is not.
 
 Lights and floor are changed in the MuJoCo model. A cover is drawn over the rendered image, with
-the sensor's noise. A range imager heeds neither light nor colour, so a model on terrain is given only
-the cover.
+the sensor's noise. A range imager heeds neither light nor colour, so a model on terrain is given
+only the cover.
 """
 
 import argparse
