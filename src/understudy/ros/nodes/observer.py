@@ -32,6 +32,8 @@ def observe(node: Node) -> None:
         state, now = loop.latest, rospy.get_time()
         if state and (state.turn != asked or now < since):
             asked, since = state.turn, now
+            if state.phase != "observe":
+                continue  # Other nodes are in a hurry, and the sensors can wait for the next tick.
         try:
             if now == 0:
                 raise UnderstudyError("/use_sim_time is set, but nothing publishes /clock")
