@@ -7,7 +7,7 @@ import pytest
 from support.scenes import FOCAL, HEIGHT, MAST, WIDTH, cloud_message, pinhole_rays
 from understudy.errors import UnderstudyError
 from understudy.messages import Reading, header
-from understudy.perception.points import points, ranges
+from understudy.perception.points import Scan, points, ranges
 from understudy.sim.sensors import camera_info, depth_image
 
 METRES = np.random.default_rng(0).uniform(0.5, 2, (HEIGHT, WIDTH)).round(3)
@@ -88,3 +88,12 @@ def test_a_binned_region_of_the_sensor_gives_the_points_of_that_region():
 def test_a_reading_that_cannot_be_placed_is_refused_with_its_cause(message, info, cause):
     with pytest.raises(UnderstudyError, match=cause):
         points(Reading(message, info=info))
+
+
+@pytest.mark.parametrize("message", [IMAGE, CLOUD])
+@pytest.mark.parametrize("rows", [slice(3, 4), slice(20, 50), np.arange(HEIGHT) % 7 == 3, slice(0)])
+def test_part_of_a_scan_is_that_part_of_the_whole(message, rows):
+    scan = Scan.of(Reading(message, MAST, INFO))
+    part = scan.crop(rows, slice(4, 30))
+    np.testing.assert_array_equal(part.place(MAST[:3]), scan.place(MAST[:3])[:, rows, 4:30])
+    np.testing.assert_array_equal(part.ranges(), scan.ranges()[rows, 4:30])

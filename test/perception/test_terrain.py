@@ -157,7 +157,7 @@ def test_no_pixel_in_the_window_is_passed_over_whatever_its_neighbours(seed, kin
     metres[strays] = random.choice([0, 0.3, 0.9, 2, 65.535], strays.sum())
     stamp = header(1, "optical")
     info, image = camera_info(stamp, 90, rows, 40.0), depth_image(stamp, metres)
-    info.D[0] = 0.1
+    info.D[0] = 0.1 * (seed % 2)
     if kind == "32FC1":
         data = np.where(metres > 9, np.inf, metres).astype("<f4").view("u1").ravel()
         image = replace(image, encoding=kind, step=4 * 90, data=data)

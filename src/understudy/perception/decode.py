@@ -77,8 +77,9 @@ def as_metres(samples: np.ndarray) -> np.ndarray:
     (REP 117's too near and too far) are no measurement.
     """
     if samples.dtype.kind == "u":
-        metres = samples / np.float32(1000)
-        metres[samples == 0] = np.nan
+        metres = samples.astype(np.float32)
+        metres /= 1000
+        metres[metres == 0] = np.nan
         return metres
     with np.errstate(over="ignore", invalid="ignore"):
         metres = samples.astype(np.float32)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -33,18 +34,38 @@ class Scan:
         """Read a cloud or a depth image."""
         if isinstance(reading.message, PointCloud2):
             planes = _cloud_planes(reading.message)
-            return cls(Rays(planes), np.ones_like(planes[0]))
+            return cls(Rays(tuple(planes)), np.ones_like(planes[0]))
         samples = depth_samples(reading.message)
         height, width = samples.shape
         return cls(camera_rays(reading.info, width, height), samples)
 
-    def crop(self, rows: slice, columns: slice) -> Scan:
-        """Return a rectangle of pixels."""
-        return Scan(Rays(self.rays.planes[:, rows, columns]), self.samples[rows, columns])
+    @cached_property
+    def depths(self) -> np.ndarray:
+        """H×W float32 metres, NaN where there is no measurement."""
+        return as_metres(self.samples)
 
-    def sensed(self) -> np.ndarray:
-        """Return 3×H×W float32 metres in the sensor's frame, NaN where there is no measurement."""
-        return self.rays.planes * as_metres(self.samples)
+    def crop(self, rows: slice | np.ndarray, columns: slice = slice(None)) -> Scan:
+        """Return the pixels of some rows and columns."""
+        return Scan(self.rays.crop(rows, columns), self.samples[rows, columns])
+
+    def place(self, transform: np.ndarray) -> np.ndarray:
+        """Return K×H×W float32: K rows of a 4×4 transform, applied to every point.
+
+        All points here are stored as planes, even behind an H×W×3 view. Work on one coordinate
+        then runs over contiguous memory, which is several times faster.
+        """
+        x, y, z = self.rays.axes
+        placed = np.empty((len(transform), *self.samples.shape), np.float32)
+        for plane, (a, b, c, offset) in zip(placed, transform.astype(np.float32)):
+            np.add(a * x, b * y + c * z, out=plane)
+            plane *= self.depths
+            plane += offset
+        return placed
+
+    def ranges(self) -> np.ndarray:
+        """Return H×W float32 metres from the sensor along each ray, NaN where there is none."""
+        x, y, z = self.rays.axes
+        return np.sqrt(x * x + (y * y + z * z)) * self.depths
 
     def region(self, transform: np.ndarray, limits: np.ndarray) -> tuple[slice, slice]:
         """Return rows and columns outside which no point, once placed, is within K×2 limits.
@@ -67,8 +88,7 @@ class Scan:
     def _tile_depths(self) -> tuple[np.ndarray, np.ndarray]:
         """Return each tile's least and greatest depth in metres, NaN if it has none."""
         if self.samples.dtype.kind != "u":
-            metres = as_metres(self.samples)
-            return reduce_tiles(np.fmin, metres), reduce_tiles(np.fmax, metres)
+            return reduce_tiles(np.fmin, self.depths), reduce_tiles(np.fmax, self.depths)
         # Zero is no measurement. Less one, it wraps round to the top, out of the way.
         least = reduce_tiles(np.minimum, self.samples - 1) + 1
         return as_metres(least), as_metres(reduce_tiles(np.maximum, self.samples))
@@ -76,35 +96,20 @@ class Scan:
 
 def points(reading: Reading) -> np.ndarray:
     """Return H×W×3 float32 metres in the base frame, NaN where there is no measurement."""
-    return place(reading.pose[:3], Scan.of(reading).sensed()).transpose(1, 2, 0)
+    return Scan.of(reading).place(reading.pose[:3]).transpose(1, 2, 0)
 
 
 def ranges(reading: Reading) -> np.ndarray:
     """Return H×W float32 metres from the sensor along each ray, NaN where there is none."""
-    return lengths(Scan.of(reading).sensed())
+    return Scan.of(reading).ranges()
 
 
 def rotate(rotation: np.ndarray, xyz: np.ndarray) -> np.ndarray:
     """Return H×W×3 float32 points turned by a 3×3 rotation."""
-    return place(rotation @ np.eye(3, 4), xyz.transpose(2, 0, 1)).transpose(1, 2, 0)
-
-
-def place(transform: np.ndarray, planes: np.ndarray) -> np.ndarray:
-    """Return K×H×W float32: K rows of a 4×4 transform, applied to 3×H×W points.
-
-    All points here are stored as three planes, x, y and z, even behind an H×W×3 view. Work on one
-    coordinate then runs over contiguous memory, which is several times faster.
-    """
+    planes = xyz.transpose(2, 0, 1)
     # Row by row, which BLAS does faster than a product with so thin a matrix.
-    each = transform.astype(np.float32)[:, None]
-    placed = each[..., :3] @ planes.reshape(3, planes[0].size)
-    placed += each[..., 3:]
-    return placed.reshape(len(transform), *planes.shape[1:])
-
-
-def lengths(planes: np.ndarray) -> np.ndarray:
-    """Return the length of each of 3×H×W vectors."""
-    return np.sqrt(np.einsum("i...,i...", planes, planes))
+    turned = rotation.astype(np.float32)[:, None] @ planes.reshape(3, -1)
+    return turned.reshape(planes.shape).transpose(1, 2, 0)
 
 
 def _cloud_planes(cloud: PointCloud2) -> np.ndarray:

@@ -20,17 +20,32 @@ COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidi
 class Rays:
     """Each pixel's point at depth 1, in the sensor's frame."""
 
-    planes: np.ndarray
-    """3×H×W float32."""
+    axes: tuple[np.ndarray, ...]
+    """x, y and z as float32, each of which broadcasts to H×W.
+
+    With no distortion they are one row, one column and one number, and cost next to nothing.
+    """
+
+    @cached_property
+    def planes(self) -> np.ndarray:
+        """All of them, as a read-only 3×H×W."""
+        planes = np.array(np.broadcast_arrays(*self.axes))
+        planes.flags.writeable = False
+        return planes
 
     @cached_property
     def tile_boxes(self) -> tuple[np.ndarray, np.ndarray]:
         """The centre and half size of a box around each tile's rays: two of 3×rows×columns."""
         low, high = (
-            np.array([reduce_tiles(extreme, plane) for plane in self.planes], float)
+            np.array(np.broadcast_arrays(*(reduce_tiles(extreme, a) for a in self.axes)), float)
             for extreme in (np.fmin, np.fmax)
         )
         return (high + low) / 2, (high - low) / 2
+
+    def crop(self, rows: slice | np.ndarray, columns: slice) -> Rays:
+        """Return those of some rows and columns."""
+        part = (axis[rows] if len(axis) > 1 else axis for axis in self.axes)
+        return Rays(tuple(axis[:, columns] if axis.shape[1] > 1 else axis for axis in part))
 
 
 def rays(info: CameraInfo | None, width: int, height: int) -> np.ndarray:
@@ -63,13 +78,11 @@ def _rays(
     width: int, height: int, pinhole: tuple[float, ...], model: str, distortion: tuple[float, ...]
 ) -> Rays:
     fx, fy, cx, cy = pinhole
-    xy = np.dstack(np.meshgrid((np.arange(width) - cx) / fx, (np.arange(height) - cy) / fy))
+    x, y = np.meshgrid((np.arange(width) - cx) / fx, (np.arange(height) - cy) / fy, sparse=True)
     if any(distortion) or model == "equidistant":
-        xy = _undistort(xy.reshape(-1, 1, 2), model, np.array(distortion)).reshape(xy.shape)
-    result = np.ones((3, height, width), np.float32)
-    result[:2] = np.moveaxis(xy, -1, 0)
-    result.flags.writeable = False
-    return Rays(result)
+        xy = np.dstack(np.broadcast_arrays(x, y)).reshape(-1, 1, 2)
+        x, y = _undistort(xy, model, np.array(distortion)).T.reshape(2, height, width)
+    return Rays(tuple(np.array(axis, np.float32, order="C") for axis in (x, y, [[1]])))
 
 
 def _undistort(xy: np.ndarray, model: str, distortion: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from understudy.errors import UnderstudyError
 from understudy.messages import Features, Reading, Snapshot
 from understudy.perception.attitude import roll_pitch
 from understudy.perception.geometry import rotation_matrix
-from understudy.perception.points import Scan, lengths, place
+from understudy.perception.points import Scan, rotate
 
 CELLS = tuple(f"{a}_{b}" for a in ("near", "mid", "far") for b in ("left", "centre", "right"))
 GROUND_NAMES = (
@@ -82,15 +82,14 @@ class Look:
         self._scan, self._body, self._window = Scan.of(reading), body, window
         self.roll_pitch = roll_pitch(imu)
         self._to_base = reading.pose[:3]
-        self._to_level = rotation_matrix(*self.roll_pitch) @ self._to_base
+        self._levelling = rotation_matrix(*self.roll_pitch)
 
     @cached_property
     def points(self) -> np.ndarray:
         """H×W×3 float32 in the level frame, NaN where invalid or on the robot's own body."""
-        sensed = self._scan.sensed()
-        level = place(self._to_level, sensed)
-        np.copyto(level, np.nan, where=~self._off_body(sensed, ~np.isnan(level[2])))
-        return _read_only(level.transpose(1, 2, 0))
+        base = self._scan.place(self._to_base)
+        np.copyto(base, np.nan, where=~self._off_body(self._scan, ~np.isnan(base[2])))
+        return _read_only(rotate(self._levelling, base.transpose(1, 2, 0)))
 
     @cached_property
     def ground(self) -> Ground:
@@ -106,8 +105,8 @@ class Look:
         region, _, inside = self._ahead
         if earlier is None or earlier._scan.samples.shape != self._scan.samples.shape:
             return np.empty(0)
-        now, then = self._scan.crop(*region).sensed(), earlier._scan.crop(*region).sensed()
-        changes = lengths(now) - lengths(then)
+        now, then = self._scan.crop(*region), earlier._scan.crop(*region)
+        changes = now.ranges() - then.ranges()
         return changes[earlier._off_body(then, inside & ~np.isnan(changes))]
 
     @cached_property
@@ -116,24 +115,24 @@ class Look:
 
         The window is a small part of most images, and the rest need never be placed.
         """
-        window = self._window
-        region = self._scan.region(self._to_level[:2], np.array([window.x, window.y]))
-        sensed = self._scan.crop(*region).sensed()
-        level = place(self._to_level, sensed)
-        inside = self._off_body(sensed, _in_window(level, window))
+        window, to_level = self._window, self._levelling @ self._to_base
+        region = self._scan.region(to_level[:2], np.array([window.x, window.y]))
+        part = self._scan.crop(*region)
+        level = part.place(to_level)
+        inside = self._off_body(part, _in_window(level, window))
         if not inside.any():
             raise _empty_window(self.points, window)
         return region, level, inside
 
-    def _off_body(self, sensed: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        """Clear the robot's body from an H×W mask of 3×H×W sensed points, and return the mask."""
-        (x,) = place(self._to_base[:1], sensed)
+    def _off_body(self, scan: Scan, chosen: np.ndarray) -> np.ndarray:
+        """Clear the robot's body from an H×W mask of a scan's pixels, and return the mask."""
+        (x,) = scan.place(self._to_base[:1])
         for box in self._body:
             # Little of the ground ahead is alongside the robot, so few rows need y and z.
             alongside = chosen & _between(x, box.x)
             rows = alongside.any(axis=1)
             if rows.any():
-                y, z = place(self._to_base[1:], sensed[:, rows])
+                y, z = scan.crop(rows).place(self._to_base[1:])
                 chosen[rows] &= ~(alongside[rows] & _between(y, box.y) & _between(z, box.z))
         return chosen
 
@@ -211,7 +210,7 @@ def _describe(planes: list[np.ndarray], window: Window) -> Ground:
     left = window.y[1] - CENTRES * (window.y[1] - window.y[0])
     heights = means - (plane[0] * ahead[:, None] + plane[1] * left + plane[2])
     cells = heights.reshape(3, SUBCELLS, 3, SUBCELLS).swapaxes(1, 2).reshape(9, SUBCELLS, SUBCELLS)
-    coverage = np.isfinite(cells).mean(axis=(1, 2))
+    coverage = np.isfinite(cells).reshape(9, -1).sum(axis=1) / SUBCELLS**2
     obstacles = np.where(coverage[:, None] > 0, _obstacles(cells), (MIDDLE, MIDDLE, 0.0))
     return Ground(plane, obstacles, coverage)
 
