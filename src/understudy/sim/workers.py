@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import socket
 import tempfile
@@ -85,7 +86,7 @@ def _cluster(address: str) -> Iterator[int]:
     from ray.util.joblib import register_ray
 
     try:
-        ray.init(address, logging_level="ERROR", log_to_driver=False)
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, RuntimeError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise UnderstudyError(f"cannot join a Ray cluster at {address}: {cause}") from None
