@@ -21,7 +21,7 @@ from understudy.messages import Reading, Snapshot, StepId
 from understudy.perception.terrain import level_points, terrain_features
 from understudy.robots.state import Command
 from understudy.sim import sensors
-from understudy.sim.camera import Camera
+from understudy.sim.camera import Renderer
 from understudy.sim.caster.noise import noisy_depth
 from understudy.sim.caster.world import CasterWorld
 
@@ -34,11 +34,12 @@ AGREEMENT = 1e-4
 def drive():
     """Return a snapshot from every third second of a drive onto the field."""
     world, random = CasterWorld(load_settings("stepfield")), np.random.default_rng(0)
-    camera, snapshots = Camera(world.chassis.model, "range", WIDTH, HEIGHT), []
+    camera, snapshots = Renderer(world.chassis.model, WIDTH, HEIGHT), []
     for step in range(FRAMES):
         small = world.read("range")
-        stamp, metres = small.message.header, noisy_depth(camera.depth(world.chassis.data), random)
-        info = sensors.camera_info(stamp, WIDTH, HEIGHT, camera.focal)
+        _, true_depth = camera.render(world.chassis.data, "range")
+        stamp, metres = small.message.header, noisy_depth(true_depth, random, scale=1.0)
+        info = sensors.camera_info(stamp, WIDTH, HEIGHT, camera.focal("range"))
         reading = Reading(sensors.depth_image(stamp, metres), small.pose, info)
         snapshots.append(
             Snapshot(StepId("", step), 0, {"range": reading, "imu": world.read("imu")})

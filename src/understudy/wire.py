@@ -24,7 +24,6 @@ SLOTS = {
 """The field of msg/Reading.msg that holds each type."""
 
 
-@lru_cache(maxsize=None)
 def type_name(cls: type) -> str:
     """Return the ROS 1 name of a message class, ours or a standard one: "sensor_msgs/Image"."""
     return getattr(cls, "__msgtype__", f"understudy/{cls.__name__}").replace("/msg/", "/")
@@ -67,13 +66,6 @@ def _store() -> Typestore:
     return store
 
 
-@lru_cache(maxsize=None)
-def _fields(cls: type) -> tuple[dataclasses.Field[Any], ...]:
-    """Return the fields of one of understudy.messages; none for any other class."""
-    ours = dataclasses.is_dataclass(cls) and not hasattr(cls, "__msgtype__")
-    return dataclasses.fields(cls) if ours else ()
-
-
 def _key(name: str) -> str:
     return name.replace("/", "/msg/")
 
@@ -87,10 +79,10 @@ def _to_ros(value: Any) -> Any:
         readings = [_reading_to_ros(*item) for item in value.readings.items()]
         fields = {**vars(value), "id": _to_ros(value.id), "readings": readings}
         return _ours("Snapshot", **fields)
-    if not (own := _fields(type(value))):
+    if not dataclasses.is_dataclass(value) or hasattr(value, "__msgtype__"):
         return value
     fields = {}
-    for field in own:
+    for field in dataclasses.fields(value):
         item = getattr(value, field.name)
         numeric = field.type == "tuple[float, ...]"
         fields[field.name] = np.array(item, dtype=float) if numeric else _to_ros(item)
@@ -115,7 +107,7 @@ def _from_ros(value: Any) -> Any:
     if package != "understudy":
         return value
     cls = getattr(messages, name)
-    fields = {f.name: _from_ros(getattr(value, f.name)) for f in _fields(cls)}
+    fields = {f.name: _from_ros(getattr(value, f.name)) for f in dataclasses.fields(cls)}
     if cls is Snapshot:
         fields["readings"] = {each.stream: _reading_from_ros(each) for each in value.readings}
     return cls(**fields)

@@ -55,7 +55,8 @@ def grow(cases: Cases, min_cases: float) -> Nodes:
 
 def _take_batch(pending: list[tuple[int, int, np.ndarray]]) -> dict[int, np.ndarray]:
     """Remove the largest nodes from the heap, and return their orders."""
-    largest, batch = pending[0][2], {}
+    largest = pending[0][2]
+    batch: dict[int, np.ndarray] = {}
     room = max(BATCH // largest.size, 1)
     while pending and len(batch) < room and pending[0][2].size >= LEAST_FILL * largest.size:
         _, node, order = heapq.heappop(pending)
