@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from understudy.config import Settings
-from understudy.messages import ActionResult, Driver, Outcome, Proposal, Snapshot
+from understudy.messages import ActionResult, Choice, Driver, Outcome, Proposal, Snapshot
 
 DEMONSTRATORS = ("teleop", "expert")
 DIFFICULT = "difficult"
@@ -53,15 +53,20 @@ class Step:
         return self.result.action if self.result else ""
 
     @property
-    def label(self) -> str:
-        """What a demonstrator chose here, or empty. A clone's own actions are never labels."""
+    def lesson(self) -> Choice | None:
+        """What a demonstrator chose here, if one did. A clone's own choices are never lessons."""
         if self.driver in DEMONSTRATORS and self.result and not self.action:
-            return ""  # The executor refused it, so it is nothing to learn.
+            return None  # The executor refused it, so it is nothing to learn.
         for source in DEMONSTRATORS:
             for proposal in self.proposals:
                 if proposal.source == source and proposal.choice.action:
-                    return proposal.choice.action
-        return ""
+                    return proposal.choice
+        return None
+
+    @property
+    def label(self) -> str:
+        """The lesson's action, or empty."""
+        return self.lesson.action if self.lesson else ""
 
 
 @dataclass(frozen=True)

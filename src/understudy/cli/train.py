@@ -21,11 +21,12 @@ if TYPE_CHECKING:
     from understudy.policies.model import Model
 
 ON_FEATURES = ("tree", "forest", "svm", "bayes")
-MODELS = (*ON_FEATURES, "resnet18")
+MODELS = (*ON_FEATURES, "map", "resnet18")
 OWN_OPTIONS = {
     "without": ON_FEATURES,
     **dict.fromkeys(("min_leaf", "confidence"), ("tree",)),
-    **dict.fromkeys(("view", "depth", "size", "epochs", "pretrained"), ("resnet18",)),
+    **dict.fromkeys(("view", "depth", "size", "pretrained"), ("resnet18",)),
+    "epochs": ("map", "resnet18"),
 }
 """The models that take each option."""
 
@@ -36,7 +37,11 @@ Folders = Annotated[
 ]
 Seed = Annotated[int, Option(help="Fixes the held-out episodes and all chance.", min=0, max=2**32)]
 Kind = Annotated[
-    str, Option(help="tree, forest, svm or bayes (on terrain features), or resnet18 (on images).")
+    str,
+    Option(
+        help="tree, forest, svm or bayes (on the 34 terrain features), "
+        "map (on the remembered ground), or resnet18 (on images)."
+    ),
 ]
 Mirror = Annotated[bool, Option(help="Also learn each step's mirror image, if the task has one.")]
 Without = Annotated[
@@ -51,7 +56,9 @@ Confidence = Annotated[
 View = Annotated[Optional[str], _resnet(help="The task's camera: first (the default) or third.")]
 Depth = Annotated[bool, _resnet("--depth", help="Add depth as a fourth channel.")]
 Size = Annotated[Optional[str], _resnet(help="The input's HEIGHTxWIDTH; 96x128 by default.")]
-Epochs = Annotated[Optional[int], _resnet(help="Passes over the data; 10 by default.", min=1)]
+Epochs = Annotated[
+    Optional[int], Option(help="Passes over the data: 20 for map, 10 for resnet18.", min=1)
+]
 Pretrained = Annotated[
     Optional[str], _resnet(help="A Hugging Face model, or a folder, with a model.safetensors.")
 ]
@@ -117,6 +124,10 @@ def train(
         from understudy.training.classic import train_classic
 
         out = train_classic(model, source, out, seed, overwrite, reporter, **recipe)
+    elif model == "map":
+        from understudy.training.lane.train import train_map
+
+        out = train_map(source, out, seed, overwrite, reporter, **recipe)
     else:
         from understudy.training.resnet import Recipe, train_resnet
 

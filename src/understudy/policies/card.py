@@ -37,6 +37,18 @@ class TerrainInputs(Section):
         return (len(self.names),)
 
 
+class MapInputs(Section):
+    """The outlook: the remembered ground about the robot, and the robot's trail."""
+
+    type: Literal["map"] = "map"
+    size: PositiveInt
+
+    @property
+    def shape(self) -> tuple[int]:
+        """The length of the vector."""
+        return (self.size,)
+
+
 class Crop(Section):
     """The floor that a frame covers, in metres about the robot, whose heading points up it."""
 
@@ -81,11 +93,15 @@ class ImageInputs(Section):
 
 def _type_of(inputs: Any) -> str:
     kind = inputs.get("type") if isinstance(inputs, dict) else getattr(inputs, "type", None)
-    return "image" if kind == "image" else "terrain"
+    return kind if kind in ("image", "map") else "terrain"
 
 
 Inputs = Annotated[
-    Union[Annotated[TerrainInputs, Tag("terrain")], Annotated[ImageInputs, Tag("image")]],
+    Union[
+        Annotated[TerrainInputs, Tag("terrain")],
+        Annotated[MapInputs, Tag("map")],
+        Annotated[ImageInputs, Tag("image")],
+    ],
     Discriminator(_type_of),
 ]
 
@@ -168,7 +184,7 @@ class Card(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Card:
-        if isinstance(self.inputs, TerrainInputs) and self.settings.task.terrain is None:
+        if not isinstance(self.inputs, ImageInputs) and self.settings.task.terrain is None:
             raise ValueError("a model on terrain features needs the task's terrain settings")
         if self.novelty and not self.novelty.fits(self.inputs.shape):
             raise ValueError("the novelty score does not fit the inputs")
@@ -190,7 +206,8 @@ class Card(Section):
         if isinstance(self.inputs, ImageInputs):
             return self.inputs.streams
         assert self.settings.task.terrain
-        return self.settings.task.terrain.stream, "imu"
+        odometry = ["odometry"] if isinstance(self.inputs, MapInputs) else []
+        return self.settings.task.terrain.stream, "imu", *odometry
 
 
 def task_difference(ours: Settings, theirs: Settings) -> str:

@@ -10,7 +10,8 @@ from understudy.config.task import Watch
 from understudy.errors import UnderstudyError
 from understudy.messages import Choice, Snapshot
 from understudy.perception.encoder import TerrainEncoder
-from understudy.policies.card import ImageInputs
+from understudy.perception.lane.outlook import Outlook
+from understudy.policies.card import ImageInputs, MapInputs
 from understudy.policies.frames import frame
 from understudy.policies.landmarks import Landmark, image_landmark, range_landmark
 from understudy.policies.loops import LoopBreaker
@@ -65,6 +66,8 @@ def _encoder(model: Model) -> Callable[[Snapshot], np.ndarray]:
     inputs = model.card.inputs
     if isinstance(inputs, ImageInputs):
         return lambda snapshot: frame(snapshot, inputs)
+    if isinstance(inputs, MapInputs):
+        return Outlook(model.card.settings).update
     encoder = TerrainEncoder(model.card.settings)
 
     def encode(snapshot: Snapshot) -> np.ndarray:

@@ -111,7 +111,9 @@ class Model(ModelFile):
     def vector(self, features: Mapping[str, float]) -> np.ndarray:
         """Return the features that the model takes, in its order."""
         if not isinstance(self.card.inputs, TerrainInputs):
-            raise UnderstudyError(f"{self.path} decides on images, not on terrain features")
+            raise UnderstudyError(
+                f"{self.path} decides on the {self.card.inputs.type}, not on terrain features"
+            )
         for name in self.card.inputs.names:
             if not math.isfinite(features.get(name, math.nan)):
                 raise UnderstudyError(f"{self.path} needs a finite value for the feature {name}")

@@ -1,6 +1,6 @@
 """A scripted driver that maps the lane from its range images, and takes the safest action.
 
-Its network comes from scripts/fit_stepfield_expert.py, and holds only for the simulated CASTER
+Its network comes from scripts/stepfield_expert/fit.py, and holds only for the simulated CASTER
 with the shipped actions.
 """
 
@@ -20,8 +20,6 @@ ACTIONS = (
     "forward", "forward_left", "forward_right", "spin_left", "spin_right",
     "reverse", "reverse_left", "reverse_right",
 )  # fmt: skip
-TEMPERATURE = 0.02
-"""An action's score falls by a factor of e for each so much chance of crossing that it costs."""
 
 
 class StepfieldExpert:

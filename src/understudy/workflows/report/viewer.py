@@ -119,9 +119,9 @@ def _trained_on(episode: Episode, model: Model | None) -> bool:
     if model is None:
         return False
     training, name = model.card.training, episode.header.name
-    # A model on terrain is fitted again to every episode once validated. A ResNet is not.
+    # A model on the features is fitted again to every episode once validated. A network is not.
     held_out = training.validation.episodes if training.validation else ()
-    return name in training.episodes and (model.uses_terrain or name not in held_out)
+    return name in training.episodes and (not training.curves or name not in held_out)
 
 
 def _recorded_choice(step: Step) -> Choice | None:
