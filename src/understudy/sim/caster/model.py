@@ -39,7 +39,9 @@ def build(rows: int, columns: int) -> mujoco.MjModel:
     return mujoco.MjModel.from_xml_string(f"""
 <mujoco model="caster">
   <compiler angle="radian"/>
-  <option timestep="{TIMESTEP}" integrator="implicitfast" cone="elliptic" tolerance="1e-6"/>
+  <option timestep="{TIMESTEP}" integrator="implicitfast" cone="elliptic" tolerance="1e-6">
+    <flag island="disable"/>
+  </option>
   <statistic extent="2" center="1 0 0"/>
   <visual>
     <quality offsamples="0" shadowsize="0" numquads="1" numslices="16" numstacks="2"/>
@@ -89,15 +91,31 @@ def build(rows: int, columns: int) -> mujoco.MjModel:
 
 def set_heights(model: mujoco.MjModel, heights: np.ndarray) -> None:
     """Sink the posts into the floor until they stand `heights` tall, and stain them to match."""
-    # Posts only ever sink, so the bounding volumes made by the compiler stay valid above ground.
     first = model.geom("post_0_0").id
     posts, tall = slice(first, first + heights.size), heights.ravel()
     model.geom_pos[posts, 2] = np.where(tall > 0, tall, -0.01) - TALLEST_POST / 2
+    _refit(model, posts)
     pine, walnut = np.array([0.95, 0.83, 0.62]), np.array([0.5, 0.28, 0.14])
     grain = np.random.default_rng(0).uniform(0.94, 1.03, (tall.size, 1))
     model.geom_rgba[posts, :3] = grain * (
         pine + np.outer(tall.clip(max=0.36) / 0.36, walnut - pine)
     )
+
+
+def _refit(model: mujoco.MjModel, posts: slice) -> None:
+    """Sink the world's bounding boxes with its posts, or every post under the robot is tested."""
+    nodes = slice(model.body_bvhnum[0])
+    boxes, geoms = model.bvh_aabb[nodes], model.bvh_nodeid[nodes]
+    children, depths = model.bvh_child[nodes], model.bvh_depth[nodes]
+    sunk = (geoms >= posts.start) & (geoms < posts.stop)
+    boxes[sunk, 2] = model.geom_pos[geoms[sunk], 2]
+    bottoms, tops = boxes[:, 2] - boxes[:, 5], boxes[:, 2] + boxes[:, 5]
+    for depth in range(depths.max(), -1, -1):
+        inner = (depths == depth) & (geoms < 0)
+        bottoms[inner], tops[inner] = bottoms[children[inner]].min(1), tops[children[inner]].max(1)
+    # The floor's box is 1e10 m deep, and its top would not survive the sums.
+    small = tops - bottoms < 10
+    boxes[small, 2], boxes[small, 5] = (tops + bottoms)[small] / 2, (tops - bottoms)[small] / 2
 
 
 def track_velocities(model: mujoco.MjModel) -> np.ndarray:
