@@ -169,7 +169,8 @@ def test_mixed_precision_follows_the_curves_of_float32(source, monkeypatch, prec
         trainer = new_trainer(source, net, replace(RECIPE, peak_rate=0.01))
         losses[each] = [trainer.run_epoch(Listener()).training_loss for _ in range(3)]
     assert used == {torch.float32, precision} and losses[precision][-1] < losses[precision][0] / 2
-    assert losses[precision] == pytest.approx(losses[torch.float32], rel=0.15)
+    # float16 lags a little, as its first steps are skipped while the loss's scale settles.
+    assert losses[precision] == pytest.approx(losses[torch.float32], rel=0.25)
 
 
 def train_as_one_of_two(source, out, interrupted):
