@@ -18,6 +18,7 @@ from understudy.policies.policy import Policy
 from understudy.tasks.registry import skill_for
 
 SCRIPTED = ("expert", *BASELINES)
+SHIPPED_MODELS = {"pretrained": Path(__file__).with_name("stepfield") / "pretrained.onnx"}
 DEFAULT_TASK = "stepfield"
 SHIPPED_TASKS = [path.stem for path in (SHARE / "config" / "tasks").glob("*.yaml")]
 
@@ -85,7 +86,7 @@ def settings_for(
 
 
 def _model(name: str) -> ModelFile:
-    path = Path(name)
+    path = SHIPPED_MODELS.get(name, Path(name))
     if not path.suffix and not path.exists():
-        raise unknown("policy", name, [*SCRIPTED, "a model file"])
+        raise unknown("policy", name, [*SCRIPTED, *SHIPPED_MODELS, "a model file"])
     return read_model(path)
