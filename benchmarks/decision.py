@@ -26,7 +26,7 @@ from understudy.policies.frames import frame
 from understudy.policies.model import load_model
 from understudy.policies.network import seal
 from understudy.sim import sensors
-from understudy.training.resnet.export import export, quantise
+from understudy.training.export import export, quantise
 from understudy.training.resnet.net import DEVIATION, MEAN, Net
 
 sys.modules["openvino_telemetry"] = None  # Or importing OpenVINO would report to its makers.

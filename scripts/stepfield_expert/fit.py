@@ -28,9 +28,9 @@ from understudy.perception.lane.outlook import outlooks
 from understudy.perception.lane.relief import UNIT
 from understudy.sim.caster.model import TIMESTEP
 from understudy.tasks.stepfield.expert import ACTIONS, NETWORK
+from understudy.training.export import export
 from understudy.training.lane.muon import Muon
 from understudy.training.lane.net import LaneNet, Mirror
-from understudy.training.resnet.export import export
 
 FIRST_SEED, SEEDS_PER_ROUND = 1_000_000, 1_000
 ROBOTS, STEPS = 96, 160

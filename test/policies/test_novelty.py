@@ -30,7 +30,8 @@ def view(wall=3, floor=BLUE, light=1.0):
 
 
 def examples(inputs, steps):
-    return SimpleNamespace(inputs=np.array(inputs), origins=np.arange(len(inputs)) // steps)
+    inputs, origins = np.array(inputs), np.arange(len(inputs)) // steps
+    return SimpleNamespace(inputs=inputs, origins=origins, take=inputs.__getitem__)
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""The tests that load torch. test_resnet.py runs them, apart from any that load MuJoCo."""
+"""The ResNet's tests. test_networks.py runs them, apart from any that load MuJoCo."""
 
 import socket
 import subprocess

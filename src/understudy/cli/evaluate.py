@@ -23,7 +23,7 @@ def evaluate(
         List[str],
         Argument(
             metavar="POLICY",
-            help="A model file, expert, forward or straight. Several share the same seeds.",
+            help="A model file, pretrained, expert, forward or straight. Several share the seeds.",
         ),
     ],
     task: options.TaskOfModel = "",

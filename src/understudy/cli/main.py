@@ -19,7 +19,7 @@ EXTRAS = {
         "arff", "gymnasium", "jinja2", "joblib", "matplotlib", "mujoco", "onnx", "pyarrow",
         "pypcd4", "skl2onnx", "sklearn",
     ),
-    "resnet": ("huggingface_hub", "onnxscript", "safetensors", "torch", "torchvision"),
+    "torch": ("huggingface_hub", "onnxscript", "safetensors", "torch", "torchvision"),
     "ray": ("ray",),
 }  # fmt: skip
 """The modules that a robot's install leaves out, each under the smallest extra that has it."""

@@ -55,7 +55,9 @@ Confidence = Annotated[
 ]
 View = Annotated[Optional[str], _resnet(help="The task's camera: first (the default) or third.")]
 Depth = Annotated[bool, _resnet("--depth", help="Add depth as a fourth channel.")]
-Size = Annotated[Optional[str], _resnet(help="The input's HEIGHTxWIDTH; 96x128 by default.")]
+Size = Annotated[
+    Optional[str], _resnet(help="The input's HEIGHTxWIDTH: 96x128, or 48x48 for a crop.")
+]
 Epochs = Annotated[
     Optional[int], Option(help="Passes over the data: 20 for map, 10 for resnet18.", min=1)
 ]

@@ -50,7 +50,7 @@ class MapInputs(Section):
 
 
 class Crop(Section):
-    """The floor that a frame covers, in metres about the robot, whose heading points up it."""
+    """A fan of floor that spreads from the robot: `x` metres ahead, and `y` across its far edge."""
 
     x: tuple[float, float]
     y: tuple[float, float]

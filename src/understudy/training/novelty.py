@@ -25,6 +25,8 @@ COVERED = 0.98
 IMAGE_THRESHOLDS = (0.1, 0.6)
 """The share of an image that may be new: at least a stray object, and never most of a floor."""
 MIN_RANGE_THRESHOLD = 0.3
+CHUNK = 1000
+"""Frames in memory at a time."""
 
 
 def calibrate(examples: Examples) -> Novelty | None:
@@ -38,13 +40,14 @@ def calibrate(examples: Examples) -> Novelty | None:
     if episodes < MIN_EPISODES or inputs[0].size < 2:
         return None
     margin = 1.1 + 6 / episodes
-    return (
-        _palette(inputs, origins, margin) if inputs.ndim == 4 else _ranges(inputs, origins, margin)
-    )
+    return _palette(examples, margin) if inputs.ndim == 4 else _ranges(inputs, origins, margin)
 
 
-def _palette(frames: np.ndarray, origins: np.ndarray, margin: float) -> Palette:
+def _palette(examples: Examples, margin: float) -> Palette:
     """Find the least reach that explains the held-out frames."""
+    origins = examples.origins
+    chunks = np.array_split(np.arange(len(origins)), math.ceil(len(origins) / CHUNK))
+    frames = (frame for rows in chunks for frame in examples.take(rows))
     indices, shares = map(np.array, zip(*map(_compact_swatches, frames)))
 
     scarcity = 4 / len(np.unique(origins))
@@ -56,7 +59,7 @@ def _palette(frames: np.ndarray, origins: np.ndarray, margin: float) -> Palette:
         np.maximum.at(table, indices[rows].ravel(), shares[rows].ravel())
         return {int(index): round(float(table[index]), 3) for index in np.flatnonzero(table)}
 
-    needed = np.full(len(frames), MAX_REACH)
+    needed = np.full(len(origins), MAX_REACH)
     for held in _folds(origins):
         others, rows = seen(~held), np.flatnonzero(held)
         for reach in range(MAX_REACH):
@@ -66,7 +69,7 @@ def _palette(frames: np.ndarray, origins: np.ndarray, margin: float) -> Palette:
             if not len(rows):
                 break
     reach = min(math.ceil(max(_typical_worst(needed, origins), 2) * margin), MAX_REACH)
-    return Palette(shares=seen(np.arange(len(frames))), reach=reach, threshold=threshold)
+    return Palette(shares=seen(np.arange(len(origins))), reach=reach, threshold=threshold)
 
 
 def _least_floor(indices: np.ndarray, origins: np.ndarray) -> float:

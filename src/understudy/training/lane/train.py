@@ -15,10 +15,10 @@ from understudy.policies.card import Card, Epoch, MapInputs
 from understudy.policies.network import seal
 from understudy.training.cache import Encoder
 from understudy.training.examples import Demonstrations, Examples, Reporter, read_examples
+from understudy.training.export import export
 from understudy.training.lane.muon import Muon
 from understudy.training.lane.net import LaneNet, Mirror
 from understudy.training.novelty import calibrate
-from understudy.training.resnet.export import export
 from understudy.training.saving import save
 
 HELD_OUT, EPOCHS, BATCH = 0.05, 20, 256

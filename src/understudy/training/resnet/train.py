@@ -14,9 +14,9 @@ from understudy.policies.card import Card, Epoch, Training
 from understudy.policies.network import Network, seal
 from understudy.training.curves import draw_curves
 from understudy.training.examples import Demonstrations, Examples, Reporter
+from understudy.training.export import export, quantise
 from understudy.training.novelty import calibrate
 from understudy.training.resnet.checkpoint import Checkpoint
-from understudy.training.resnet.export import export, quantise
 from understudy.training.resnet.inputs import image_examples, image_inputs
 from understudy.training.resnet.net import Net, find_weights
 from understudy.training.resnet.recipe import Recipe

@@ -90,6 +90,7 @@ class _Evaluation(BaseModel):
     task: str
     course: str | None
     difficult: bool
+    perturbed: bool = False
     seed: int
     p_against_first: float | None = Field(ge=0, le=1)
     runs: list[_Run] = Field(min_length=1)
@@ -112,6 +113,7 @@ def evaluated_tables(path: Path) -> list[Table]:
     groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for result in results:
         conditions = _conditions(result.task, result.course, result.difficult)
+        conditions += ", perturbed world" * result.perturbed
         name = _policy_name(result.policy)
         score = Score.of([Ending(**run.model_dump()) for run in result.runs])
         groups[conditions, f"unseen seeds from {result.seed}, in {path.name}"].append(

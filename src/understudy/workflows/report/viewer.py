@@ -109,9 +109,12 @@ class Viewer:
             pictures.append({"caption": name + legend, "src": _jpeg(rgb)})
         if self._cam and self._model and inputs and choice and choice.action:
             action = self._model.card.actions.index(choice.action)
-            heat = self._cam.heat(frame(snapshot, inputs), action)
+            seen = frame(snapshot, inputs)
+            heat = self._cam.heat(seen, action)
             caption = f"Grad-CAM: the evidence for {choice.action}, strongest in red"
             pictures.append({"caption": caption, "heat": heat.round(2).tolist()})
+            if inputs.crop:  # The heat lies over the crop, and not over the camera's image.
+                pictures[-1]["src"] = _jpeg(seen[..., :3])
         return pictures
 
 

@@ -15,18 +15,17 @@ from onnxscript.ir.passes.common import ClearMetadataAndDocStringPass
 
 from understudy.errors import UnderstudyError
 from understudy.policies.network import Network
-from understudy.training.resnet.net import Net
 
 # The newest that ONNX Runtime 1.19, the last for Python 3.8, is known to load.
 OPSET, IR_VERSION = 18, 10
 MAX_DISAGREEMENT = 1e-3
 
 
-def export(net: Net, frames: np.ndarray) -> bytes:
-    """Return a graph from one frame to the actions' probabilities, checked on N×H×W×C `frames`."""
+def export(net: torch.nn.Module, inputs: np.ndarray) -> bytes:
+    """Return a graph from one input to the actions' probabilities, checked on N `inputs`."""
     whole = torch.nn.Sequential(net, torch.nn.Softmax(dim=1))
     whole = whole.to("cpu", memory_format=torch.contiguous_format).eval()
-    samples = torch.from_numpy(frames)
+    samples = torch.from_numpy(inputs)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # torch's, about its own internals
@@ -45,7 +44,7 @@ def export(net: Net, frames: np.ndarray) -> bytes:
     network = Network(graph)
     with torch.no_grad():
         gap = np.max(
-            [abs(network.scores(f) - whole(s[None])[0].numpy()) for f, s in zip(frames, samples)]
+            [abs(network.scores(f) - whole(s[None])[0].numpy()) for f, s in zip(inputs, samples)]
         )
     if not gap <= MAX_DISAGREEMENT:
         raise UnderstudyError(f"the exported network's scores differ from torch's by {gap:.2g}")
@@ -53,7 +52,7 @@ def export(net: Net, frames: np.ndarray) -> bytes:
 
 
 def quantise(graph: bytes, frames: np.ndarray) -> bytes:
-    """Return a graph with its trunk in int8, scaled to suit N×H×W×C `frames`.
+    """Return a ResNet's graph with its trunk in int8, scaled to suit N×H×W×C `frames`.
 
     The head stays in floats: it costs little, it settles close calls, and Grad-CAM needs it smooth.
     """
