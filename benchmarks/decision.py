@@ -11,6 +11,7 @@ import argparse
 import sys
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -21,12 +22,14 @@ from torchvision.transforms import v2
 from support.blocks import PICK, PLACES, block_picture
 from understudy.messages import Reading, Snapshot, StepId, header
 from understudy.perception.geometry import mount_matrix
+from understudy.policies.camera import Camera
 from understudy.policies.card import Card, ImageInputs
 from understudy.policies.frames import frame
 from understudy.policies.model import load_model
 from understudy.policies.network import seal
 from understudy.sim import sensors
 from understudy.training.export import export, quantise
+from understudy.training.novelty import calibrate
 from understudy.training.resnet.net import DEVIATION, MEAN, Net
 
 sys.modules["openvino_telemetry"] = None  # Or importing OpenVINO would report to its makers.
@@ -99,7 +102,14 @@ def fitted(shape, frames):
 def contenders(folder, inputs, pictures):
     frames = np.array([frame(snapshot_of(picture), inputs) for picture in pictures])
     net = fitted(inputs.shape, frames)
-    graph, card = export(net, frames[:2]), Card(kind="resnet18", settings=PICK, inputs=inputs)
+    # As on a trained model's card, so that ours pays for its novelty score and its camera check.
+    seen = SimpleNamespace(inputs=frames, origins=np.arange(len(frames)), take=frames.__getitem__)
+    watch = {
+        "novelty": calibrate(seen),
+        "cameras": {"colour": Camera.of(snapshot_of(pictures[0])["colour"])},
+    }
+    graph = export(net, frames[:2])
+    card = Card(kind="resnet18", settings=PICK, inputs=inputs, **watch)
     found = {PEER: with_torch(net, inputs)}
     for name, each in {"fp32": graph, "int8": quantise(graph, frames)}.items():
         path = Path(folder, f"{name}.onnx")

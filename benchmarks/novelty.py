@@ -97,16 +97,13 @@ def alter(simulation, **by_kind):
 
 
 def trial(change, simulation, seed):
-    """Return the variant, and whether the robot stopped for what it saw."""
+    """Return the variant, and whether the clone asked for help."""
     simulation.stage(seed, lazy=True)
     variant, steps = change(simulation, seed), []
     simulation.run(f"trial-{seed}", steps.append)
     vars(simulation.world).pop("read", None)
-    if change is unchanged:
-        reasons = [each.choice.reason for step in steps for each in step.proposals]
-        return variant, any(map(is_request_for_help, reasons))
-    stops = [step.result.stop for step in steps if step.result]
-    return variant, any(is_request_for_help(stop) or "cannot see" in stop for stop in stops)
+    reasons = [each.choice.reason for step in steps for each in step.proposals]
+    return variant, any(map(is_request_for_help, reasons))
 
 
 def main():

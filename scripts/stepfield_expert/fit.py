@@ -34,8 +34,8 @@ from understudy.training.lane.net import LaneNet, Mirror
 
 FIRST_SEED, SEEDS_PER_ROUND = 1_000_000, 1_000
 ROBOTS, STEPS = 96, 160
-PASSES, RUNS, BATCH = 11, 192, 1024
-RATE, DECAY, AVERAGING = 3e-3, 0.25, 0.02
+PASSES, RUNS, BATCH = 18, 192, 1024
+RATE, DECAY, AVERAGING = 3e-3, 0.15, 0.005
 FINE = 0.2
 """The last share of the rounds, in which the physics is exact and the rate falls."""
 
@@ -45,7 +45,7 @@ RETRY = 0.93
 """The same, for each time that the action was taken from the same pose before."""
 TEMPERATURE = 0.03
 """An action's score falls by a factor of e for each so much of the chance that it gives up."""
-TRACE, TRACE_GAP = 0.7, 0.06
+TRACE, TRACE_GAP = 0.8, 0.06
 """Retrace's λ, and the loss of chance by which an action cuts the trace by a factor of e."""
 WHIM = 0.06
 WHIMS = np.log([[8, 3, 3, 1.2, 1.2, 1, 0.6, 0.6], [1, 1, 1, 1.5, 1.5, 3, 2, 2]])
@@ -155,7 +155,7 @@ def learn(pupil: Judge, average: Judge, optimiser: Muon, runs: Runs, rate: float
             slow.data.lerp_(quick.data, AVERAGING)
 
 
-def main(folder: Path, rounds: int = 60) -> None:
+def main(folder: Path, rounds: int = 46) -> None:
     torch.manual_seed(0)
     pupil, done = Judge(), [Runs(*torch.load(path)) for path in sorted(folder.glob("round-*.pt"))]
     if (folder / "weights.pt").exists():

@@ -176,7 +176,7 @@ class ExecutorStatus:
 
     stop: str
     """Why the robot is stopped, or empty if it is armed."""
-    terrain_stop: bool
+    needs_hand: bool
     blocker: str
     """Why it cannot be armed now, or empty."""
     turn: int

@@ -123,9 +123,9 @@ def test_a_dropped_wheel_cannot_be_overridden():
 def test_an_emergency_stop_outranks_a_stop_that_the_simulator_would_clear():
     robot = Robot()
     robot.run(0.5, roll=1.0)
-    assert robot.executor.terrain_stop
+    assert robot.executor.needs_hand
     robot.executor.trip("emergency stop")
-    assert (robot.executor.stop, robot.executor.terrain_stop) == ("emergency stop", False)
+    assert (robot.executor.stop, robot.executor.needs_hand) == ("emergency stop", False)
 
 
 def test_unseen_ground_bars_the_way_forward_but_not_back():

@@ -80,8 +80,14 @@ def test_flat_floor_a_search_and_trying_other_lines_are_no_loops(task, wishes):
 
 
 def test_a_third_time_round_is_a_loop():
-    choices = drive(PICK, ["turn_left"] * 43, {"forward": 0.01})
+    choices = drive(PICK, ["turn_left"] * 43, {"forward": 0.05})
     assert choices[-1].reason == "going round in circles, so trying forward"
+
+
+def test_a_score_that_is_all_but_zero_does_not_speak_for_driving_on():
+    scores = {name: 1e-3 for name in STEPFIELD.task.actions if name != "reverse"}
+    choices = drive(STEPFIELD, ["reverse"] * 40, scores, landmark=ROCK)
+    assert {choice.action for choice in choices} == {"reverse", "spin_left", "spin_right", ""}
 
 
 def test_it_never_breaks_out_onto_ground_that_it_cannot_see():

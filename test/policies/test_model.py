@@ -39,10 +39,10 @@ def post(x, y):
 
 
 def test_a_choice_has_scores_in_the_tasks_order_and_its_rule_in_words(model):
-    choice = model.choose(LEVEL)
+    choice = model.decide(model.vector(LEVEL))
     assert (choice.action, choice.reason) == ("forward", "near_centre_height <= 0.1")
     assert choice.scores == (0.9, 0, 0, 0, 0, 0.1, 0, 0)
-    choice = model.choose({**LEVEL, "near_centre_height": 0.2, "roll": 0.1})
+    choice = model.decide(model.vector({**LEVEL, "near_centre_height": 0.2, "roll": 0.1}))
     assert (choice.action, choice.reason) == ("spin_right", "near_centre_height > 0.1 and roll > 0")
 
 
@@ -58,7 +58,7 @@ def test_the_rules_read_as_an_outline(model):
 @pytest.mark.parametrize("features", [{**LEVEL, "pitch": np.nan}, {**LEVEL, "pitch": np.inf}, {}])
 def test_no_choice_is_made_on_a_missing_or_non_finite_feature(model, features):
     with pytest.raises(UnderstudyError, match="needs a finite value"):
-        model.choose(features)
+        model.vector(features)
 
 
 def test_the_hash_is_the_files(model):

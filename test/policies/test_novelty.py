@@ -69,6 +69,13 @@ def test_arming_is_leave_to_go_on_for_ten_steps_but_not_into_the_next_episode(mo
     assert np.flatnonzero(paused[1:]).tolist() == [0, 11, 14]
 
 
+def test_handing_back_after_a_takeover_is_no_leave(model):
+    policy, dark = model.policy(), view(light=0.1)
+    assert pauses(policy, dark)
+    policy.relieve()
+    assert pauses(policy, dark, 1)
+
+
 def test_a_request_that_nobody_heard_is_made_again(model):
     policy = model.policy()
     assert all(pauses(policy, view(light=0.1), step, "forward" * bool(step)) for step in range(3))

@@ -43,7 +43,7 @@ def test_one_press_answers_a_request_for_help_and_the_steps_become_labels(tmp_pa
         imu.send(replace(look["imu"].message, header=now))
 
     timer = rospy.Timer(rospy.Duration(0.1), sense)
-    arguments = {"model": model, "robot": robot, "out": tmp_path / "out", "step_limit": 4}
+    arguments = {"model": model, "robot": robot, "out": tmp_path / "out", "step_limit": 6}
     try:
         with Launched("autonomous.launch", sim="false", episodes=1, **arguments) as launch:
             watcher.phase("idle")
@@ -55,13 +55,16 @@ def test_one_press_answers_a_request_for_help_and_the_steps_become_labels(tmp_pa
             launch.says("Step 2: your move")
             launch.type("j")
             launch.says("Step 3: your move")
+            asked = launch.output.count("Press t to take over")
             launch.type("t")
+            until(lambda: launch.output.count("Press t to take over") > asked, "a second request")
+            launch.type("a")
             launch.finish()
     finally:
         timer.shutdown()
     (episode,) = find_episodes([tmp_path / "out"])
     steps = list(episode.outline())
-    assert [step.action for step in steps] == ["", "", "spin_left", "forward", ""]
+    assert [step.action for step in steps] == ["", "", "spin_left", "", "", "forward", ""]
     assert [step.label for step in steps if step.label] == ["spin_left"]
     assert steps[0].result.stop == steps[1].intervention and "terrain" in steps[1].intervention
-    assert episode.ending.interventions == 1
+    assert episode.ending.interventions == 2

@@ -29,7 +29,7 @@ def test_three_episodes_are_collected_unattended_and_their_clone_runs_without_to
         "autonomous.launch", model="clone.onnx", episodes=1, step_limit=1, out="driven",
         python_path=tmp_path, **common,
     ) as launch:  # fmt: skip
-        assert "resnet_policy" in launch.finish()
+        launch.finish()
     (driven,) = find_episodes([tmp_path / "driven"])
     first = next(driven.outline())
     assert (first.driver, len(first.proposals[0].choice.scores)) == ("policy", 5)

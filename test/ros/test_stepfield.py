@@ -1,5 +1,6 @@
 """The whole loop on live nodes: record by hand and by script, train, drive and replay."""
 
+import json
 import signal
 import subprocess
 import time
@@ -93,6 +94,10 @@ def model(folder, by_hand, scripted):
     path = folder / "model.json"
     sources = [folder / "by hand", folder / "scripted"]
     subprocess.run(["understudy", "train", *sources, "--model", "tree", "--out", path], check=True)
+    # From so few steps any ground may be novel, and test_help.py is about pauses.
+    document = json.loads(path.read_text())
+    document["card"]["novelty"] = None
+    path.write_text(json.dumps(document))
     return path
 
 

@@ -13,6 +13,7 @@ from understudy.cli.dagger import dagger
 from understudy.cli.train import train
 from understudy.config import load_settings
 from understudy.datasets.folder import find_episodes
+from understudy.datasets.review import revise_review
 from understudy.errors import UnderstudyError
 from understudy.policies.model import load_model
 from understudy.sim.seeds import EVALUATION
@@ -108,6 +109,9 @@ def test_the_command_passes_on_trains_options_and_replaces_nothing_unasked(run, 
     assert (only["episodes"], only["steps"]) == (1, STEPS)
     assert out.read_bytes() == Path(only["model"]).read_bytes()
     assert load_model(out).card.settings.task.mirror == ()
+    revise_review(find_episodes(run.demonstrations)[0].path, excluded=True)
+    with pytest.raises(UnderstudyError, match="differ in the demonstrations' content"):
+        run_command(*command)
     out.write_text("mine")
     with pytest.raises(UnderstudyError, match="already exists"):
         run_command(*command)

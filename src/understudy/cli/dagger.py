@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import filecmp
+import hashlib
 import inspect
 import io
 import os
@@ -73,7 +74,7 @@ def dagger(
     from understudy.sim.seeds import training_seeds
     from understudy.sim.simulation import Setup
     from understudy.sim.workers import Workers
-    from understudy.tasks.drivers import find_pilot
+    from understudy.tasks.drivers import SHIPPED_MODELS, find_pilot
     from understudy.workflows.dagger import Dagger, claim
 
     training_seeds(seed, episodes)
@@ -93,7 +94,7 @@ def dagger(
     changes = course_changes(difficulty, field)
     settings = load_settings(task, "", changes) if task else revise(newest, "", changes)
     find_pilot("expert", settings)
-    first = str(start.absolute()) if start else ""
+    first = str(start if str(start) in SHIPPED_MODELS else start.absolute()) if start else ""
     driving = {
         "the demonstrations": sorted(str(folder.resolve()) for folder in folders),
         "--start": first and find_pilot(first, settings).model_hash,
@@ -103,6 +104,8 @@ def dagger(
         "the task's settings": settings.model_dump(mode="json"),
     }
     recipe = {f"--{name.replace('_', '-')}": value for name, value in training.items()}
+    lessons = sorted((each.digest, each.excluded, each.ending.outcome) for each in shown)
+    recipe["the demonstrations' content"] = hashlib.sha256(repr(lessons).encode()).hexdigest()
     run = Dagger(
         folders,
         into,
@@ -147,8 +150,9 @@ def _train_apart(training: dict[str, Any], folders: Sequence[Path], out: Path) -
 
 def _train(folders: list[Path], out: Path, training: dict[str, Any]) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    with redirect_stdout(io.StringIO()):  # The model's card holds all that `train` prints.
-        train(folders, out=out, **training)
+    # The model's card holds all that `train` prints. Only a checkpoint or curves can be replaced.
+    with redirect_stdout(io.StringIO()):
+        train(folders, out=out, overwrite=True, **training)
 
 
 def _end_with_parent() -> None:

@@ -105,6 +105,8 @@ def train(
         raise UnderstudyError(f"--confidence is above 0 and at most 0.5, not {confidence:g}")
     if model != "tree" and out.suffix.lower() == ".json":
         raise UnderstudyError(f"{out}: --model {model} is written as ONNX, so name it .onnx")
+    if model != "resnet18" and os.environ.get("WORLD_SIZE", "1") != "1":
+        raise UnderstudyError(f"--model {model} trains in one process; torchrun is for resnet18")
     if without:
         recipe["names"] = _features_but(recipe.pop("without"))
     refuse_existing(out, overwrite)

@@ -69,6 +69,9 @@ class Watch(Section):
     """Steps without getting any further, after which it gives up breaking out."""
 
 
+UNWATCHED = Watch(novelty=False, loops=False)
+
+
 class Task(Section):
     """Everything about one task but its robot."""
 

@@ -27,7 +27,7 @@ class Executor:
     def __init__(self, skill: Skill, armed: bool) -> None:
         self.stop = "" if armed else DISARMED
         """Why the robot may not move, or empty."""
-        self.terrain_stop = False
+        self.needs_hand = False
         """Whether the stop is owed to where the robot is, so that an operator's hand would cure it.
 
         The ground has tilted, bumped or blinded it, or is more than the clone can cope with.
@@ -49,11 +49,11 @@ class Executor:
         """Whether an action is in progress."""
         return self._motion is not None
 
-    def trip(self, reason: str, terrain: bool = False) -> None:
+    def trip(self, reason: str, needs_hand: bool = False) -> None:
         """Drop any action in progress and latch. The first real cause is the one kept."""
-        # A terrain stop gives way to any other, since the simulator clears those by itself.
-        if self.stop in ("", DISARMED) or (self.terrain_stop and not terrain):
-            self.stop, self.terrain_stop = reason, terrain
+        # A stop that needs a hand gives way to any other, since the simulator clears those itself.
+        if self.stop in ("", DISARMED) or (self.needs_hand and not needs_hand):
+            self.stop, self.needs_hand = reason, needs_hand
         if self._motion is not None:
             self._motion.close()
             self._finish(stop=self.stop)
@@ -64,7 +64,7 @@ class Executor:
             self._hazards.forget()
         else:
             self._hazards.excuse()
-        self.stop, self.terrain_stop = "", False
+        self.stop, self.needs_hand = "", False
 
     def begin(self, snapshot: Snapshot, driver: Driver, choice: Choice, state: RobotState) -> None:
         """Start the action chosen on `snapshot`, or stop the robot if that would be unsafe."""
@@ -111,21 +111,23 @@ class Executor:
         action = self._settings.task.actions.get(choice.action)
         linear = action.linear if action else 0.0
         hazard = next(iter(self._hazards.present.values()), "")
+        if not choice.action and is_request_for_help(choice.reason):
+            return self.trip(choice.reason, needs_hand=True)
         if (linear > 0 or not choice.action) and (
             unseen := unseen_ground(snapshot, self._settings)
         ):
-            return self.trip(unseen, terrain=True)
+            return self.trip(unseen, needs_hand=True)
         if not choice.action:
-            return self.trip(choice.reason, terrain=is_request_for_help(choice.reason))
+            return self.trip(choice.reason)
         if action is None and driver != "reset":
             return self.trip(str(unknown("action", choice.action, self._settings.task.actions)))
         if not all(map(math.isfinite, choice.scores)):
             return self.trip("the model's output is not finite")
         if hazard and driver != "teleop":
             remedy = "move the robot clear" if driver == "reset" else "take over and back out"
-            return self.trip(f"{hazard}; {remedy}", terrain=True)
+            return self.trip(f"{hazard}; {remedy}", needs_hand=True)
         if hazard and (self._hazards.bars(linear) or action is None or action.special):
-            return self.trip(f"{hazard}; back out the way you came", terrain=True)
+            return self.trip(f"{hazard}; back out the way you came", needs_hand=True)
         return None
 
     def _heed(self, hazards: Iterable[tuple[str, str]], state: RobotState) -> None:
@@ -136,7 +138,7 @@ class Executor:
                     self._start(self._back_off(state))
                     self._backing_off = True
             elif not self.stop:
-                self.trip(text, terrain=True)
+                self.trip(text, needs_hand=True)
 
     def _back_off(self, state: RobotState) -> Motion:
         self._running = replace(self._running, note="bumped into something and backed off")

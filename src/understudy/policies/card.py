@@ -18,6 +18,7 @@ from typing_extensions import Annotated
 from understudy.config import Settings
 from understudy.config.section import Section
 from understudy.config.task import Action
+from understudy.perception.lane.outlook import outlook_size
 from understudy.policies.camera import Camera
 from understudy.policies.novelty import Novelty
 
@@ -78,6 +79,8 @@ class ImageInputs(Section):
     def _ordered(self) -> ImageInputs:
         if self.depth_range[0] >= self.depth_range[1]:
             raise ValueError("depth_range is [least, greatest]")
+        if self.crop and not (self.depth and 0 < self.crop.x[0] < self.crop.x[1]):
+            raise ValueError("a crop needs a depth stream, and must lie ahead of the robot")
         return self
 
     @property
@@ -186,6 +189,10 @@ class Card(Section):
     def _consistent(self) -> Card:
         if not isinstance(self.inputs, ImageInputs) and self.settings.task.terrain is None:
             raise ValueError("a model on terrain features needs the task's terrain settings")
+        if isinstance(self.inputs, MapInputs) and self.inputs.size != outlook_size(
+            len(self.actions)
+        ):
+            raise ValueError("its map is not the one that this Understudy makes")
         if self.novelty and not self.novelty.fits(self.inputs.shape):
             raise ValueError("the novelty score does not fit the inputs")
         validation, count = self.training.validation, len(self.actions)

@@ -52,6 +52,11 @@ class Clone:
             return ask_for_help(doubt, choice.scores)
         return self._loops.review(snapshot, choice) if self._loops else choice
 
+    def relieve(self) -> None:
+        """Note that the operator is driving. Handing back is no leave to go on past a doubt."""
+        if self._wary:
+            self._wary.forget()
+
     def _landmark(self, snapshot: Snapshot, sample: np.ndarray) -> Landmark | None:
         card = self.model.card
         if not isinstance(card.inputs, ImageInputs):
@@ -84,12 +89,17 @@ class _Wariness:
 
     def __init__(self, novelty: Novelty, leave: int) -> None:
         self._novelty, self._score, self._leave = novelty, novelty.scorer(), leave
+        self._episode = ""
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop any request for help, and any leave."""
         self._asked, self._excused = False, 0
 
     def doubt(self, snapshot: Snapshot, sample: np.ndarray) -> str:
         """Return why the robot should pause, or empty."""
-        if snapshot.id.step == 0:
-            self._excused = 0
+        if snapshot.id.step == 0 or snapshot.id.episode != self._episode:
+            self._episode, self._excused = snapshot.id.episode, 0
         elif self._asked and not snapshot.previous_action:
             # The robot did stop. Had another driver been acting, nobody would have been told.
             self._excused = self._leave

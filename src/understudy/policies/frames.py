@@ -56,8 +56,7 @@ def _cropped(colour: np.ndarray, snapshot: Snapshot, inputs: ImageInputs, crop: 
     A row is a distance ahead and a column a bearing, as in the robot's own camera. The far edge,
     at the top, spans `crop.y`.
     """
-    if inputs.depth is None or not 0 < crop.x[0] < crop.x[1]:
-        raise UnderstudyError("a crop needs a depth stream, and must lie ahead of the robot")
+    assert inputs.depth
     view = Overhead.of(snapshot[inputs.depth])
     if colour.shape[:2] != view.heights.shape:
         raise UnderstudyError(

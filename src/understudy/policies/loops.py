@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Sequence
 
 from understudy.config import Settings
-from understudy.messages import Choice, Snapshot
+from understudy.messages import Choice, Snapshot, StepId
 from understudy.perception.attitude import pose2d
 from understudy.perception.terrain import unseen_ground
 from understudy.policies.landmarks import Landmark
@@ -22,6 +22,8 @@ REPEATS, MIN_STEPS = 2, 4
 """An action was taken here so many times before, beginning at least so many steps ago."""
 MEMORY = 100
 """Steps remembered, beyond the task's patience."""
+SUPPORT = 0.02
+"""The least score that speaks for a motion. A softmax gives even the worst one a little."""
 FAIR_TRIES = 3
 """The least breakouts before help is asked."""
 
@@ -46,10 +48,13 @@ class LoopBreaker:
         # Under half of any step, so that a step that worked always leads to another place.
         self._near, self._aligned = 0.45 * min(strides, default=1), 0.45 * min(turns, default=1)
         self._visits: deque[_Visit] = deque(maxlen=MEMORY + patience)
+        self._last = StepId()
 
     def look(self, snapshot: Snapshot, landmark: Landmark | None) -> None:
         """Note where the robot is. After a stop it may have been moved, so all is forgotten."""
-        if snapshot.id.step == 0 or snapshot.previous_action not in self._actions:
+        follows = self._last == StepId(snapshot.id.episode, snapshot.id.step - 1)
+        self._last = snapshot.id
+        if not follows or snapshot.previous_action not in self._actions:
             self._visits.clear()
         elif self._visits:
             self._visits[-1].action = snapshot.previous_action
@@ -94,7 +99,7 @@ class LoopBreaker:
         ranks = {}
         for (name, action), score in zip(self._actions.items(), choice.scores):
             moves = not action.special and (action.linear or action.angular)
-            safe = score > 0 or not action.linear or (action.linear < 0 and came_forward)
+            safe = score >= SUPPORT or not action.linear or (action.linear < 0 and came_forward)
             if name != choice.action and moves and safe and not (blind and action.linear > 0):
                 ranks[name] = -score, bool(action.linear), abs(action.linear * action.angular)
         return sorted(ranks, key=ranks.__getitem__)

@@ -104,12 +104,8 @@ class Model(ModelFile):
                     raise UnderstudyError("the network does not give a score per action")
         return Clone(self, watch or self.card.settings.task.watch)
 
-    def choose(self, features: Mapping[str, float]) -> Choice:
-        """Decide on terrain features, which must be computed under `card.settings`."""
-        return self.decide(self.vector(features))
-
     def vector(self, features: Mapping[str, float]) -> np.ndarray:
-        """Return the features that the model takes, in its order."""
+        """Return the model's input, given terrain features computed under `card.settings`."""
         if not isinstance(self.card.inputs, TerrainInputs):
             raise UnderstudyError(
                 f"{self.path} decides on the {self.card.inputs.type}, not on terrain features"

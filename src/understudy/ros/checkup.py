@@ -18,6 +18,7 @@ import rospy
 
 from understudy.config import Settings
 from understudy.config.robot import Robot
+from understudy.config.task import UNWATCHED
 from understudy.errors import UnderstudyError
 from understudy.messages import Reading, Snapshot, StepId
 from understudy.perception.attitude import pose2d, roll_pitch
@@ -183,5 +184,7 @@ def _ground(snapshot: Snapshot, settings: Settings) -> str:
 
 def _fit(model: Model, snapshot: Snapshot, settings: Settings) -> str:
     model.check_settings(settings)
-    model.policy().choose(snapshot)  # This also checks the camera.
+    choice = model.policy(UNWATCHED).choose(snapshot)  # This also checks the camera.
+    if not choice.action:
+        raise UnderstudyError(choice.reason)
     return "fits the task and the camera"

@@ -127,7 +127,7 @@ class RosRig:
 
     def recover(self, stop: str) -> str:
         status, resetting = self._status.latest, self._state.driver == "reset"
-        if self._simulated and self.driver != "teleop" and status and status.terrain_stop:
+        if self._simulated and self.driver != "teleop" and status and status.needs_hand:
             self.intervene(stop)
             return stop
         # During a reset there is no episode for the operator to end.

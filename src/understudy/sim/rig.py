@@ -78,7 +78,7 @@ class SimRig:
         self._executor.arm(repositioned=True)
 
     def recover(self, stop: str) -> str:
-        if not self._executor.terrain_stop:
+        if not self._executor.needs_hand:
             raise UnderstudyError(f"the robot stopped: {stop}")
         self.intervene(stop)
         return stop

@@ -52,8 +52,10 @@ class Outlook:
 
     def update(self, snapshot: Snapshot) -> np.ndarray:
         """Return `outlook_size` float32 values."""
+        if snapshot.previous_action not in self._actions:
+            self._trail = None
         relief, stance = self._survey.update(snapshot)
-        if self._trail and snapshot.previous_action in self._actions:
+        if self._trail:
             self._trail = self._trail.then(self._actions.index(snapshot.previous_action), stance)
         else:
             self._trail = Trail.start(stance)

@@ -46,6 +46,8 @@ class Survey:
 
     def update(self, snapshot: Snapshot) -> tuple[Relief, Stance]:
         """Add a snapshot. Return the map with its gaps filled, and the robot's place on it."""
+        if not snapshot.previous_action:
+            self._odometry = None  # Now, in case this look fails and the next is linked to it.
         cloud = level_points(snapshot, self._settings)
         planes = np.moveaxis(cloud, -1, 0).reshape(3, -1)
         points = planes.compress(np.isfinite(planes[2]), axis=1)
@@ -56,7 +58,7 @@ class Survey:
         correction = rotation_matrix(roll, pitch) @ rotation_matrix(*felt).T
         points = correction.astype(np.float32) @ points
         odometry = np.array(pose2d(snapshot["odometry"].message))
-        if snapshot.previous_action and self._odometry is not None:
+        if self._odometry is not None:
             self._reckon(self._odometry, odometry)
         else:
             self._begin(points)

@@ -155,7 +155,7 @@ class ExecutorNode:
             self._begun, self._outdated = loop.turn, loop.id  # A step executes at most once.
             executor.begin(snapshot, loop.driver, loop.choice, state)
         elif loop.phase in ("resume", "await_arming"):
-            harmless = executor.stop in ("", DISARMED) or executor.terrain_stop
+            harmless = executor.stop in ("", DISARMED) or executor.needs_hand
             if loop.phase == "resume" and self._launch.simulated and harmless and not blocker:
                 executor.arm(repositioned=True)
             if not executor.stop:
@@ -164,7 +164,7 @@ class ExecutorNode:
     def _publish(self, blocker: str) -> None:
         executor, now = self._executor, time.monotonic()
         status = ExecutorStatus(
-            executor.stop, executor.terrain_stop, blocker, self._finished, self._result
+            executor.stop, executor.needs_hand, blocker, self._finished, self._result
         )
         if status != self._status or now - self._spoke > BEAT / 2:
             self._statuses.send(status)

@@ -37,12 +37,16 @@ def propose(node: Node) -> None:
     while True:
         node.pause()
         state, snapshot = loop.latest, snapshots.latest
+        if state and state.driver == "teleop" and isinstance(policy, Clone):
+            policy.relieve()
         if not (state and snapshot and state.phase == "decide" and snapshot.id == state.id):
             continue
         parts = [part for inlet in inlets if (part := inlet.latest) and part.id == state.id]
         if state.id == answered or len(parts) < len(inlets):
             continue
         choice = _from_features(policy, snapshot, parts) if parts else consult(policy, snapshot)
+        if state.driver == "teleop" and isinstance(policy, Clone):
+            policy.relieve()  # Nobody hears a request for help while the operator drives.
         outlet.send(Proposal(state.id, pilot.driver, choice))
         answered = state.id
 

@@ -156,7 +156,7 @@ class Teleop:
             return "Press s to start an episode, or S for a difficult situation."
         if self._clone_awaits_help():
             return f"Stopped: {status.stop}. Press t to take over, or a to let it go on."
-        if is_request_for_help(status.stop) and state.phase != "await_arming":
+        if is_request_for_help(status.stop) and state.phase in ("act", "commit"):
             return ""  # The step is still being recorded.
         if status.stop:
             why = "Disarmed" if status.stop == DISARMED else f"Stopped: {status.stop}"

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from understudy.config import Settings
-from understudy.config.task import Watch
+from understudy.config.task import UNWATCHED
 from understudy.datasets.reader import Episode
 from understudy.episode import Step
 from understudy.errors import UnderstudyError
@@ -31,8 +31,6 @@ MAX_STEPS = 600
 """In all. With two pictures a step, that is about 8 MB."""
 MAX_EPISODE_STEPS = 250
 PICTURE_SIDE, JPEG_QUALITY = 256, 65
-UNWATCHED = Watch(novelty=False, loops=False)
-"""The viewer shows what the model itself makes of each step."""
 
 
 def choose_episodes(episodes: Sequence[Episode], model: Model | None) -> list[Episode]:
