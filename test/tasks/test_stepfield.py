@@ -13,6 +13,7 @@ from understudy.perception.lane.survey import Survey
 from understudy.robots.state import Command, Pose2D
 from understudy.sim import sensors
 from understudy.sim.simulation import Setup, Simulation
+from understudy.tasks.drivers import SHIPPED_MODELS
 from understudy.tasks.registry import skill_for
 
 SETTINGS = load_settings("stepfield", changes={"task": {"step_limit": 45}})
@@ -118,3 +119,15 @@ def test_the_expert_refuses_actions_that_it_never_practised():
     settings = load_settings("stepfield", changes={"task": {"actions": {"dash": {"linear": 0.3}}}})
     with pytest.raises(UnderstudyError, match="drives with exactly forward, "):
         skill_for(settings).expert()
+
+
+def test_the_shipped_clone_is_small_and_goes_round_posts_that_stop_a_blind_driver(simulation):
+    assert SHIPPED_MODELS["pretrained"].stat().st_size < 2e6
+    heights = np.full((22, 11), 0.045)
+    heights[3:6, 6:8] = 0.36
+    crossed = {}
+    for policy in ("forward", "pretrained"):
+        driven = Simulation(Setup(SETTINGS, policy), world=simulation.world)
+        stage(driven, heights, Pose2D(-0.85, 0, 0))
+        crossed[policy] = driven.run("round").success
+    assert crossed == {"forward": False, "pretrained": True}
