@@ -13,6 +13,7 @@ from understudy.cli.main import main
 from understudy.config import load_settings
 from understudy.datasets.folder import find_episodes
 from understudy.datasets.review import revise_review
+from understudy.messages import Choice
 from understudy.perception.encoder import TerrainEncoder
 from understudy.policies.model import load_model
 from understudy.training import tree as tree_training
@@ -72,6 +73,18 @@ def test_only_training_steps_are_mirrored_and_the_last_fit_has_them_all(
     assert (result["steps"], result["histogram"]["spin_right"]) == (20, 0)
     held = result["validation"]
     assert (len(held["episodes"]), held["steps"], held["recall"]["spin_right"]) == (1, 4, None)
+
+
+def test_by_cost_a_tree_takes_the_safe_second_choice_over_the_commonest(train, tmp_path):
+    look, steps = make_steps(size=SIZE)[0].snapshot, []
+    for number in range(6):  # The same sight each time, and one time in three `forward` is ruin.
+        action, scores = ("forward", (0.6, 0.4)) if number % 3 else ("reverse", (0, 1))
+        step = make_step(replace(look, id=replace(look.id, step=number)), action)
+        choice = Choice(action, (scores[0], 0, 0, 0, 0, scores[1], 0, 0))
+        steps.append(replace(step, proposals=(replace(step.proposals[0], choice=choice),)))
+    write_episode(tmp_path, steps=steps)
+    assert "always: forward" in train()[1]
+    assert "always: reverse" in train("--by-cost", "--overwrite")[1]
 
 
 def test_a_task_without_mirror_pairs_is_not_mirrored(train, tmp_path):

@@ -8,10 +8,11 @@ from support.episodes import ACTIONS, SETTINGS, make_steps, write_episode
 from support.training import Listener
 from understudy.config.task import Watch
 from understudy.errors import UnderstudyError
-from understudy.perception.lane.outlook import Outlook, outlook_mirror, twins
+from understudy.perception.lane.outlook import Outlook, outlook_mirror
 from understudy.policies.model import load_model
+from understudy.training.costs import preferences
 from understudy.training.examples import Demonstrations
-from understudy.training.lane.train import outlook_examples, preferences, train_map
+from understudy.training.lane.train import outlook_examples, train_map
 
 SIZE = (24, 32)
 
@@ -41,7 +42,7 @@ def test_the_clone_treats_left_and_right_alike(model):
     outlook, (order, signs) = Outlook(SETTINGS), outlook_mirror(SETTINGS.task)
     for step in make_steps(size=SIZE):
         seen = outlook.update(step.snapshot)
-        mirrored = model.predictor.scores(seen[order] * signs)[twins(SETTINGS.task)]
+        mirrored = model.predictor.scores(seen[order] * signs)[SETTINGS.task.twins]
         assert model.predictor.scores(seen) == pytest.approx(mirrored, abs=1e-5)
 
 

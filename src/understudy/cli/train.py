@@ -24,7 +24,7 @@ ON_FEATURES = ("tree", "forest", "svm", "bayes")
 MODELS = (*ON_FEATURES, "map", "resnet18")
 OWN_OPTIONS = {
     "without": ON_FEATURES,
-    **dict.fromkeys(("min_leaf", "confidence"), ("tree",)),
+    **dict.fromkeys(("min_leaf", "confidence", "by_cost"), ("tree",)),
     **dict.fromkeys(("view", "depth", "size", "pretrained"), ("resnet18",)),
     "epochs": ("map", "resnet18"),
 }
@@ -53,6 +53,9 @@ MinLeaf = Annotated[
 Confidence = Annotated[
     Optional[float], _features(help="Lower prunes a tree more (J48's -C); 0.25 by default.")
 ]
+ByCost = Annotated[
+    bool, _features("--by-cost", help="Teach a tree the cheapest action, by the expert's scores.")
+]
 View = Annotated[Optional[str], _resnet(help="The task's camera: first (the default) or third.")]
 Depth = Annotated[bool, _resnet("--depth", help="Add depth as a fourth channel.")]
 Size = Annotated[
@@ -75,6 +78,7 @@ def train(
     without: Without = None,
     min_leaf: MinLeaf = None,
     confidence: Confidence = None,
+    by_cost: ByCost = False,
     view: View = None,
     depth: Depth = False,
     size: Size = None,
@@ -90,6 +94,7 @@ def train(
         "without": without or None,
         "min_leaf": min_leaf,
         "confidence": confidence,
+        "by_cost": by_cost or None,
         "view": view,
         "depth": depth or None,
         "size": None if size is None else _size(size),

@@ -116,6 +116,11 @@ class Task(Section):
         swaps = {**dict(self.mirror), **{right: left for left, right in self.mirror}}
         return swaps.get(action, action)
 
+    @property
+    def twins(self) -> list[int]:
+        """The place of each action's mirror image among the actions."""
+        return [list(self.actions).index(self.mirrored(name)) for name in self.actions]
+
 
 class Settings(Section):
     """A task and the robot that does it."""

@@ -159,7 +159,8 @@ class Training(Section):
     validation: Validation | None = None
     min_leaf: PositiveInt = 2
     confidence: float = Field(default=0.25, gt=0, le=0.5)
-    """A tree's options: J48's -M and -C."""
+    by_cost: bool = False
+    """A tree's options: J48's -M and -C, and whether its steps were labelled by cost."""
     pretrained: str | None = None
     """Where the first weights came from, if not from chance."""
     curves: tuple[Epoch, ...] = ()

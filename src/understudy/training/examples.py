@@ -85,8 +85,7 @@ class Examples:
     @property
     def mirrored_labels(self) -> np.ndarray:
         """The label of each step's mirror image."""
-        task = self.source.settings.task
-        return np.array([self.actions.index(task.mirrored(a)) for a in self.actions])[self.labels]
+        return np.array(self.source.settings.task.twins)[self.labels]
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         """Return a copy of some rows of `inputs`, and leave none of the rest in memory."""

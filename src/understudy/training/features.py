@@ -9,6 +9,7 @@ import numpy as np
 
 from understudy.perception.encoder import FEATURE_NAMES, mirror_features
 from understudy.policies.card import Card, TerrainInputs
+from understudy.training.costs import cheapest, preferences
 from understudy.training.examples import Demonstrations, Examples, Reporter, terrain_examples
 from understudy.training.novelty import calibrate
 
@@ -23,15 +24,20 @@ class Table:
     names: tuple[str, ...]
     mirrored: np.ndarray
     """The inputs of each step's mirror image."""
+    shares: np.ndarray | None
+    """The demonstrator's preferences, if the steps are to be labelled by cost."""
 
     @classmethod
-    def read(cls, source: Demonstrations, names: Sequence[str], reporter: Reporter) -> Table:
+    def read(
+        cls, source: Demonstrations, names: Sequence[str], reporter: Reporter, by_cost: bool = False
+    ) -> Table:
         """Encode the episodes, and keep the features called `names`."""
         examples = terrain_examples(source, reporter)
         values, columns = examples.inputs, [FEATURE_NAMES.index(name) for name in names]
         # Mirrored first, since the twin of a feature that is kept may be left out.
         mirrored = mirror_features(values)[:, columns]
-        return cls(replace(examples, inputs=values[:, columns]), tuple(names), mirrored)
+        shares = preferences(examples) if by_cost else None
+        return cls(replace(examples, inputs=values[:, columns]), tuple(names), mirrored, shares)
 
     @property
     def rows(self) -> np.ndarray:
@@ -40,12 +46,17 @@ class Table:
 
     def cases(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the inputs and labels of these rows, with mirror images if the task has any."""
-        examples = self.examples
+        examples, task = self.examples, self.examples.source.settings.task
         values, labels = examples.inputs[rows], examples.labels[rows]
-        if not examples.source.settings.task.mirror:
+        if task.mirror:
+            values = np.vstack([values, self.mirrored[rows]])
+            labels = np.append(labels, examples.mirrored_labels[rows])
+        if self.shares is None:
             return values, labels
-        twins = examples.mirrored_labels[rows]
-        return np.vstack([values, self.mirrored[rows]]), np.append(labels, twins)
+        shares = self.shares[rows]
+        if task.mirror:
+            shares = np.vstack([shares, shares[:, task.twins]])
+        return values, cheapest(values, shares)
 
     def card(
         self, kind: str, seed: int, trial: Callable[[np.ndarray, np.ndarray], np.ndarray]

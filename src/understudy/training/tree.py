@@ -27,16 +27,17 @@ def train_tree(
     names: Sequence[str] = FEATURE_NAMES,
     min_leaf: int = 2,
     confidence: float = 0.25,
+    by_cost: bool = False,
 ) -> Path:
     """Validate a tree on held-out episodes, then fit one on all of them and return its file."""
-    table = Table.read(source, names, reporter)
+    table = Table.read(source, names, reporter, by_cost)
 
     def fit(rows: np.ndarray) -> C45Classifier:
         return fit_tree(table, rows, min_leaf, confidence)
 
     card = table.card("tree", seed, lambda rows, unseen: fit(rows).predict(unseen))
-    training = card.training.model_copy(update={"min_leaf": min_leaf, "confidence": confidence})
-    card = card.model_copy(update={"training": training})
+    options = {"min_leaf": min_leaf, "confidence": confidence, "by_cost": by_cost}
+    card = card.model_copy(update={"training": card.training.model_copy(update=options)})
     text = TreeFile(card=card, tree=as_tree(fit(table.rows), names)).model_dump_json(indent=1)
     return save(f"{text}\n".encode(), out, overwrite, reporter)
 

@@ -29,14 +29,9 @@ def outlooks(patches: np.ndarray, trails: np.ndarray) -> np.ndarray:
     return np.hstack([describe(patches).reshape(len(patches), -1), trails])
 
 
-def twins(task: Task) -> np.ndarray:
-    """Return the place of each action's mirror image among the task's actions."""
-    return np.array([list(task.actions).index(task.mirrored(name)) for name in task.actions])
-
-
 def outlook_mirror(task: Task) -> tuple[np.ndarray, np.ndarray]:
     """Return `order` and `signs` such that `vector[order] * signs` is the mirrored scene's."""
-    order, signs = trail_mirror(twins(task))
+    order, signs = trail_mirror(np.array(task.twins))
     ground = np.add.outer(np.arange(ROWS) * ROW_SIZE, ROW_MIRROR)
     signs = np.append(np.tile(ROW_SIGNS, ROWS), signs).astype(np.float32)
     return np.append(ground, GROUND_SIZE + order), signs

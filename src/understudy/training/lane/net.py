@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from understudy.config.task import Task
-from understudy.perception.lane.outlook import GROUND_SIZE, outlook_mirror, outlook_size, twins
+from understudy.perception.lane.outlook import GROUND_SIZE, outlook_mirror, outlook_size
 from understudy.perception.lane.relief import ROW_SIZE
 
 NEAR, WIDE, HIDDEN = 48, 64, (192, 128)
@@ -51,7 +51,7 @@ class Mirror(nn.Module):
     def __init__(self, task: Task) -> None:
         super().__init__()
         self.order, self.signs = map(torch.from_numpy, outlook_mirror(task))
-        self.twins = torch.from_numpy(twins(task))
+        self.twins = torch.tensor(task.twins)
 
     def forward(self, outlooks: torch.Tensor) -> torch.Tensor:
         return outlooks.index_select(1, self.order) * self.signs

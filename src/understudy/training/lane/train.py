@@ -14,6 +14,7 @@ from understudy.perception.lane.outlook import Outlook, outlook_size
 from understudy.policies.card import Card, Epoch, MapInputs
 from understudy.policies.network import seal
 from understudy.training.cache import Encoder
+from understudy.training.costs import preferences
 from understudy.training.examples import Demonstrations, Examples, Reporter, read_examples
 from understudy.training.export import export
 from understudy.training.lane.muon import Muon
@@ -49,6 +50,7 @@ def train_map(
     training, held = examples.split(HELD_OUT, seed)
     torch.manual_seed(seed)
     clone = MapClone(len(task.actions), Mirror(task) if task.mirror else None)
+    # Scores say what a wrong action would cost, so that a toss-up is not learnt as a rule.
     curves = fit(clone, examples, preferences(examples), (training, held), epochs, reporter)
 
     validation = None
@@ -83,23 +85,6 @@ def outlook_examples(source: Demonstrations, reporter: Reporter) -> Examples:
     blank = np.zeros(outlook_size(len(task.actions)), np.float32)
     key = repr((task.terrain, [*task.actions], robot))
     return read_examples(source, new_encoder, blank, [task.terrain.stream], reporter, key)
-
-
-def preferences(examples: Examples) -> np.ndarray:
-    """Return N×actions shares: the demonstrator's own scores where it gave any, else its choice.
-
-    Scores say what a wrong action would cost, so that a toss-up is not learnt as a rule.
-    """
-    shares = np.eye(len(examples.actions), dtype=np.float32)[examples.labels]
-    rows = {key: row for row, key in enumerate(zip(examples.origins, examples.numbers))}
-    for origin, episode in enumerate(examples.source.episodes):
-        for step in episode.outline():
-            row, lesson = rows.get((origin, step.snapshot.id.step)), step.lesson
-            if row is not None and lesson and len(lesson.scores) == len(examples.actions):
-                scores = np.array(lesson.scores)
-                if scores.min() >= 0 and 0 < scores.sum() < math.inf:
-                    shares[row] = scores / scores.sum()
-    return shares
 
 
 def fit(

@@ -46,7 +46,7 @@ def grow_trees(episodes: Sequence[Episode], card: Card, reporter: Reporter) -> G
         return None
     source = Demonstrations([own[index] for index in sample], card.settings, ())
     assert isinstance(card.inputs, TerrainInputs)
-    table = Table.read(source, card.inputs.names, reporter)
+    table = Table.read(source, card.inputs.names, reporter, card.training.by_cost)
     examples = table.examples
     training, held = examples.split(HELD_OUT, seed)
     origins = np.random.default_rng(seed).permutation(np.unique(examples.origins[training]))
