@@ -150,7 +150,7 @@ def test_an_existing_model_is_refused_first_and_retraining_gives_the_same_bytes(
     [
         ("tree", [], "the folder holds no"),
         ("tre", [], "Did you mean 'tree'"),
-        ("tree", ["--epochs", 3], "--epochs is for --model resnet18"),
+        ("tree", ["--epochs", 3], "--epochs is for --model map or resnet18"),
         ("svm", ["--min-leaf", 3], "--min-leaf is for --model tree"),
         ("tree", ["--confidence", 0.6], "at most 0.5"),
         ("tree", ["--without", "stuck_step"], "Did you mean 'stuck_steps'"),

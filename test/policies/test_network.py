@@ -74,7 +74,7 @@ def test_pick_and_pick_forward_are_different_tasks(model):
 
 def test_a_model_on_images_takes_no_features(model):
     assert not model.uses_terrain
-    with pytest.raises(UnderstudyError, match="decides on images"):
+    with pytest.raises(UnderstudyError, match="decides on the image"):
         model.vector({})
 
 

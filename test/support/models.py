@@ -1,6 +1,7 @@
 """Small model files, made by hand, for the tests of whatever loads or runs them."""
 
 import numpy as np
+import pytest
 
 from understudy.config import load_settings
 from understudy.perception.encoder import FEATURE_NAMES
@@ -40,6 +41,7 @@ def image_card(cameras=None):
 
 def colour_graph(weights):
     """An ONNX model whose scores are a 32×32 frame's mean colour times 3×actions `weights`."""
+    pytest.importorskip("onnx")  # A robot runs models, and cannot write them.
     from onnx import TensorProto, helper, numpy_helper
 
     graph = helper.make_graph(
@@ -66,6 +68,7 @@ def write_network(path, graph=None, card=None):
 
 def write_vector_network(path, settings, action="forward", novelty=None):
     """An ONNX model on the 34 features that always takes one action."""
+    pytest.importorskip("onnx")  # A robot runs models, and cannot write them.
     from onnx import TensorProto, helper, numpy_helper
 
     scores = np.float32([[name == action for name in settings.task.actions]])
