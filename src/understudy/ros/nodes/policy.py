@@ -37,7 +37,9 @@ def propose(node: Node) -> None:
     while True:
         node.pause()
         state, snapshot = loop.latest, snapshots.latest
-        if state and state.driver == "teleop" and isinstance(policy, Clone):
+        # In `decide` the operator may yet hand back, and then hear this step's request for help.
+        taken_over = state and state.driver == "teleop" and state.phase != "decide"
+        if taken_over and isinstance(policy, Clone):
             policy.relieve()
         if not (state and snapshot and state.phase == "decide" and snapshot.id == state.id):
             continue
@@ -45,8 +47,6 @@ def propose(node: Node) -> None:
         if state.id == answered or len(parts) < len(inlets):
             continue
         choice = _from_features(policy, snapshot, parts) if parts else consult(policy, snapshot)
-        if state.driver == "teleop" and isinstance(policy, Clone):
-            policy.relieve()  # Nobody hears a request for help while the operator drives.
         outlet.send(Proposal(state.id, pilot.driver, choice))
         answered = state.id
 
