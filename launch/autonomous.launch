@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <!-- Lets a clone or a baseline drive. The operator can stop it or take over at any time. -->
 <launch>
-  <arg name="model" default="" doc="A model file, expert, forward or straight; side:=robot needs none"/>
+  <arg name="model" default="" doc="A model file, pretrained, expert, forward or straight; side:=robot needs none"/>
   <arg name="task" default="" doc="A task name or YAML file; by default, the task of the model"/>
   <arg name="out" default="" doc="A folder in which to record the runs"/>
   <arg name="sim" default="true" doc="true: the simulator. false: your robot, which starts disarmed"/>

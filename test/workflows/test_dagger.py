@@ -99,6 +99,13 @@ def test_a_folder_serves_one_run_and_only_in_the_way_it_began(tmp_path):
             pass
 
 
+def test_a_bad_training_option_is_refused_before_any_driving(run, tmp_path):
+    command = *run.demonstrations, "--start", "pretrained", "--into", tmp_path / "rounds"
+    with pytest.raises(UnderstudyError, match="--by-cost is for --model tree"):
+        run_command(*command, "--out", tmp_path / "m.onnx", "--model", "map", "--by-cost")
+    assert not (tmp_path / "rounds").exists()
+
+
 def test_the_command_passes_on_trains_options_and_replaces_nothing_unasked(run, tmp_path):
     out = tmp_path / "clone.json"
     command = (

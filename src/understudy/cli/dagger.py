@@ -19,7 +19,7 @@ from typer import Argument, Option
 from typing_extensions import Annotated, get_type_hints
 
 from understudy.cli import options, output
-from understudy.cli.train import train
+from understudy.cli.train import recipe_for, train
 from understudy.errors import UnderstudyError
 from understudy.files import atomic, refuse_existing
 
@@ -78,6 +78,7 @@ def dagger(
     from understudy.workflows.dagger import Dagger, claim
 
     training_seeds(seed, episodes)
+    recipe_for(out=out, **training)  # Now, and not after a round of driving.
     if out.suffix not in (".json", ".onnx"):
         raise UnderstudyError(f"--out {out}: the name must end in .json for a tree, else .onnx")
     # A copy of the last round's model is what an earlier, finished run of this command left.

@@ -88,32 +88,10 @@ def train(
     json: options.Json = False,
 ) -> None:
     """Train a clone on recorded episodes, and check it on episodes it has not seen."""
-    if model not in MODELS:
-        raise unknown("model", model, MODELS)
-    given = {
-        "without": without or None,
-        "min_leaf": min_leaf,
-        "confidence": confidence,
-        "by_cost": by_cost or None,
-        "view": view,
-        "depth": depth or None,
-        "size": None if size is None else _size(size),
-        "epochs": epochs,
-        "pretrained": pretrained,
-    }
-    recipe: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    for name in recipe:
-        if model not in OWN_OPTIONS[name]:
-            flag, takers = name.replace("_", "-"), " or ".join(OWN_OPTIONS[name])
-            raise UnderstudyError(f"--{flag} is for --model {takers}, not for {model}")
-    if confidence is not None and not 0 < confidence <= 0.5:
-        raise UnderstudyError(f"--confidence is above 0 and at most 0.5, not {confidence:g}")
-    if model != "tree" and out.suffix.lower() == ".json":
-        raise UnderstudyError(f"{out}: --model {model} is written as ONNX, so name it .onnx")
-    if model != "resnet18" and os.environ.get("WORLD_SIZE", "1") != "1":
-        raise UnderstudyError(f"--model {model} trains in one process; torchrun is for resnet18")
-    if without:
-        recipe["names"] = _features_but(recipe.pop("without"))
+    recipe = recipe_for(
+        model, out, without=without, min_leaf=min_leaf, confidence=confidence, by_cost=by_cost,
+        view=view, depth=depth, size=size, epochs=epochs, pretrained=pretrained,
+    )  # fmt: skip
     refuse_existing(out, overwrite)
     _refuse_unwritable(out)
 
@@ -147,6 +125,29 @@ def train(
         output.print_json(_result(clone))
     else:
         _show(_result(clone), remarks(clone.card))
+
+
+def recipe_for(model: str, out: Path, **given: Any) -> dict[str, Any]:
+    """Return those of a model's own options that were given, or raise if one does not suit it."""
+    if model not in MODELS:
+        raise unknown("model", model, MODELS)
+    recipe = {name: given[name] for name in OWN_OPTIONS if given[name] is not None}
+    recipe = {name: value for name, value in recipe.items() if value is not False and value != []}
+    for name in recipe:
+        if model not in OWN_OPTIONS[name]:
+            flag, takers = name.replace("_", "-"), " or ".join(OWN_OPTIONS[name])
+            raise UnderstudyError(f"--{flag} is for --model {takers}, not for {model}")
+    if "confidence" in recipe and not 0 < (confidence := recipe["confidence"]) <= 0.5:
+        raise UnderstudyError(f"--confidence is above 0 and at most 0.5, not {confidence:g}")
+    if model != "tree" and out.suffix.lower() == ".json":
+        raise UnderstudyError(f"{out}: --model {model} is written as ONNX, so name it .onnx")
+    if model != "resnet18" and os.environ.get("WORLD_SIZE", "1") != "1":
+        raise UnderstudyError(f"--model {model} trains in one process; torchrun is for resnet18")
+    if "size" in recipe:
+        recipe["size"] = _size(recipe["size"])
+    if "without" in recipe:
+        recipe["names"] = _features_but(recipe.pop("without"))
+    return recipe
 
 
 class _Terminal:

@@ -39,6 +39,7 @@ class StepfieldExpert:
         scores = self._network.scores(self._outlook.update(snapshot))[self._order]
         reason = "the best chance of getting across"
         if unseen_ground(snapshot, self._settings):  # The executor would refuse to drive on.
+            scores = scores.clip(min=1e-30)  # The others' may have rounded to zero.
             scores[[name.startswith("forward") for name in self._actions]] = 0
             reason = "too little of the ground ahead is seen"
         return Choice(self._actions[scores.argmax()], tuple(scores.tolist()), reason)
