@@ -137,14 +137,14 @@ def recipe_for(model: str, out: Path, **given: Any) -> dict[str, Any]:
         if model not in OWN_OPTIONS[name]:
             flag, takers = name.replace("_", "-"), " or ".join(OWN_OPTIONS[name])
             raise UnderstudyError(f"--{flag} is for --model {takers}, not for {model}")
+    if "size" in recipe:
+        recipe["size"] = _size(recipe["size"])
     if "confidence" in recipe and not 0 < (confidence := recipe["confidence"]) <= 0.5:
         raise UnderstudyError(f"--confidence is above 0 and at most 0.5, not {confidence:g}")
     if model != "tree" and out.suffix.lower() == ".json":
         raise UnderstudyError(f"{out}: --model {model} is written as ONNX, so name it .onnx")
     if model != "resnet18" and os.environ.get("WORLD_SIZE", "1") != "1":
         raise UnderstudyError(f"--model {model} trains in one process; torchrun is for resnet18")
-    if "size" in recipe:
-        recipe["size"] = _size(recipe["size"])
     if "without" in recipe:
         recipe["names"] = _features_but(recipe.pop("without"))
     return recipe

@@ -22,7 +22,7 @@ def draw_curves(training: Training) -> Figure:
         axes.axvline(training.best_epoch, color="grey", linestyle=":", label="Epoch kept")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.spines[["top", "right"]].set_visible(False)
-    loss.set(xlabel="Epoch", ylabel="Cross-entropy", ylim=(0, 1.05 * loss.get_ylim()[1]))
+    loss.set(xlabel="Epoch", ylabel="Loss", ylim=(0, 1.05 * loss.get_ylim()[1]))
     accuracy.set(xlabel="Epoch", ylabel="Agreement with the demonstrator", ylim=(0, 1.02))
     accuracy.yaxis.set_major_formatter(PercentFormatter(1))
     accuracy.legend(frameon=False)
