@@ -66,7 +66,7 @@ class Practice:
         before, furthest, tilts = self._truth(), self.trail.furthest, []
         for share, seconds in [(1, action.duration / 5)] * 5 + [(0, TASK.settle)]:
             chassis.drive(share * action.linear, share * action.angular, round(seconds / timestep))
-            tilts.append(self._tipping())
+            tilts.append(referee.tipping(chassis))
         self.trail = trail = self.trail.then(index, self._sense())
 
         x, y, _, roll, pitch, yaw = np.subtract(self._truth(), before)
@@ -105,15 +105,11 @@ class Practice:
         for _ in range(referee.DIFFICULT_TRIES):
             x, y = random.uniform(*xs), random.uniform(-aside, aside)
             chassis.place(Pose2D(x, y, random.normal(0, askew)))
-            if self._tipping() < referee.STEADY:
+            if referee.tipping(chassis) < referee.STEADY:
                 break
         self._relief = true_relief(heights + random.normal(0, HEIGHT_ERROR, heights.shape))
         self.trail, self._retries = Trail.start(self._sense()), RETRIES
         self._past: list[tuple[np.ndarray, np.ndarray, Trail]] = []
-
-    def _tipping(self) -> float:
-        roll, pitch = self._chassis.tilt
-        return max(abs(roll) / referee.TIPPING_ROLL, abs(pitch) / referee.TIPPING_PITCH)
 
     def _truth(self) -> Stance:
         chassis = self._chassis

@@ -25,6 +25,12 @@ TRIAL_SPEED, TRIAL_SECONDS, TRIAL_GAIN = 0.15, 2.0, 0.2
 DIFFICULT_TRIES = 20
 
 
+def tipping(chassis: Chassis) -> float:
+    """Return the tilt, as a share of that at which the robot is about to roll over."""
+    roll, pitch = chassis.tilt
+    return max(abs(roll) / TIPPING_ROLL, abs(pitch) / TIPPING_PITCH)
+
+
 class Referee:
     """Treats every driver alike."""
 
@@ -41,7 +47,7 @@ class Referee:
                 random.uniform(-1, 1) * chassis.half_width,
             )
             chassis.place(Pose2D(x, y, random.choice((-1, 1)) * random.uniform(0.25, 0.7)))
-            if self._tipping() < STEADY:
+            if tipping(self._chassis) < STEADY:
                 break
         else:
             chassis.place(Pose2D(START, random.uniform(-0.1, 0.1), random.uniform(-0.05, 0.05)))
@@ -50,7 +56,7 @@ class Referee:
     def judge(self) -> Verdict:
         """Rule on the step that has just ended."""
         x = self._chassis.pose.x
-        if self._tipping() > 1:
+        if tipping(self._chassis) > 1:
             return Verdict(intervention="tipping")
         if x > self._chassis.length + LENGTH / 2:
             return Verdict("success")
@@ -77,18 +83,13 @@ class Referee:
 
     def _can_go_on(self, place: Pose2D) -> bool:
         self._chassis.place(place)
-        if self._tipping() > STEADY:
+        if tipping(self._chassis) > STEADY:
             return False
         for _ in range(10):
             self._chassis.drive(TRIAL_SPEED, 0.0, round(TRIAL_SECONDS / 10 / TIMESTEP))
-            if self._tipping() > 1:
+            if tipping(self._chassis) > 1:
                 return False
         return self._chassis.pose.x > place.x + TRIAL_GAIN
-
-    def _tipping(self) -> float:
-        """Return the tilt, as a share of that at which the robot is about to roll over."""
-        roll, pitch = self._chassis.tilt
-        return max(abs(roll) / TIPPING_ROLL, abs(pitch) / TIPPING_PITCH)
 
     def _start_counting(self) -> None:
         self._furthest, self._idle = self._chassis.pose.x, 0
