@@ -3,6 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from understudy.config import load_settings
+from understudy.config.course import course_changes
 from understudy.config.loading import revise
 from understudy.errors import UnderstudyError
 
@@ -73,6 +74,15 @@ def test_a_file_means_the_same_however_it_was_saved(tmp_path, saved):
         ("views: {first: {colour: range}}", "'range' to be a stream of kind colour"),
         ("views: {first: {colour: colour, depth: imu}}", "'imu' to be a stream of kind range"),
         ("terrain: {stream: colour}", "'colour' to be a stream of kind range"),
+        ("mirror: [[forward_left, reverse_left]]", "an action that drives the same way"),
+        ("robot: {safety: {max_roll: 40}}", "max_roll: Input should be in radians (40° is 0.698)"),
+        ("robot: {streams: {imu: {mount: {rpy: [-90, 0, 0]}}}}", "radians (-90° is -1.57)"),
+        ("actions: {forward: {duration: 300}}", "less than or equal to 60"),
+        ("robot: {base: {twist: ''}}", "robot.base.twist: Input should be a topic"),
+        ("robot: {streams: {imu: {topic: /imu data}}}", "Input should be a topic"),
+        ("robot: {streams: {odometry: {kind: colour}}}", "must be of kind odometry"),
+        ("robot: {joystick: {buttons: {estop: 7}}}", "button 7 is both estop and arm"),
+        ("robot: {joystick: {buttons: {estop: -1}}}", "numbered from 0"),
         ("setle: 1", "Did you mean 'settle'?"),
         ("actions: {forward: {liner: 0.1}}", "task.actions.forward: unknown key 'liner'"),
         ("robot: {body: [{x: [0, 1], y: [0, 1], zz: [0, 1]}]}", "Did you mean 'z'?"),
@@ -123,6 +133,30 @@ def test_paths_start_at_the_file_that_gives_them(tmp_path):
     )
     robot = load(tmp_path, "extends: mes données/ma tâche.yaml\n").robot
     assert (robot.name, robot.driver_launch) == ("caster", str(folder / "pilotes é.launch"))
+
+
+def test_a_missing_file_is_not_looked_for_in_the_current_folder(tmp_path):
+    text = "extends: stepfield\ncourse: {field: my lane.csv}\nrobot: {driver_launch: %s}"
+    settings = load(tmp_path, text % "up.launch")
+    assert settings.task.course.field == str(tmp_path / "my lane.csv")
+    assert settings.robot.driver_launch == str(tmp_path / "up.launch")
+    assert load(tmp_path, text % "dt3 up.launch").robot.driver_launch == "dt3 up.launch"
+
+
+def test_a_topic_without_its_slash_is_the_drivers_and_not_one_in_our_namespace(tmp_path):
+    robot = "{base: {twist: cmd_vel, bumper: events/bumper}, streams: {imu: {topic: imu}}}"
+    robot = load(tmp_path, f"extends: stepfield\nrobot: {robot}").robot
+    topics = robot.base.twist, robot.base.bumper, robot.streams["imu"].topic
+    assert topics == ("/cmd_vel", "/events/bumper", "/imu")
+
+
+def test_a_difficulty_replaces_a_field_and_is_never_ignored(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    own = load_settings("stepfield", changes=course_changes("", "~/lane.csv"))
+    assert own.task.course.name == str(tmp_path / "lane.csv")
+    assert revise(own, changes=course_changes("hard", "")).task.course.name == "hard"
+    with pytest.raises(UnderstudyError, match="give that or your own field"):
+        course_changes("hard", "lane.csv")
 
 
 def test_a_file_may_not_extend_itself(tmp_path):

@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 
 from understudy.calibration.measure import Calibration
 from understudy.calibration.overlay import overlay
-from understudy.config.loading import files_of, is_file_name
+from understudy.config.loading import at_home, files_of, is_file_name
 from understudy.errors import UnderstudyError
 from understudy.files import atomic, refuse_existing
 
@@ -51,4 +51,4 @@ def save(calibration: Calibration, path: Path, task: str, robot: str) -> None:
 def _seen_from(path: Path, name: str) -> str:
     if not is_file_name(name):
         return name
-    return os.path.relpath(Path(name).expanduser().resolve(), path.parent.resolve())
+    return os.path.relpath(at_home(name).resolve(), path.parent.resolve())

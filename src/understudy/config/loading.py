@@ -14,7 +14,6 @@ from understudy.errors import UnderstudyError, unknown
 from understudy.files import SHARE
 
 MAX_EXTENDS = 8
-PATH_KEYS = (("driver_launch",), ("course", "field"))
 SUFFIXES = (".yaml", ".yml")
 
 
@@ -77,6 +76,11 @@ def is_file_name(name: str) -> bool:
     return name.lower().endswith(SUFFIXES)
 
 
+def at_home(name: Path | str) -> Path:
+    """Expand a leading `~/`, which no shell does in a file or after a launch argument's `:=`."""
+    return Path(name).expanduser() if str(name).startswith("~/") else Path(name)
+
+
 def _build(layers: Sequence[Layer], changes: Mapping[str, Any] | None, source: str) -> Settings:
     """Return the settings, or raise one line with the cause and the file that holds it."""
     document: dict[str, Any] = {}
@@ -117,7 +121,9 @@ def _layers(kind: str, given: Any, folder: Path, within: str = "", depth: int = 
     `within` is the file that gives it, if any, and `folder` is where that file's paths start.
     """
     if depth > MAX_EXTENDS:
-        raise UnderstudyError(f"{within}: `extends` goes round in a circle")
+        raise UnderstudyError(
+            f"{within}: `extends` goes round in a circle, or over {MAX_EXTENDS} deep"
+        )
     if isinstance(given, Mapping):
         document = dict(given)
     else:
@@ -140,7 +146,7 @@ def _without_robot(layers: Sequence[Layer]) -> list[Layer]:
 def _locate(kind: str, given: Any, folder: Path, within: str) -> Path:
     name, prefix = str(given)[:1000], f"{within}: " if within else ""
     if is_file_name(name) and name.isprintable():
-        path = folder / _at_home(name)
+        path = folder / at_home(name)
         if within and not path.is_file():
             raise UnderstudyError(f"{prefix}its {kind} {path} is not a file")
         return path
@@ -150,17 +156,12 @@ def _locate(kind: str, given: Any, folder: Path, within: str) -> Path:
     return shipped[name]
 
 
-def _at_home(name: str) -> Path:
-    return Path(name).expanduser() if name.startswith("~/") else Path(name)
-
-
 def _anchor_paths(document: dict[str, Any], folder: Path) -> None:
     """Make paths relative to the file that gives them, since nodes run in another folder."""
-    for *sections, key in PATH_KEYS:
-        holder: Any = document
-        for section in sections:
-            holder = holder.get(section)
-        if isinstance(holder, dict) and isinstance(holder.get(key), str):
-            path = folder / _at_home(holder[key])
-            if path.exists():
+    holders: dict[str, Any] = {"driver_launch": document, "field": document.get("course")}
+    for key, holder in holders.items():
+        name = holder.get(key) if isinstance(holder, dict) else None
+        if isinstance(name, str) and name and name.isprintable():
+            path = folder / at_home(name)
+            if key == "field" or " " not in name or path.exists():  # Else it is PACKAGE FILE.
                 holder[key] = str(path.resolve())

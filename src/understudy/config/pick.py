@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Literal
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, field_validator
 
-from understudy.config.section import Section
+from understudy.config.section import Section, in_radians
 
 
 class Block(Section):
@@ -41,3 +41,5 @@ class Pick(Section):
     """With no block in view, the expert drives on while this much floor is clear ahead."""
     wall_margin: float = Field(default=0.3, ge=0.2)
     """How far from the walls a reset keeps the robot and the block."""
+
+    _not_degrees = field_validator("angle_limit")(in_radians)

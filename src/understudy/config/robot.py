@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
-from understudy.config.section import Section
+from understudy.config.section import Section, in_radians
+from understudy.config.topics import Topic
 
 
 class Mount(Section):
@@ -15,18 +16,28 @@ class Mount(Section):
     xyz: tuple[float, float, float] = (0, 0, 0)
     rpy: tuple[float, float, float] = (0, 0, 0)
 
+    @field_validator("rpy")
+    @classmethod
+    def _not_degrees(cls, rpy: tuple[float, ...]) -> tuple[float, ...]:
+        return tuple(map(in_radians, rpy))
+
 
 class Stream(Section):
     """A topic that goes into every snapshot. Its message type is read from the publisher."""
 
     kind: Literal["colour", "range", "imu", "odometry"]
-    topic: str
-    info: str | None = None
+    topic: Topic
+    info: Topic | None = None
     """A camera's CameraInfo topic. By default, `camera_info` beside the image."""
     mount: Mount | None = None
     """A fixed mount. By default it is looked up in tf."""
     noise_free: bool = False
     """Whether equal frames are normal, as in Gazebo, and no sign of a frozen camera."""
+
+    @property
+    def is_camera(self) -> bool:
+        """Whether it gives colour or range."""
+        return self.kind in ("colour", "range")
 
 
 class Box(Section):
@@ -46,23 +57,23 @@ class Box(Section):
 class Tracks(Section):
     """A base that takes each track's speed in m/s, as std_msgs/Float64."""
 
-    left: str
-    right: str
+    left: Topic
+    right: Topic
     separation: PositiveFloat
 
 
 class Base(Section):
     """How velocity reaches the driver: one of `twist` and `tracks`."""
 
-    twist: str | None = None
+    twist: Topic | None = None
     tracks: Tracks | None = None
     max_linear: PositiveFloat
     max_angular: PositiveFloat
-    bumper: str | None = None
-    cliff: str | None = None
-    wheel_drop: str | None = None
+    bumper: Topic | None = None
+    cliff: Topic | None = None
+    wheel_drop: Topic | None = None
     """Topics of Kobuki's events."""
-    battery: str | None = None
+    battery: Topic | None = None
     """A topic of sensor_msgs/BatteryState or Kobuki's SensorState."""
     low_voltage: PositiveFloat = 14.0
 
@@ -76,14 +87,14 @@ class Base(Section):
 class Arm(Section):
     """The topics of a LoCoBot's arm, gripper and head."""
 
-    joints: str = "/joint_states"
-    goal: str = "/goal_dynamixel_position"
-    halt: str = "/stop_execution"
-    open: str = "/gripper/open"
-    close: str = "/gripper/close"
-    gripper: str = "/gripper/state"
-    pan: str = "/pan/command"
-    tilt: str = "/tilt/command"
+    joints: Topic = "/joint_states"
+    goal: Topic = "/goal_dynamixel_position"
+    halt: Topic = "/stop_execution"
+    open: Topic = "/gripper/open"
+    close: Topic = "/gripper/close"
+    gripper: Topic = "/gripper/state"
+    pan: Topic = "/pan/command"
+    tilt: Topic = "/tilt/command"
 
 
 class Safety(Section):
@@ -98,15 +109,29 @@ class Safety(Section):
     answer_timeout: PositiveFloat = 5.0
     """How long the loop waits for a node's answer, a policy's decision among them."""
 
+    _not_degrees = field_validator("max_roll", "max_pitch")(in_radians)
+
 
 class Joystick(Section):
     """Axes and buttons of sensor_msgs/Joy. The defaults suit an Xbox pad."""
 
-    topic: str = "/joy"
+    topic: Topic = "/joy"
     linear_axes: tuple[int, ...] = (1, 7)
     angular_axes: tuple[int, ...] = (0, 6)
     buttons: dict[str, int] = Field(default_factory=dict)
     """The button of an operator's command or an action."""
+
+    @model_validator(mode="after")
+    def _unambiguous(self) -> Joystick:
+        if min((*self.linear_axes, *self.angular_axes, *self.buttons.values()), default=0) < 0:
+            raise ValueError("axes and buttons are numbered from 0")
+        owners: dict[int, str] = {}
+        for name, button in self.buttons.items():
+            if (owner := owners.setdefault(button, name)) != name:
+                raise ValueError(
+                    f"button {button} is both {owner} and {name}; move one, or set it to null"
+                )
+        return self
 
 
 class Robot(Section):
@@ -132,4 +157,11 @@ class Robot(Section):
                 raise ValueError(f"stream name {name!r} may hold only letters, digits and _")
             if stream.kind in ("imu", "odometry") and name != stream.kind:
                 raise ValueError(f"the {stream.kind} stream must be named {stream.kind!r}")
+            if name in ("imu", "odometry") and name != stream.kind:
+                raise ValueError(f"the stream named {name!r} must be of kind {name}")
         return self
+
+    @property
+    def cameras(self) -> list[str]:
+        """The names of the colour and range streams."""
+        return [name for name, stream in self.streams.items() if stream.is_camera]

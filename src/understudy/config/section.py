@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from typing import Any, Sequence, get_args, get_origin
 
@@ -29,6 +30,13 @@ class Section(BaseModel):
             if {float, int} & {wanted, *get_args(wanted)}:
                 raise ValueError("Input should be a number")
         return value
+
+
+def in_radians(angle: float) -> float:
+    """Return an angle, unless it is so large that it must have been typed in degrees."""
+    if abs(angle) > math.tau:
+        raise ValueError(f"Input should be in radians ({angle:g}° is {math.radians(angle):.3g})")
+    return angle
 
 
 def first_problem(error: ValidationError) -> Any:

@@ -13,3 +13,8 @@ class Course(Section):
     difficulty: Literal["easy", "standard", "hard"] = "standard"
     field: str | None = None
     """A table of post heights in cm, used in place of the seeded fields."""
+
+    @property
+    def name(self) -> str:
+        """What results call it."""
+        return self.field or self.difficulty

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from understudy.config.pick import Pick
 from understudy.config.robot import Robot
@@ -12,6 +12,8 @@ from understudy.config.section import Section
 from understudy.config.stepfield import Course
 
 MAX_STEPS = 100_000
+MAX_SECONDS = 60
+"""Of one action, or of the wait after it. More was surely meant as milliseconds."""
 
 
 class Action(Section):
@@ -19,7 +21,7 @@ class Action(Section):
 
     linear: float = 0.0
     angular: float = 0.0
-    duration: PositiveFloat = 1.0
+    duration: float = Field(default=1.0, gt=0, le=MAX_SECONDS)
     closed_loop: bool = False
     special: bool = False
     """The task's skill supplies the motion, as for `grasp`."""
@@ -81,7 +83,7 @@ class Task(Section):
     actions: dict[str, Action] = Field(min_length=2)
     mirror: tuple[tuple[str, str], ...] = ()
     """Actions that swap in a mirror. With none, training does not mirror."""
-    settle: NonNegativeFloat = 0.3
+    settle: float = Field(default=0.3, ge=0, le=MAX_SECONDS)
     step_limit: int = Field(default=200, gt=0, le=MAX_STEPS)
     train_on: Literal["all", "successes"] = "all"
     watch: Watch = Watch()
@@ -96,8 +98,10 @@ class Task(Section):
             if name not in self.actions:
                 raise ValueError(f"mirror names {name!r}, not one of {', '.join(self.actions)}")
         for name, action in self.actions.items() if self.mirror else ():
-            own, twin = action.angular, self.actions[self.mirrored(name)].angular
-            if own and own * twin >= 0:
+            twin = self.actions[self.mirrored(name)]
+            if action.linear and action.linear * twin.linear <= 0:
+                raise ValueError(f"mirror must pair {name} with an action that drives the same way")
+            if action.angular and action.angular * twin.angular >= 0:
                 raise ValueError(
                     f"mirror must pair {name} with an action that turns the other way; "
                     "or set `mirror: []`"

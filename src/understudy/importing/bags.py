@@ -10,6 +10,7 @@ from typing import Any, Container, Iterable, Iterator, NamedTuple
 
 from rosbags import rosbag1, rosbag2
 
+from understudy.config.topics import rooted
 from understudy.datasets.disk import ACTIVE, BAG
 from understudy.errors import UnderstudyError
 from understudy.importing import convert
@@ -59,10 +60,11 @@ class Bag:
     def open(cls, path: Path) -> Bag:
         """Read the index."""
         with _reading(path) as reader:
+            # `rosbag record cmd_vel` stores the name as it was typed.
             sizes: Counter[str] = Counter()
             for connection in reader.connections:
-                sizes[_rooted(connection.topic)] += connection.msgcount
-            types = {_rooted(each.topic): each.msgtype for each in reader.connections}
+                sizes[rooted(connection.topic)] += connection.msgcount
+            types = {rooted(each.topic): each.msgtype for each in reader.connections}
             topics = {name: Topic(types[name], size) for name, size in sizes.items() if size}
             start, end = reader.start_time / 1e9, reader.end_time / 1e9
         if not topics:
@@ -73,9 +75,9 @@ class Bag:
         """Yield these topics' messages in order of arrival, loading one chunk at a time."""
         if any(topic in topics for topic in self.topics):
             with _reading(self.path) as reader:
-                wanted = [each for each in reader.connections if _rooted(each.topic) in topics]
+                wanted = [each for each in reader.connections if rooted(each.topic) in topics]
                 for connection, arrival, raw in reader.messages(wanted):
-                    yield Record(self, _rooted(connection.topic), arrival / 1e9, raw)
+                    yield Record(self, rooted(connection.topic), arrival / 1e9, raw)
 
 
 @dataclass(frozen=True)
@@ -95,8 +97,15 @@ class Recording:
 
     @property
     def types(self) -> dict[str, str]:
-        """Each topic's type."""
-        return {name: topic.type for bag in self.bags for name, topic in bag.topics.items()}
+        """Each topic's type, by its ROS 1 name: `sensor_msgs/Image`."""
+        topics = (each for bag in self.bags for each in bag.topics.items())
+        return {name: topic.type.replace("/msg/", "/") for name, topic in topics}
+
+    @property
+    def tf_topics(self) -> set[str]:
+        """The topics that hold transforms."""
+        topics = (each for bag in self.bags for each in bag.topics.items())
+        return {name for name, topic in topics if topic.type in convert.TF_TYPES}
 
     def records(self, topics: Container[str]) -> Iterator[Record]:
         """Yield these topics' messages in order of arrival."""
@@ -165,11 +174,6 @@ def _bags_under(folder: Path, passed: set[Path]) -> Iterator[Path]:
             yield from [path] if path.name.endswith((BAG, ACTIVE)) else []
         elif path.resolve() not in passed:
             yield from _bags_under(path, passed)
-
-
-def _rooted(topic: str) -> str:
-    """`rosbag record cmd_vel` stores the name as it was typed."""
-    return "/" + topic.lstrip("/")
 
 
 @contextmanager

@@ -11,8 +11,7 @@ from understudy.config.robot import Robot
 from understudy.errors import UnderstudyError
 from understudy.importing.bags import Recording
 from understudy.importing.clock import Span
-from understudy.importing.convert import TF_TYPES
-from understudy.importing.survey import Survey, is_tf
+from understudy.importing.survey import Survey
 from understudy.importing.topics import Sources
 from understudy.importing.transforms import Transforms
 from understudy.messages import Reading
@@ -55,14 +54,14 @@ def fetch(
     """Yield each look's readings, keeping a message only until its last look is complete."""
     uses = Counter(key for look in looks for key in look.ordinals.items())
     transforms, infos = surveyed.transforms.copy(), recording.firsts(sources.infos.values())
-    tf = [topic for topic, msgtype in recording.types.items() if msgtype in TF_TYPES]
+    tf = recording.tf_topics
     records = recording.records({*sources.topics.values(), *infos, *tf})
     seen: Counter[str] = Counter()
     held: dict[tuple[str, int], Reading] = {}
     for look in looks:
         while not all(key in held for key in look.ordinals.items()):
             record = next(records)
-            if is_tf(record):
+            if record.topic in tf:
                 transforms.add(record.decode())
             elif record.topic in infos:
                 infos[record.topic] = record.decode()

@@ -11,7 +11,6 @@ from typing import Any, Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from understudy.importing.bags import Record, Recording
-from understudy.importing.convert import TF_TYPES
 from understudy.importing.transforms import Transforms
 from understudy.messages import stamp_of
 
@@ -56,10 +55,10 @@ def survey(
 ) -> Survey:
     """Note the times of `topics`, and of those in `measures` their values too."""
     rows = {topic: array("d") for topic in (*topics, *measures)}
-    widths, types, transforms = {}, recording.types, Transforms()
+    widths, tf, transforms = {}, recording.tf_topics, Transforms()
     digests = {bag: hashlib.sha256() for bag in recording.bags}
     total = sum(topic.size for bag in recording.bags for topic in bag.topics.values())
-    for record in watch(recording.records(types), total, f"Reading {recording}"):
+    for record in watch(recording.records(recording.types), total, f"Reading {recording}"):
         digests[record.bag].update(record.arrival.hex().encode())
         digests[record.bag].update(record.raw)
         if record.topic in rows:
@@ -68,7 +67,7 @@ def survey(
             values = measures[record.topic](message) if record.topic in measures else ()
             rows[record.topic].extend((record.arrival, stamp or math.nan, *values))
             widths[record.topic] = 2 + len(values)
-        elif is_tf(record):
+        elif record.topic in tf:
             transforms.add(record.decode(), replace=False)
     tables = {topic: np.frombuffer(row).reshape(-1, widths[topic]) for topic, row in rows.items()}
     tracks = {
@@ -76,8 +75,3 @@ def survey(
         for topic, table in tables.items()
     }
     return Survey(tracks, transforms, [digest.hexdigest()[:12] for digest in digests.values()])
-
-
-def is_tf(record: Record) -> bool:
-    """Whether a record holds transforms."""
-    return record.bag.topics[record.topic].type in TF_TYPES

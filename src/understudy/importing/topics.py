@@ -7,24 +7,15 @@ from dataclasses import dataclass, field
 from typing import Any, Mapping, Sequence
 
 from understudy.config import Settings
+from understudy.config.topics import IMAGES, TRANSPORTS, TYPES, image_of, info_beside, rooted
 from understudy.errors import UnderstudyError, unknown
 from understudy.importing.bags import Recording
 from understudy.perception.decode import DEPTH_ENCODINGS
 
-IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
-INFO = "sensor_msgs/msg/CameraInfo"
-JOY = "sensor_msgs/msg/Joy"
-ODOMETRY = "nav_msgs/msg/Odometry"
-TWISTS = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
-TYPES = {
-    "colour": IMAGES,
-    "range": (*IMAGES, "sensor_msgs/msg/PointCloud2"),
-    "imu": ("sensor_msgs/msg/Imu",),
-    "odometry": (ODOMETRY,),
-    "info": (INFO,),
-    "commands": (*TWISTS, JOY, ODOMETRY),
-}
-TRANSPORTS = ("compressed", "compressedDepth")
+INFO = "sensor_msgs/CameraInfo"
+JOY = "sensor_msgs/Joy"
+ODOMETRY = "nav_msgs/Odometry"
+TWISTS = ("geometry_msgs/Twist", "geometry_msgs/TwistStamped")
 COMMANDS = "commands"
 
 
@@ -63,17 +54,17 @@ class Finder:
 
     def __init__(self, recording: Recording, settings: Settings, named: Mapping[str, str]) -> None:
         self._recording, self._robot, self._types = recording, settings.robot, recording.types
-        kinds: dict[str, str] = {name: each.kind for name, each in self._robot.streams.items()}
-        cameras = [name for name, kind in kinds.items() if kind in ("colour", "range")]
-        kinds.update({COMMANDS: COMMANDS, **{f"{name}.info": "info" for name in cameras}})
-        self._named = {role: "/" + topic.lstrip("/") for role, topic in named.items()}
+        roles = {name: TYPES[each.kind] for name, each in self._robot.streams.items()}
+        roles[COMMANDS] = (*TWISTS, JOY, ODOMETRY)
+        roles.update({f"{name}.info": (INFO,) for name in self._robot.cameras})
+        self._named = {role: rooted(topic) for role, topic in named.items()}
         for role, topic in self._named.items():
-            if role not in kinds:
-                raise UnderstudyError(f"--topic: {unknown('name', role, kinds)}")
-            if topic not in (choices := self._of_type(*TYPES[kinds[role]])):
+            if role not in roles:
+                raise UnderstudyError(f"--topic: {unknown('name', role, roles)}")
+            if topic not in (choices := self._of_type(*roles[role])):
                 raise UnderstudyError(f"{recording}: {unknown(f'{role} topic', topic, choices)}")
-        sensed = {each for kind, types in TYPES.items() if kind != COMMANDS for each in types}
-        self._firsts = recording.firsts(self._of_type(*sensed))
+        sensed = (each for types in TYPES.values() for each in types)
+        self._firsts = recording.firsts(self._of_type(INFO, *sensed))
 
     def streams(self, needed: Sequence[str]) -> Sources:
         """Find the robot's streams, or raise if one of `needed` is not there."""
@@ -125,7 +116,7 @@ class Finder:
     def _configured(self, name: str) -> str | None:
         if (stream := self._robot.streams.get(name)) is None:
             return None
-        image = _image(stream.topic)
+        image = image_of(stream.topic)
         forms = [stream.topic, image, *(f"{image}/{transport}" for transport in TRANSPORTS)]
         return next((each for each in forms if self._types.get(each) in TYPES[stream.kind]), None)
 
@@ -142,11 +133,11 @@ class Finder:
         ]
 
     def _is_copy(self, topic: str) -> bool:
-        return _image(topic) != topic and _image(topic) in self._types
+        return image_of(topic) != topic and image_of(topic) in self._types
 
     def _infos(self, name: str, image: str) -> list[str]:
         """Return the CameraInfo beside the image, or those of its frame nearest by name."""
-        beside = posixpath.join(posixpath.dirname(_image(image)), "camera_info")
+        beside = info_beside(image)
         for topic in (self._named.get(f"{name}.info"), self._robot.streams[name].info, beside):
             if topic and self._types.get(topic) == INFO:
                 return [topic]
@@ -166,12 +157,6 @@ def _only(role: str, candidates: Sequence[str], kind: str, may_guess: bool = Tru
     raise UnderstudyError(
         f"{role} could be {' or '.join(candidates)}; choose with --topic {role}={candidates[0]}"
     )
-
-
-def _image(topic: str) -> str:
-    """Return a topic without its image_transport suffix."""
-    image, transport = posixpath.split(topic)
-    return image if transport in TRANSPORTS else topic
 
 
 def _is_depth(image: Any) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import time
 from typing import Any, Callable
 
@@ -10,19 +9,13 @@ import numpy as np
 import rospy
 
 from understudy.config.robot import Robot, Stream
+from understudy.config.topics import IMAGES, TYPES, info_beside
 from understudy.errors import UnderstudyError
 from understudy.messages import CameraInfo, Reading, stamp_of
 from understudy.perception.geometry import mount_matrix, transform_matrix
 from understudy.perception.points import ranges
 from understudy.ros.topics import Inlet
 
-IMAGES = ("sensor_msgs/Image", "sensor_msgs/CompressedImage")
-TYPES = {
-    "colour": IMAGES,
-    "range": (*IMAGES, "sensor_msgs/PointCloud2"),
-    "imu": ("sensor_msgs/Imu",),
-    "odometry": ("nav_msgs/Odometry",),
-}
 MAX_SKEW = 1.0
 """Seconds by which a message's stamp may differ from this machine's clock."""
 SPARSE = 4099
@@ -31,10 +24,7 @@ SPARSE = 4099
 
 def info_topic(stream: Stream) -> str:
     """Return a camera's CameraInfo topic, by image_transport's convention unless configured."""
-    image, transport = posixpath.split(stream.topic)
-    if transport not in ("compressed", "compressedDepth"):
-        image = stream.topic
-    return stream.info or posixpath.join(posixpath.dirname(image), "camera_info")
+    return stream.info or info_beside(stream.topic)
 
 
 class Mounts:
@@ -73,7 +63,7 @@ class StreamWatch:
         self, stream: Stream, mounts: Mounts, timeout: float, wake: Callable[[], None]
     ) -> None:
         self.stream, self._mounts, self._timeout = stream, mounts, timeout
-        self._camera = stream.kind in ("colour", "range")
+        self._camera = stream.is_camera
         self.inlet: Inlet[Any] = Inlet(stream.topic, None, wake if self._camera else lambda: None)
         self._info = Inlet(info_topic(stream), CameraInfo) if self._camera else None
         self._message: Any = None

@@ -41,7 +41,7 @@ def simulate(node: Node) -> None:
     world.reset(0)
     inputs, outputs = Inputs(robot), Outputs(robot)
     loop, answers = node.inlet("loop", LoopState), Outlet("answer/simulator", Answer)
-    cameras = [name for name, s in robot.streams.items() if s.kind in ("colour", "range")]
+    cameras = robot.cameras
     others = [name for name in robot.streams if name not in cameras]
     node.report()
 
