@@ -51,3 +51,18 @@ def test_an_action_out_of_range_is_refused():
         environment.reset(seed=0)
         with pytest.raises(UnderstudyError, match="unknown action '-1'"):
             environment.step(-1)
+
+
+def test_a_grasp_that_a_stop_cuts_short_ends_the_episode_as_in_the_loop():
+    with Environment("pick") as environment:
+        rig = environment._rig
+        rig._on_tick = lambda: rig._executor.trip("the bumper is pressed", needs_hand=True)
+        _, reward, terminated, _, info = environment.step(environment.actions.index("grasp"))
+    assert (terminated, reward, info["outcome"]) == (True, -1, "failure")
+
+
+def test_a_machine_without_osmesa_is_told_what_to_install(monkeypatch):
+    monkeypatch.setattr("ctypes.util.find_library", lambda name: None)
+    monkeypatch.setenv("MUJOCO_GL", "osmesa")
+    with pytest.raises(UnderstudyError, match="apt install libosmesa6"):
+        Environment("stepfield")

@@ -60,6 +60,23 @@ class Rig(Protocol):
         """Wait out a stop. Return why the robot was repositioned meanwhile, or empty."""
 
 
+def look_and_judge(
+    rig: Rig, skill: Skill, step: StepId, previous: ActionResult | None, pending: str
+) -> tuple[Snapshot, Verdict]:
+    """Begin a step, given how the last one's action ended.
+
+    A step is committed before its stop is waited out. `pending` is any intervention during that
+    wait, which is therefore counted on this step.
+    """
+    snapshot = rig.observe(step, previous.action if previous and not previous.stop else "")
+    own = skill.judge(snapshot, previous)
+    verdict = Verdict(own.outcome, pending) if pending else rig.judge()
+    verdict = own if verdict == Verdict() else verdict
+    if not verdict.outcome and step.step >= skill.settings.task.step_limit:
+        verdict = Verdict("step_limit", pending)
+    return snapshot, verdict
+
+
 def run_episode(rig: Rig, skill: Skill, name: str, commit: Callable[[Step], None]) -> Ending:
     """Run one episode, passing each step to `commit` before the next begins."""
     actions = interventions = 0
@@ -67,15 +84,7 @@ def run_episode(rig: Rig, skill: Skill, name: str, commit: Callable[[Step], None
     pending = ""
     usual = last = rig.usual_driver
     for number in itertools.count():
-        linked = result is not None and not result.stop
-        snapshot = rig.observe(StepId(name, number), result.action if result and linked else "")
-        # A step is committed before its stop is waited out, so a repositioning during the wait
-        # is recorded on this, the next one.
-        own = skill.judge(snapshot, result)
-        verdict = Verdict(own.outcome, pending) if pending else rig.judge()
-        verdict = own if verdict == Verdict() else verdict
-        if not verdict.outcome and number >= skill.settings.task.step_limit:
-            verdict = Verdict("step_limit", pending)
+        snapshot, verdict = look_and_judge(rig, skill, StepId(name, number), result, pending)
         decision = (
             rig.decide(snapshot) if verdict == Verdict() else Decision(rig.driver, (), verdict)
         )

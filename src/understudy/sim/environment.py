@@ -8,8 +8,9 @@ import gymnasium
 import numpy as np
 
 from understudy.config import load_settings
+from understudy.control.loop import look_and_judge
 from understudy.errors import UnderstudyError, unknown
-from understudy.messages import ActionResult, Choice, Snapshot, StepId, Verdict
+from understudy.messages import ActionResult, Choice, Snapshot, StepId
 from understudy.perception.decode import colour
 from understudy.perception.encoder import FEATURE_NAMES, TerrainEncoder
 from understudy.sim.registry import world_for
@@ -90,24 +91,17 @@ class Environment(gymnasium.Env):
         self._world.close()
 
     def _look(self, result: ActionResult | None) -> str:
-        """Look and judge as `run_episode` does, until the agent may act. Return any outcome."""
+        """Look, and see any interventions through, until the agent may act. Return any outcome."""
         pending = self._rig.recover(result.stop) if result and result.stop else ""
         while True:
             step, self._looks = StepId(self._name, self._looks), self._looks + 1
-            self.snapshot = self._rig.observe(step, result.action if result and not pending else "")
-            verdict = Verdict(intervention=pending) if pending else self._judge(result)
-            if not verdict.outcome and step.step >= self.settings.task.step_limit:
-                verdict = Verdict("step_limit", pending)
+            self.snapshot, verdict = look_and_judge(self._rig, self._skill, step, result, pending)
             self._interventions += bool(verdict.intervention)
             if verdict.outcome or not verdict.intervention:
                 return verdict.outcome
             if not pending:
                 self._rig.intervene(verdict.intervention)
             result, pending = None, ""
-
-    def _judge(self, result: ActionResult | None) -> Verdict:
-        onlooker, own = self._rig.judge(), self._skill.judge(self.snapshot, result)
-        return onlooker if onlooker != Verdict() else own
 
     def _observe(self) -> np.ndarray:
         if self._encoder:
