@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from support.episodes import SETTINGS, make_snapshot, make_step
 from understudy import wire
+from understudy.config.loading import revise
 from understudy.messages import Choice, Features, Reading
 from understudy.perception.terrain import level_points, terrain_features
 from understudy.ros.view import cloud, markers, panels
@@ -69,6 +70,17 @@ def test_an_arrow_points_as_the_action_is_named(action):
     x, y, _ = xyz(line.points[-1])
     assert np.sign(y) == ("left" in action) - ("right" in action)
     assert (x < 0) == ("reverse" in action)
+
+
+def test_an_imported_step_is_drawn_without_the_cameras_that_its_bag_lacked():
+    whole = make_snapshot("run", 0)
+    partial = replace(whole, readings={name: whole[name] for name in ("range", "imu")})
+    viewed = revise(
+        SETTINGS, changes={"task": {"views": {"first": {"colour": "colour", "depth": "range"}}}}
+    )
+    assert cloud.cloud(partial, viewed).width == cloud.cloud(whole, viewed).width > 0
+    assert panels.cameras_panel(partial, viewed).shape == (420, panels.WIDTH, 3)
+    assert drawn(Scene(partial, "teleop"), "robot")
 
 
 def test_only_a_choice_other_than_the_recorded_action_disagrees():

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import time
-from pathlib import Path
 from typing import Any
 
 import rospy
 
+from understudy.config.loading import at_home
 from understudy.control.crew import Crew
 from understudy.datasets.reader import open_episode
 from understudy.episode import Step
@@ -21,7 +21,7 @@ from understudy.tasks.drivers import find_pilot
 
 
 def play(node: Node) -> None:
-    episode, model = open_episode(Path(node.param("bag", ""))), node.param("model", "")
+    episode, model = open_episode(at_home(node.param("bag", ""))), node.param("model", "")
     settings, crew = episode.header.settings, Crew()
     driver = find_pilot(model, settings).driver if model else None
     launch.announce(launch.Launch(settings=settings, simulated=episode.header.simulated))

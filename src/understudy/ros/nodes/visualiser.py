@@ -21,6 +21,7 @@ from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from understudy.config import Settings
+from understudy.config.loading import at_home
 from understudy.datasets.reader import open_episode
 from understudy.errors import UnderstudyError
 from understudy.messages import ExecutorStatus, Features, LoopState, Proposal, Snapshot, header
@@ -52,7 +53,7 @@ class Watch:
             node.inlet(f"proposal/{source}", Proposal) for source in ("policy", "expert", "teleop")
         ]
         bag = node.param("bag", "")
-        steps = open_episode(bag).outline() if bag else ()
+        steps = open_episode(at_home(bag)).outline() if bag else ()
         self._recording = {step.snapshot.id: step for step in steps}
         self._disagreements: set[int] = set()
 

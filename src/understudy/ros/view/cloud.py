@@ -12,7 +12,7 @@ from understudy.messages import PointCloud2, Snapshot, header, noetic
 from understudy.perception.decode import colour
 from understudy.perception.points import points, rotate
 from understudy.perception.terrain import level_points
-from understudy.ros.view.scene import FRAME, is_on_robot, levelling
+from understudy.ros.view.scene import FRAME, cameras, is_on_robot, levelling
 
 PointField = noetic.sensor_msgs__msg__PointField
 
@@ -28,8 +28,8 @@ def cloud(snapshot: Snapshot, settings: Settings) -> PointCloud2:
     """Return the valid points in `FRAME`: in a camera's own colours, or else shaded by height."""
     parts = [
         _coloured(snapshot, settings, name)
-        for name, stream in settings.robot.streams.items()
-        if stream.kind == "range" and is_on_robot(snapshot[name])
+        for name, kind in cameras(snapshot, settings.robot).items()
+        if kind == "range" and is_on_robot(snapshot[name])
     ]
     data = np.concatenate([np.empty(0, POINT), *parts])
     fields = [
@@ -44,7 +44,8 @@ def cloud(snapshot: Snapshot, settings: Settings) -> PointCloud2:
 
 def _coloured(snapshot: Snapshot, settings: Settings, stream: str) -> np.ndarray:
     task, xyz = settings.task, rotate(levelling(snapshot), points(snapshot[stream]))
-    if view := next((view for view in task.views.values() if view.depth == stream), None):
+    view = next((view for view in task.views.values() if view.depth == stream), None)
+    if view and view.colour in snapshot.readings:
         bgr = cv2.resize(colour(snapshot[view.colour].message), xyz.shape[1::-1])[..., ::-1]
     else:
         shades = np.interp(np.nan_to_num(xyz[..., 2]), HEIGHTS, (0, 255)).astype(np.uint8)

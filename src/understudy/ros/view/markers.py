@@ -13,7 +13,7 @@ from understudy.config import Settings
 from understudy.config.task import Action, Window
 from understudy.messages import Features, Snapshot, header, noetic
 from understudy.perception.terrain import CELLS, GRID, SUBCELLS
-from understudy.ros.view.scene import FRAME, Scene, is_on_robot, levelling
+from understudy.ros.view.scene import FRAME, Scene, cameras, is_on_robot, levelling
 
 Marker = noetic.visualization_msgs__msg__Marker
 MarkerArray = noetic.visualization_msgs__msg__MarkerArray
@@ -54,8 +54,8 @@ def _robot(snapshot: Snapshot, settings: Settings) -> Iterator[Marker]:
     if not robot.body:
         size = (2 * FOOTPRINT, 2 * FOOTPRINT, 0.1)
         yield _marker("robot", Marker.CYLINDER, STEEL, size, at=(0, 0, 0.05))
-    for name, stream in robot.streams.items():
-        if stream.kind in ("colour", "range") and is_on_robot(snapshot[name]):
+    for name in cameras(snapshot, robot):
+        if is_on_robot(snapshot[name]):
             pose = snapshot[name].pose
             eye = pose[:3, 3]
             rim = np.array([(-4, -3, 8), (4, -3, 8), (4, 3, 8), (-4, 3, 8)]) / 100

@@ -12,7 +12,7 @@ from understudy.config import Settings
 from understudy.messages import Snapshot
 from understudy.perception.decode import colour
 from understudy.perception.picture import INK, PAPER, range_picture
-from understudy.ros.view.scene import Scene
+from understudy.ros.view.scene import Scene, cameras
 
 Colour = Tuple[int, int, int]
 
@@ -31,11 +31,8 @@ DRIVERS = {
 def cameras_panel(snapshot: Snapshot, settings: Settings) -> np.ndarray:
     """Return every camera's view, two to a row."""
     views = {
-        name: colour(snapshot[name].message)
-        if s.kind == "colour"
-        else range_picture(snapshot[name])
-        for name, s in settings.robot.streams.items()
-        if s.kind in ("colour", "range")
+        name: colour(snapshot[name].message) if kind == "colour" else range_picture(snapshot[name])
+        for name, kind in cameras(snapshot, settings.robot).items()
     }
     columns = 2 if len(views) > 1 else 1
     width, rows = WIDTH // columns, max(1, -(-len(views) // columns))

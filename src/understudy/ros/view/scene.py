@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from understudy.config.robot import Robot
 from understudy.episode import Step
 from understudy.messages import Choice, Driver, Features, Reading, Snapshot
 from understudy.perception.attitude import roll_pitch
@@ -49,6 +50,11 @@ def levelling(snapshot: Snapshot) -> np.ndarray:
     """Return the 3×3 rotation from the base frame to `FRAME`. A robot with no IMU is level."""
     imu = snapshot.readings.get("imu")
     return rotation_matrix(*roll_pitch(imu)) if imu else np.eye(3)
+
+
+def cameras(snapshot: Snapshot, robot: Robot) -> dict[str, str]:
+    """Return the kind of each camera that a snapshot has. An imported episode may lack some."""
+    return {name: robot.streams[name].kind for name in robot.cameras if name in snapshot.readings}
 
 
 def is_on_robot(reading: Reading) -> bool:
