@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import socket
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,6 +25,7 @@ from understudy.perception.decode import colour
 from understudy.perception.points import points
 from understudy.perception.terrain import terrain_features
 from understudy.policies.model import Model
+from understudy.ros.listening import join_master
 from understudy.ros.streams import Mounts, StreamWatch
 
 MAX_OFFSET = 0.2
@@ -44,10 +44,12 @@ class Finding:
 
 def examine(settings: Settings, model: Model | None, folder: Path, seconds: float) -> list[Finding]:
     """Listen to the robot for `seconds`, and return what is right and wrong with it."""
-    findings = [_attempt("disk", lambda: _disk(folder)), _attempt("master", _master)]
+    findings = [
+        _attempt("disk", lambda: _disk(folder)),
+        _attempt("master", lambda: join_master("understudy_doctor")),
+    ]
     if not findings[-1].ok:
         return findings
-    rospy.init_node("understudy_doctor", anonymous=True, disable_signals=True, disable_rosout=True)
     robot = settings.robot
     mounts = Mounts(robot)
     watches = {
@@ -93,18 +95,6 @@ def _disk(folder: Path) -> str:
     if free < MIN_FREE_GB:
         raise UnderstudyError(f"only {free:.1f} GB free in {existing}; make room before recording")
     return f"{free:.0f} GB free in {existing}"
-
-
-def _master() -> str:
-    socket.setdefaulttimeout(3)
-    try:
-        if rosgraph.is_master_online():
-            return rosgraph.get_master_uri()
-    finally:
-        socket.setdefaulttimeout(None)
-    raise UnderstudyError(
-        f"no ROS master at {rosgraph.get_master_uri()}; start the drivers, or set ROS_MASTER_URI"
-    )
 
 
 def _clock() -> str:

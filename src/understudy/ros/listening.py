@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import socket
 import time
 from typing import Sequence
 
@@ -13,21 +14,35 @@ from understudy.errors import UnderstudyError
 from understudy.messages import Snapshot, StepId, stamp_of
 from understudy.ros.streams import Mounts, StreamWatch
 
+KNOCKING = 3.0
+"""Seconds that the master is given to answer."""
 CONNECTING = 10.0
 """Seconds that topics and tf are given to come through."""
 STALE = 2.0
 """Seconds. Nothing moves here, so a slow sensor is no danger."""
 
 
+def join_master(node: str) -> str:
+    """Become a node that only listens, and return the master's URI. rospy would wait for ever."""
+    uri = rosgraph.get_master_uri()
+    socket.setdefaulttimeout(KNOCKING)
+    try:
+        online = rosgraph.is_master_online()
+    except (OSError, ValueError):  # Of a malformed URI. A silent master only gives False.
+        raise UnderstudyError(f"ROS_MASTER_URI is {uri!r}, and not http://HOST:PORT") from None
+    finally:
+        socket.setdefaulttimeout(None)
+    if not online:
+        raise UnderstudyError(f"no ROS master at {uri}; start the drivers, or set ROS_MASTER_URI")
+    rospy.init_node(node, anonymous=True, disable_signals=True, disable_rosout=True)
+    return uri
+
+
 def live_snapshots(
     robot: Robot, streams: Sequence[str], count: int, pause: float
 ) -> list[Snapshot]:
     """Return `count` looks, `pause` seconds apart or more, each with a new `streams[0]`."""
-    if not rosgraph.is_master_online():
-        raise UnderstudyError(
-            f"no ROS master at {rosgraph.get_master_uri()}; start the drivers, or name a bag"
-        )
-    rospy.init_node("understudy_listen", anonymous=True, disable_signals=True, disable_rosout=True)
+    join_master("understudy_listen")
     mounts = Mounts(robot)
     watches = {n: StreamWatch(robot.streams[n], mounts, STALE, lambda: None) for n in streams}
     snapshots: list[Snapshot] = []
