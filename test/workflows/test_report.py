@@ -13,11 +13,13 @@ from support.models import write_network, write_tree
 from support.networks import write_spotter
 from understudy.config import load_settings
 from understudy.config.loading import revise
+from understudy.datasets.reader import open_episode
 from understudy.datasets.review import revise_review
 from understudy.messages import Choice, Proposal, Reading
 from understudy.policies.card import Epoch, Training
 from understudy.sim import sensors
 from understudy.workflows.report import growth, viewer
+from understudy.workflows.report.data import describe_data
 
 MARKUP = """</script><img src=x onerror="hit=1"><script>hit=1</script>{{ 7*7 }}[red]'é"""
 SIZE = (30, 40)
@@ -216,6 +218,28 @@ def test_results_are_drawn_beside_baselines_and_labelled_simulated(page, tmp_pat
     assert "Simulated stepfield, hard course" in text
     assert "m.json 10 12.0 0.40 80% (8) 49%–94%" in text
     assert "forward (baseline) 10 15.0 1.00 50% (5) 24%–76% 0.25" in text
+
+
+def test_a_long_path_wraps_only_at_its_slashes(page, tmp_path):
+    write_episode(tmp_path)
+    policy = "/home/robotics/experiments/stepfield/september/rounds/pruned_tree.json"
+    (tmp_path / "e.json").write_text(json.dumps(evaluation(policy, 1)))
+    shown = page("--results", tmp_path / "e.json")
+    lines = shown.run(
+        "[...document.querySelector('.clone td').childNodes].filter(n => n.data).map(n => {"
+        "const r = new Range(); r.selectNode(n); return [...r.getClientRects()].map(b => b.y)})"
+    )
+    assert shown.text(".clone td") == policy
+    assert {len(set(each)) for each in lines} == {1} and lines[0] != lines[-1]
+
+
+def test_of_a_failed_run_only_the_corrections_count_as_demonstrated(tmp_path):
+    strict = load_settings("stepfield", changes={"task": {"train_on": "successes"}})
+    steps = make_steps("a")
+    steps[1] = make_steps("a", driver="teleop")[1]
+    path = write_episode(tmp_path, "a", steps, "failure", settings=strict)
+    data = describe_data([open_episode(path)])
+    assert (sum(data.labels.values()), data.labels["spin_left"], data.scripted) == (1, 1, 0)
 
 
 NO_RESULTS = {

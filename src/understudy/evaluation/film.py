@@ -14,6 +14,7 @@ import numpy as np
 from understudy.control.executor import TICK
 from understudy.episode import Ending, Step
 from understudy.errors import UnderstudyError
+from understudy.evaluation.scores import outcome_name
 from understudy.files import atomic
 from understudy.perception.picture import INK, PAPER
 from understudy.sim.seeds import evaluation_seeds
@@ -46,10 +47,8 @@ def step_caption(step: Step) -> str:
 
 
 def ending_caption(ending: Ending) -> str:
-    """Return how a run turned out. Only an unaided one is called a success."""
-    helped = ending.outcome == "success" and not ending.success
-    outcome = "finished with help" if helped else ending.outcome.replace("_", " ")
-    return f"{outcome}   steps: {ending.steps}, interventions: {ending.interventions}"
+    """Return how a run turned out."""
+    return f"{outcome_name(ending)}   steps: {ending.steps}, interventions: {ending.interventions}"
 
 
 class _Shoot:

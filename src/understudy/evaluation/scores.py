@@ -44,6 +44,13 @@ def paired_p_value(first: Sequence[Ending], second: Sequence[Ending]) -> float:
     return float(binomtest(sum(wins), len(wins)).pvalue) if wins else 1.0
 
 
+def outcome_name(ending: Ending) -> str:
+    """Return how a run ended, in words that keep "success" for an unaided one."""
+    if ending.outcome == "success" and not ending.success:
+        return "finished with help"
+    return ending.outcome.replace("_", " ")
+
+
 def percent(share: float) -> str:
     """Return a share in whole percent, or finer where that would turn nearly all into all."""
     return f"{share:.1%}" if 0 < share <= 0.005 or 0.995 <= share < 0.9995 else f"{share:.0%}"

@@ -6,8 +6,10 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Sequence
 
+from understudy.datasets.corrections import corrections_of
 from understudy.datasets.folder import reasons_left_out
 from understudy.datasets.reader import Episode
+from understudy.evaluation.scores import outcome_name
 from understudy.workflows.report.results import driver_name
 
 
@@ -32,7 +34,9 @@ def describe_data(episodes: Sequence[Episode]) -> Data:
     labels = dict.fromkeys(episodes[0].header.settings.task.actions, 0)
     scripted, reasons = 0, reasons_left_out(episodes)
     for episode, reason in zip(episodes, reasons):
-        for step in () if reason else episode.outline():
+        strict = episode.header.settings.task.train_on == "successes"
+        failed = strict and episode.ending.outcome != "success"
+        for step in () if reason else (corrections_of(episode) if failed else episode).outline():
             if step.label in labels:
                 labels[step.label] += 1
                 scripted += not any(
@@ -40,7 +44,7 @@ def describe_data(episodes: Sequence[Episode]) -> Data:
                 )
     counts = {
         "Driven by": Counter(driver_name(episode.header) for episode in episodes),
-        "Outcome": Counter(outcome_name(episode) for episode in episodes),
+        "Outcome": Counter(outcome_name(episode.ending) for episode in episodes),
         "Tags": Counter(tag for episode in episodes for tag in episode.header.tags),
         "Left out of training": Counter(filter(None, reasons)),
     }
@@ -52,11 +56,3 @@ def describe_data(episodes: Sequence[Episode]) -> Data:
         scripted,
         {heading: count for heading, count in counts.items() if count},
     )
-
-
-def outcome_name(episode: Episode) -> str:
-    """Return how an episode ended, in words that keep "success" for unaided runs."""
-    ending = episode.ending
-    if ending.outcome == "success" and not ending.success:
-        return "finished with help"
-    return ending.outcome.replace("_", " ")

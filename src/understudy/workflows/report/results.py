@@ -12,11 +12,10 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from understudy.config.section import describe
 from understudy.config.task import MAX_STEPS
 from understudy.datasets.reader import Episode
-from understudy.episode import DIFFICULT, Ending, EpisodeHeader
+from understudy.episode import DIFFICULT, IMPORTED, Ending, EpisodeHeader
 from understudy.errors import UnderstudyError
 from understudy.evaluation.scores import Score
 from understudy.files import refuse_oversized
-from understudy.importing.episodes import IMPORTED
 from understudy.messages import Outcome
 from understudy.policies.baselines import BASELINES
 
@@ -67,9 +66,7 @@ def recorded_tables(episodes: Iterable[Episode]) -> list[Table]:
         header, task = episode.header, episode.header.settings.task
         # The course setting builds a simulated field, and says nothing of a real one.
         course = task.course if header.simulated else None
-        conditions = _conditions(
-            task.name, course and (course.field or course.difficulty), DIFFICULT in header.tags
-        )
+        conditions = _conditions(task.name, course and course.name, DIFFICULT in header.tags)
         groups[header.simulated, conditions].setdefault(driver_name(header), []).append(episode)
     return [
         Table(*key, "recorded episodes", [_row(*each) for each in sorted(drivers.items())])

@@ -15,6 +15,7 @@ from understudy.config.task import UNWATCHED
 from understudy.datasets.reader import Episode
 from understudy.episode import Step
 from understudy.errors import UnderstudyError
+from understudy.evaluation.scores import outcome_name
 from understudy.messages import Choice, Snapshot
 from understudy.perception import decode
 from understudy.perception.encoder import TerrainEncoder
@@ -23,7 +24,6 @@ from understudy.policies.card import ImageInputs
 from understudy.policies.frames import frame
 from understudy.policies.model import Model
 from understudy.policies.policy import consult
-from understudy.workflows.report.data import outcome_name
 from understudy.workflows.report.results import driver_name
 
 MAX_EPISODES = 12
@@ -38,7 +38,7 @@ def choose_episodes(episodes: Sequence[Episode], model: Model | None) -> list[Ep
     kinds = defaultdict(list)
     for episode in sorted(episodes, key=lambda episode: _trained_on(episode, model)):
         header = episode.header
-        kinds[header.simulated, driver_name(header), outcome_name(episode)].append(episode)
+        kinds[header.simulated, driver_name(header), outcome_name(episode.ending)].append(episode)
     chosen: list[Episode] = []
     room = MAX_STEPS
     for episode in filter(None, chain.from_iterable(zip_longest(*kinds.values()))):
@@ -82,7 +82,7 @@ class Viewer:
         return {
             "name": header.name,
             "driver": driver_name(header),
-            "outcome": outcome_name(episode),
+            "outcome": outcome_name(episode.ending),
             "simulated": header.simulated,
             "trainedOn": _trained_on(episode, model) if model else None,
             "tags": header.tags,
@@ -96,8 +96,7 @@ class Viewer:
         self, snapshot: Snapshot, settings: Settings, choice: Choice | None
     ) -> list[dict[str, Any]]:
         streams, inputs = settings.robot.streams, self._inputs
-        present = [name for name in streams if name in snapshot.readings]
-        cameras = [name for name in present if streams[name].kind in ("colour", "range")]
+        cameras = [name for name in settings.robot.cameras if name in snapshot.readings]
         pictures: list[dict[str, Any]] = []
         for name in inputs.streams if inputs else cameras[:2]:
             reading = snapshot[name]
