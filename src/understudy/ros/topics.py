@@ -12,6 +12,9 @@ import numpy as np
 import rospy
 
 from understudy import wire
+from understudy.ros.links import mend_rospy
+
+mend_rospy()
 
 T = TypeVar("T")
 
@@ -30,6 +33,10 @@ class Outlet(Generic[T]):
     def heard(self) -> bool:
         """Whether anyone subscribes."""
         return bool(self._publisher.get_num_connections())
+
+    def reaches(self, node: str) -> bool:
+        """Whether a node is connected. Unless latched, what is sent before then is lost to it."""
+        return bool(self._publisher.impl.has_connection(rospy.resolve_name(node)))
 
     def send(self, message: T) -> None:
         """Publish without waiting for any subscriber."""
