@@ -94,8 +94,14 @@ class RosRig:
 
         With `by_itself`, a simulated robot arms at the start and after being repositioned.
         """
-        turn = self.announce("resume" if by_itself else "await_arming")
-        self.wait(lambda: self._seen_through(turn) or self._first(unless))
+
+        def over() -> object:
+            if self._state.driver != self.driver:  # Teleop must know what the next `t` would do.
+                self.announce(self._state.phase)
+            return self._seen_through(self._state.turn) or self._first(unless)
+
+        self.announce("resume" if by_itself else "await_arming")
+        self.wait(over)
 
     def observe(self, step: StepId, previous_action: str) -> Snapshot:
         self.announce("observe", id=step, choice=Choice(previous_action))

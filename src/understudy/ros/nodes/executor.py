@@ -126,6 +126,8 @@ class ExecutorNode:
         needed = (*ALWAYS_NEEDED, *(loop.crew if loop else ()))
         if problem := self._crew.problem(needed, self._safety.node_timeout):
             return problem
+        if loop is None:  # It names the rest of the crew.
+            return "episode_manager has not been heard from"
         if time.monotonic() - self._clock[1] > self._safety.sensor_timeout:
             return "the ROS clock has stopped"
         return self._senses.problem()

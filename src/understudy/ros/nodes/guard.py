@@ -19,13 +19,14 @@ def guard(node: Node) -> None:
     drive, diagnostics = TopicDrive(robot), Diagnostics(node.name)
     status = Inlet("status", ExecutorStatus)
     node.vigilant = True
-    node.report()
     try:
         while True:
             node.pause(TICK)
             overdue = status.age - robot.safety.node_timeout if status.type else 0
             if 0 < overdue < REPEAT_HALT:
                 drive.halt()
+            # A robot that the guard could not stop, or is stopping, may not be armed.
+            node.report("" if status.type and overdue <= 0 else "cannot hear the executor")
             diagnostics.update("the executor is silent" if overdue > 0 else "")
     finally:
         drive.halt()

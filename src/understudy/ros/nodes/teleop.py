@@ -42,7 +42,6 @@ class Teleop:
         self._settings = settings = launch.receive(node).settings
         self._keys, self._joystick = key_map(settings), Joystick(settings)
         self._loop = node.inlet("loop", LoopState)
-        self._snapshots = node.inlet("snapshot", Snapshot)
         self._status = node.inlet("status", ExecutorStatus)
         self._commands = Outlet("command", String, latch=False)
         self._proposals = Outlet("proposal/teleop", Proposal)
@@ -51,13 +50,14 @@ class Teleop:
         self._joy = listen(settings.robot.joystick.topic, Joy, self._on_joy)
         listen("teleop/key", String, lambda message: self._on_keys(message.data))
         self._toggled: LoopState | None = None
-        listen("command", String, lambda message: self._on_command(message.data))
         self._window = self._open_window()
+        # With no window to show them in, the pictures would only burden the link to the robot.
+        self._snapshots = node.inlet("snapshot", Snapshot) if self._window else None
         self._answered: StepId | None = None
         self._shown: Snapshot | None = None
         self._prompt = ""
         self._joy_lost: float | None = None
-        self._had_joy = self._was_ready = False
+        self._had_joy = self._had_manager = self._was_ready = False
 
     def spin(self) -> None:
         if self._terminal.present:
@@ -89,9 +89,12 @@ class Teleop:
         elif press in COMMANDS:
             # Armed, the robot waits for the operator's first step, so one press can do both.
             helping = press == "takeover" and self._clone_awaits_help()
+            if press not in ("arm", "estop") and not self._commands.reaches("episode_manager"):
+                self._terminal.say(f"> Cannot {press}: episode_manager is out of reach")
+            if press == "takeover":
+                self._toggled = state
             for command in (press, "arm") if helping else (press,):
                 self._commands.send(String(command))
-            self._on_command(press)
         # A press at any other time is dropped: kept, it would act on a picture nobody had seen.
         elif state and self._awaits_operator(state):
             self._proposals.send(Proposal(state.id, "teleop", Choice(press)))
@@ -113,12 +116,19 @@ class Teleop:
         return status.blocker
 
     def _awaits_operator(self, state: LoopState) -> bool:
-        seen = self._shown is not None and self._shown.id == state.id != self._answered
-        return state.phase == "decide" and state.driver == "teleop" and seen
+        seen = not self._window or (self._shown is not None and self._shown.id == state.id)
+        asked = state.phase == "decide" and state.driver == "teleop"
+        return asked and seen and state.id != self._answered
 
     def _lost_link(self) -> str:
         if self._terminal.lost:
             return "the operator's terminal has closed"
+        # Commands are not latched, so the robot may not be armed until they would arrive.
+        if not self._commands.reaches("executor"):
+            return "the stop key cannot reach the executor"
+        self._had_manager |= self._commands.reaches("episode_manager")
+        if not self._had_manager:
+            return "the keys cannot reach episode_manager"
         connected = self._joy.get_num_connections() > 0
         if self._had_joy and not connected:
             self._joy_lost = time.monotonic()
@@ -127,20 +137,19 @@ class Teleop:
         return "the joystick has gone" if recent else ""
 
     def _show(self) -> None:
-        snapshot = self._snapshots.latest
-        if snapshot and snapshot is not self._shown:
+        snapshot = self._snapshots and self._snapshots.latest
+        if self._window and snapshot and snapshot is not self._shown:
             self._shown = snapshot
-            if self._window:
-                try:
-                    self._window.show(step_picture(snapshot, self._settings))
-                except UnderstudyError as error:
-                    rospy.logwarn("Cannot show step %d: %s", snapshot.id.step, error)
+            try:
+                self._window.show(step_picture(snapshot, self._settings))
+            except UnderstudyError as error:
+                rospy.logwarn("Cannot show step %d: %s", snapshot.id.step, error)
         prompt = self._describe()
+        if self._window:  # First, so that the terminal asks for no move before it can be judged.
+            self._window.update(prompt or "Running. Space stops.", not self._armed())
         if prompt and prompt != self._prompt:
             self._terminal.say(f"> {prompt}")
         self._prompt = prompt
-        if self._window:
-            self._window.update(prompt or "Running. Space stops.", not self._armed())
 
     def _armed(self) -> bool:
         return bool(self._status.latest and not self._status.latest.stop and not self._blocker())
@@ -178,10 +187,6 @@ class Teleop:
                 self._commands.send(String("estop"))
             self._typed.put(key)
             self._node.wake()
-
-    def _on_command(self, command: str) -> None:
-        if command == "takeover":
-            self._toggled = self._loop.latest
 
     def _on_joy(self, message: Joy) -> None:
         if self._joystick.stops(message.buttons.tolist()):
