@@ -8,17 +8,19 @@ import time
 import cv2
 import numpy as np
 import pytest
+import rosgraph
 import rosnode
 import rospy
 from geometry_msgs.msg import Twist
 
 from support.bench import Bench
 from support.graph import Launched, until
+from support.shared import ROOT
 from understudy.config import load_settings
 from understudy.datasets.folder import find_episodes
 from understudy.ros.nodes.simulator import sign_of_real_robot
 
-PATIENT = "{extends: caster, safety: {sensor_timeout: 3, node_timeout: 3}}"
+PATIENT = "{extends: caster, safety: {sensor_timeout: 20, node_timeout: 20, answer_timeout: 50}}"
 
 
 @pytest.fixture
@@ -29,7 +31,9 @@ def robot(tmp_path):
 
 
 def doctor(*arguments):
-    done = subprocess.run(["understudy", "doctor", "--json", *arguments], capture_output=True)
+    # rospy queues five connections. TCP tries any more again after one second, and after three.
+    command = ["understudy", "doctor", "--json", "--seconds", "5", *arguments]
+    done = subprocess.run(command, capture_output=True)
     findings = json.loads(done.stdout)
     assert (done.returncode == 0) == all(finding["ok"] for finding in findings)
     return {finding["check"]: finding["detail"] for finding in findings if not finding["ok"]}
@@ -42,22 +46,40 @@ def blocked_by(watcher, text):
 def test_the_sides_start_in_any_order_and_name_what_is_missing(robot, tmp_path, watcher):
     rospy.set_param("/use_sim_time", True)
     arguments = {"model": "straight", "episodes": 1, "out": tmp_path / "runs"}
-    with Launched("autonomous.launch", side="workstation", **arguments) as workstation:
+    links = ("guard.status", "executor.command", "episode_manager.command")
+    for link in links:
+        (tmp_path / link).touch()
+    late = {"python_path": ROOT / "test/support/late_links", "env": {"LATE_LINKS": str(tmp_path)}}
+    hardware = {"sim": "false", "robot": robot, "step_limit": 2}
+    with Launched("autonomous.launch", side="workstation", **arguments, **late) as workstation:
         workstation.says("started with pid")
-        with Launched("autonomous.launch", side="robot", sim="false", robot=robot, step_limit=2):
+        with Launched("autonomous.launch", side="robot", **hardware, **late):
             blocked_by(watcher, "nothing publishes /clock")
             bench = Bench(load_settings("stepfield"))
             bench.faults.add("stale_range")
             with bench:
                 blocked_by(watcher, "no message on /range_imager/depth/image_raw")
                 workstation.says("Waiting: observer: no message on /range_imager/depth/image_raw")
-                workstation.type("as")
+                workstation.says("> Starting.")
+                workstation.type("a")
                 workstation.says("Cannot arm: observer: no message")
                 bench.faults.clear()
-                until(lambda: not watcher.status.blocker)
+
+                blocked_by(watcher, "guard: cannot hear the executor")
+                (tmp_path / "guard.status").unlink()
+                blocked_by(watcher, "teleop: the stop key cannot reach the executor")
+                (tmp_path / "executor.command").unlink()
+                blocked_by(watcher, "teleop: the keys cannot reach episode_manager")
+                workstation.type("as")
+                workstation.says("Cannot start: episode_manager is out of reach")
+                assert "Press s" not in workstation.output
+                (tmp_path / "episode_manager.command").unlink()
+
+                workstation.says("Press s")
+                workstation.type("s")
+                workstation.says("Disarmed. Press a to arm.")
                 assert watcher.status.stop and not bench.heard(["drive"], 0)
-                # Teleop may hear that the way is clear a moment after we do.
-                until(lambda: workstation.type("a") or time.sleep(0.2) or not watcher.status.stop)
+                workstation.type("a")
                 workstation.finish()
     (episode,) = find_episodes([tmp_path / "runs"])
     assert (episode.header.simulated, episode.header.policy) == (False, "straight")
@@ -65,7 +87,7 @@ def test_the_sides_start_in_any_order_and_name_what_is_missing(robot, tmp_path, 
 
 
 def test_doctor_says_what_to_fix(robot, tmp_path):
-    with Bench(load_settings("stepfield")) as bench:
+    with Bench(load_settings("stepfield"), clock_rate=0.05) as bench:
         assert doctor("--robot", robot) == {}
         wrong = tmp_path / "wrong.yaml"
         wrong.write_text("""
@@ -74,7 +96,7 @@ def test_doctor_says_what_to_fix(robot, tmp_path):
             streams: {colour: {topic: /odom}, imu: {topic: /imu/data}}
             base: {twist: /velocity}
         """)
-        findings = doctor("--robot", wrong, "--seconds", "2")
+        findings = doctor("--robot", wrong)
     assert "no transform from 'range_optical_frame' to 'chassis'" in findings["range"]
     assert "/odom is nav_msgs/Odometry, not sensor_msgs/Image" in findings["colour"]
     assert "no message on /imu/data" in findings["imu"]
@@ -85,7 +107,7 @@ def test_doctor_says_what_to_fix(robot, tmp_path):
 def test_the_simulator_refuses_a_master_with_a_real_robot_on_it():
     with Bench(load_settings("stepfield")) as bench:
         with Launched("autonomous.launch", model="forward", patience=20) as launch:
-            assert "a real robot may be on this master" in launch.finish()
+            assert "a real robot may be on this master" in launch.refusal()
         assert not bench.heard(["drive"], 0)
 
 
@@ -112,8 +134,12 @@ def test_the_users_driver_launch_file_is_started_and_ended(tmp_path):
     </launch>""")
     (tmp_path / "robot.yaml").write_text("{extends: caster, driver_launch: my drivers.launch}")
 
+    def beating():
+        time.sleep(0.1)
+        return dict(rosgraph.Master("/test").getSystemState()[0]).get("/heartbeat", ())
+
     with Launched("record.launch", sim="false", robot=tmp_path / "robot.yaml", out=tmp_path):
-        until(lambda: time.sleep(0.1) or "/dt3" in rosnode.get_node_names(), "the driver's node")
+        until(lambda: "/dt3" in beating(), "the driver's node")
         assert rospy.get_param("/dt3_port") == "ttyUSB0"
     assert "/dt3" not in rosnode.get_node_names()
 
@@ -121,13 +147,13 @@ def test_the_users_driver_launch_file_is_started_and_ended(tmp_path):
 def test_a_misspelt_key_ends_the_launch_with_one_line(tmp_path):
     (tmp_path / "robot.yaml").write_text("{extends: caster, safety: {max_rol: 0.5}}")
     with Launched("record.launch", robot=tmp_path / "robot.yaml", out=tmp_path) as launch:
-        assert "max_rol" in launch.finish()
+        assert "max_rol" in launch.refusal()
 
 
 def test_the_operator_sees_each_step_in_a_window_and_drives_from_it(tmp_path, watcher):
     read, write = os.pipe()
     server = subprocess.Popen(
-        ["Xvfb", "-displayfd", str(write), "-nolisten", "tcp"], pass_fds=[write]
+        ["Xvfb", "-displayfd", str(write), "-nolisten", "tcp", "-noreset"], pass_fds=[write]
     )
     display = {"DISPLAY": f":{os.read(read, 16).decode().strip()}"}
     moves = []
@@ -141,10 +167,8 @@ def test_the_operator_sees_each_step_in_a_window_and_drives_from_it(tmp_path, wa
             launch.says("Press s")
             launch.type("S")
             launch.says("Step 0: your move")
-            time.sleep(0.5)
             x("xdotool", "mousemove", "100", "100", "key", "j")
             launch.says("Step 1: your move")
-            time.sleep(0.5)
             x("import", "-window", "root", "-trim", tmp_path / "window.png")
     finally:
         tap.unregister()

@@ -7,7 +7,7 @@ import pytest
 from support.campaign import Campaign
 from understudy.datasets.folder import find_episodes
 
-TIMEOUT = 1.0
+TIMEOUT = 2.0
 """Longer than the default, so that a busy machine does not stop the robot before the test does."""
 
 

@@ -55,9 +55,9 @@ def test_one_press_answers_a_request_for_help_and_the_steps_become_labels(tmp_pa
             launch.says("Step 2: your move")
             launch.type("j")
             launch.says("Step 3: your move")
-            asked = launch.output.count("Press t to take over")
+            printed = len(launch.output)
             launch.type("t")
-            until(lambda: launch.output.count("Press t to take over") > asked, "a second request")
+            launch.says("Press t to take over", printed)
             launch.type("a")
             launch.finish()
     finally:

@@ -38,4 +38,4 @@ def test_three_episodes_are_collected_unattended_and_their_clone_runs_without_to
 def test_a_missing_pyrobot_is_explained(tmp_path):
     arguments = {"task": "pick", "backend": "pyrobot", "sim": "false", "out": tmp_path}
     with Launched("record.launch", **arguments) as launch:
-        assert "github.com/facebookresearch/pyrobot" in launch.finish()
+        assert "github.com/facebookresearch/pyrobot" in launch.refusal()

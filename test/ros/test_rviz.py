@@ -21,6 +21,7 @@ PANELS, SCENE = np.s_[:, :560], np.s_[:, 620:]
 @pytest.fixture
 def display():
     command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "1440x980x24"]
+    command += ["-noreset"]  # Or it turns clients away for a moment each time that the last leaves.
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         yield f":{server.stdout.readline().strip()}"
         server.terminate()
@@ -86,8 +87,8 @@ def test_a_live_pick_shows_in_rviz_and_goes_on_without_the_visualiser(display, w
     arguments = {"task": "pick", "out": tmp_path, "window": "false", "patience": 30, "rviz": "true"}
     with Launched("record.launch", env={"DISPLAY": display}, **arguments) as launch:
         watcher.phase("idle")
-        until(lambda: watcher.command("start") or watcher.loop.phase != "idle", "the start")
-        watcher.phase("decide", 0)
+        watcher.command("start")
+        launch.says("Step 0: your move")
         expected = {
             "the cameras' near ground": (PANELS, (225, 62, 9)),
             "the robot": (SCENE, markers.STEEL),

@@ -3,7 +3,6 @@
 import json
 import signal
 import subprocess
-import time
 from collections import defaultdict
 
 import numpy as np
@@ -13,7 +12,7 @@ import rospy
 from geometry_msgs.msg import Twist
 from sensor_msgs.msg import CameraInfo, Image, Imu, Joy
 
-from support.graph import Launched, Watcher, forget_launch, until
+from support.graph import Launched, Watcher, await_link, forget_launch, until
 from support.shared import shared_file
 from understudy.control.loop import TAKEOVER
 from understudy.datasets.folder import find_episodes
@@ -36,7 +35,7 @@ class Operator:
         self.launch, self._read = launch, 0
 
     def on(self, prompt, keys=""):
-        until(lambda: prompt in self.launch.output[self._read :], repr(prompt))
+        self.launch.says(prompt, self._read)
         self._read = self.launch.output.index(prompt, self._read) + len(prompt)
         self.launch.type(keys)
 
@@ -55,11 +54,11 @@ def by_hand(folder):
         operator = Operator(launch)
         operator.on("Press s", "s")
         operator.on("Step 0: your move", "ill")  # Typed ahead, so only the first counts.
-        operator.on("Step 1: your move", "\x1b[Sj")  # An escape sequence is no key at all.
-        time.sleep(0.2)
-        launch.type("u")
+        operator.on("Step 1: your move", "?\x1b[Sj")  # An escape sequence is no key at all.
+        operator.on("end the run", "u")  # The table of keys shows that it has been read.
         operator.on("Step 2: your move")
-        for axes in ([0, -1], [1, -1], [1, 0], [0, 0]):  # A stick rolled through back-left.
+        await_link("/joy", "teleop")
+        for axes in ([1, -1], [1, 0], [0, 0]):  # A stick at back-left, let go by way of left.
             joy.publish(axes=axes)
         operator.on("Step 3: your move", "v")
         operator.on("Stopped: intervention", "a")
@@ -105,17 +104,21 @@ def model(folder, by_hand, scripted):
 def driven(folder, model):
     """The clone's run with a takeover in it, and the features that were published during it."""
     forget_launch()
-    live = defaultdict(dict)
+    live, proposed = defaultdict(dict), set()
 
     def note(features):
         live[features.id.step].update(zip(features.names, features.values))
 
     taps = [listen(f"/understudy/features/{part}", Features, note) for part in ("terrain", "stuck")]
+    taps += [listen("/understudy/proposal/policy", Proposal, lambda it: proposed.add(it.id.step))]
     arguments = {"model": model, "out": folder / "driven", "episodes": 1, "step_limit": 10}
     with Watcher() as watcher, Launched("autonomous.launch", **arguments, **SIMULATED) as launch:
         operator = Operator(launch)
-        watcher.phase("act", 2)
+        watcher.acting(2)
         launch.type("t")
+        step = watcher.phase("decide", driver="teleop").id.step
+        # The loop does not wait for a clone that is not driving, and ours must miss no step.
+        until(lambda: step in proposed and len(live[step]) == len(FEATURE_NAMES), "the clone")
         operator.on("your move", "j")
         operator.on("your move", "t")
         launch.finish()
@@ -220,7 +223,7 @@ def test_a_model_whose_steps_are_another_size_is_refused_at_the_start(model, tmp
     task = tmp_path / "fast.yaml"
     task.write_text("{extends: stepfield, actions: {forward: {linear: 0.25}}}")
     with Launched("autonomous.launch", model=model, task=task, **SIMULATED) as launch:
-        output = launch.finish()
+        output = launch.refusal()
     assert "forward" in output and "0.25" in output
     assert "Episode 1" not in output
 
@@ -239,7 +242,7 @@ def test_the_d435_bag_gives_features_and_a_decision(model, tmp_path, watcher):
           imu: {{mount: {{}}}}
           colour: null
           odometry: null
-        safety: {{sensor_timeout: 5, node_timeout: 5}}
+        safety: {{sensor_timeout: 20, node_timeout: 20, answer_timeout: 50}}
     """)
     topics = {
         f"{prefix}/image/data": Image,
@@ -299,7 +302,7 @@ def test_the_d435_bag_gives_features_and_a_decision(model, tmp_path, watcher):
 
 def test_ctrl_c_keeps_the_episode_so_far(tmp_path, watcher):
     with Launched("record.launch", demonstrator="expert", out=tmp_path, **SIMULATED) as launch:
-        watcher.phase("act", 2)
+        watcher.acting(2)
         launch.process.send_signal(signal.SIGINT)
         launch.finish()
     (episode,) = find_episodes([tmp_path])

@@ -9,6 +9,7 @@ import subprocess
 import threading
 import time
 
+import numpy as np
 import pytest
 import rospy
 
@@ -48,6 +49,8 @@ def run(start, folder):
 def demonstrate(camera, commands, seconds=60):
     """Drive by script, at no fixed rhythm. Return each change of action, as (time, action)."""
     corridor, driven = Corridor(), [(0, "")]
+    # Apart, so that the starting places do not depend on how many frames there was time for.
+    places, rhythm = np.random.default_rng(0), np.random.default_rng(1)
     began, now, speeds = time.monotonic(), 0.0, (0, 0)
     frame_due, choice_due, move_due = 0, 3, 3
     while now < seconds:
@@ -56,16 +59,16 @@ def demonstrate(camera, commands, seconds=60):
         corridor.drive(*speeds, now - before)
         if now < frame_due:
             continue
-        frame_due, random = now + 0.06, corridor.random
+        frame_due = now + 0.06
         if now >= move_due:
-            corridor.place(*random.uniform(-1, 1, 2) * (0.3, 0.6), way=-corridor.way)
+            corridor.place(*places.uniform(-1, 1, 2) * (0.3, 0.6), way=-corridor.way)
             move_due, choice_due, speeds = now + 3, now + 0.2, (0, 0)
             driven.append((100 + now, ""))
         camera.send(colour_image(header(100 + now, "front"), corridor.picture()))
         if choice_due <= now < move_due - 0.3:
             driven.append((100 + now, corridor.scripted()))
             action = SETTINGS.task.actions[driven[-1][1]]
-            speeds, choice_due = (action.linear, action.angular), now + random.uniform(0.2, 0.4)
+            speeds, choice_due = (action.linear, action.angular), now + rhythm.uniform(0.2, 0.4)
         commands.send(twist(*speeds))
     commands.send(twist(0, 0))
     return driven
@@ -94,7 +97,7 @@ class Rover(threading.Thread):
 
 
 def test_a_plain_bag_becomes_a_clone_that_follows_the_corridor(tmp_path, watcher):
-    patient = "  safety: {sensor_timeout: 5, node_timeout: 5, answer_timeout: 50}\n"
+    patient = "  safety: {sensor_timeout: 20, node_timeout: 20, answer_timeout: 50}\n"
     (tmp_path / EXAMPLE.name).write_text(EXAMPLE.read_text() + patient)
 
     record = command("rosbag record", tmp_path)
@@ -134,11 +137,12 @@ def test_a_plain_bag_becomes_a_clone_that_follows_the_corridor(tmp_path, watcher
             until(lambda: rover.corridor.crashed or rover.corridor.progress > 2.5, "2.5 m")
     finally:
         rover.running = False
+        rover.join()
     assert not rover.corridor.crashed
 
 
 def test_calibration_listens_to_a_live_robot_and_moves_nothing(tmp_path):
-    with Bench(load_settings("stepfield")) as bench:
+    with Bench(load_settings("stepfield"), clock_rate=0.05) as bench:
         run("understudy calibrate --task", tmp_path)
     assert not bench.log
     mount = load_settings(str(tmp_path / "calibrated.yaml")).robot.streams["range"].mount

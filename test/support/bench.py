@@ -11,6 +11,7 @@ from geometry_msgs.msg import Twist
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Empty, Float64
 
+from support.graph import until
 from understudy.control.executor import TICK
 from understudy.messages import header
 from understudy.ros.simulated_drivers import Inputs, Outputs
@@ -23,14 +24,15 @@ FRAME = 0.1
 class Bench:
     """Publishes a robot's topics and /clock from a thread. Add to `faults` to break them."""
 
-    def __init__(self, settings, speed=1):
-        self.settings, self.speed = settings, speed
+    def __init__(self, settings, speed=1, clock_rate=1):
+        """With a low `clock_rate`, a listener that is held up still finds the stamps fresh."""
+        self.settings, self.speed, self._clock_rate = settings, speed, clock_rate
         self.faults = set()
         self.clock_offset = 1000.0
         self.log = []
         """(monotonic time, what): `drive`, `zero`, `arm` or `halt`, as the drivers heard it."""
         self.restage = True
-        self._running = True
+        self._running, self._publishing = True, False
         self._last = {}
         self._tracks = [0.0, 0.0]
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -49,6 +51,7 @@ class Bench:
             rospy.Subscriber(arm.goal, JointState, lambda _: self._note("arm"))
             rospy.Subscriber(arm.halt, Empty, lambda _: self._note("halt"))
         self._thread.start()
+        until(lambda: self._publishing, "the bench's topics")
         return self
 
     def __exit__(self, *_):
@@ -90,7 +93,7 @@ class Bench:
                     world.halt()
                 world.advance(command, TICK)
             state = world.state()
-            now = state.time + self.clock_offset
+            now = state.time * self._clock_rate + self.clock_offset
             if "clock_stops" not in self.faults:
                 clock = now
             contacts = state.contacts | (self.faults & {"bumper", "cliff", "wheel_drop"})
@@ -102,6 +105,7 @@ class Bench:
                 wanted = framed or stream.kind in ("imu", "odometry")
                 if wanted and f"stale_{stream.kind}" not in self.faults:
                     self._outputs.send_reading(name, self._read(world, name, now), placed=framed)
+            self._publishing = True
             time.sleep(max(0, began + TICK - time.monotonic()))
         world.close()
 

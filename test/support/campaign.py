@@ -17,7 +17,7 @@ from sensor_msgs.msg import Joy
 from std_msgs.msg import Bool
 
 from support.bench import Bench
-from support.graph import Launched, Watcher, forget_launch, until
+from support.graph import Launched, Watcher, await_link, forget_launch, until
 from understudy.config import load_settings
 from understudy.messages import Choice, Heartbeat, Proposal
 from understudy.ros.topics import Outlet
@@ -89,7 +89,7 @@ class Campaign:
         self._task.write_text(f"{{extends: base.yaml, robot: {slack if timeout else '{}'}}}")
         self._folder, self._backend = folder, backend
         self.settings = load_settings(str(self._task))
-        self._quiet = 2 * self.settings.robot.safety.node_timeout
+        self._quiet = 2 * min(self.settings.robot.safety.node_timeout, 1)
         self.diagnostics = []
         self.unprovoked = []
         """The reasons of stops that no fault was meant to cause."""
@@ -114,6 +114,7 @@ class Campaign:
             )  # fmt: skip
             self.watcher.phase("idle")
             until(lambda: self.watcher.status and not self.watcher.status.blocker, "every node")
+            self.launch.says("Press s")
             self._stack = stack.pop_all()
         return self
 
@@ -153,28 +154,31 @@ class Campaign:
         """Have a fault waiting for the next step, which must then not begin. Return the reason."""
         watcher = self.watcher
         self._get_moving("drive")
+        printed = len(self.launch.output)
         watcher.command("takeover")
-        until(lambda: (watcher.loop.phase, watcher.loop.driver) == ("decide", "teleop"), "takeover")
+        step = watcher.phase("decide", driver="teleop").id.step
+
+        def await_move(step):
+            self.launch.says(f"Step {step}: your move", printed)
+
+        await_move(step)
         done = threading.Event()
         if fault == "non_finite":
             outlet = Outlet("/understudy/proposal/teleop", Proposal, latch=False)
-            until(lambda: outlet.heard)
+            await_link("/understudy/proposal/teleop", "episode_manager")
             began = time.monotonic()
             outlet.send(Proposal(watcher.loop.id, "teleop", Choice("forward", (math.nan,))))
         elif fault == "half_blind":
             self.bench.faults.add(fault)
-            step = watcher.loop.id.step
-            self._press("j")
-            watcher.phase("decide", step + 1)
+            watcher.key("j")
+            await_move(step + 1)
             began = time.monotonic()
-            self._press("i")
+            watcher.key("i")
         else:  # Alive by its heartbeat, but never answering.
-            threading.Thread(target=_beat_as, args=("scripted_expert", done)).start()
-            time.sleep(0.5)
+            _beat_as("scripted_expert", done)
             revive = self.launch.signal("scripted_expert", signal.SIGSTOP)
-            step = watcher.loop.id.step
-            self._press("j")
-            watcher.phase("decide", step + 1)
+            watcher.key("j")
+            await_move(step + 1)
             began = time.monotonic()
             watcher.command("takeover")
         reason = watcher.stopped()
@@ -184,10 +188,6 @@ class Campaign:
         time.sleep(self._quiet)
         assert not self.bench.heard(MOTION, began), f"the robot moved despite {fault}"
         return reason
-
-    def _press(self, key):
-        turn = self.watcher.loop.turn
-        until(lambda: self.watcher.key(key) or time.sleep(0.1) or self.watcher.loop.turn != turn)
 
     def _all_well(self):
         status = self.watcher.status
@@ -199,6 +199,8 @@ class Campaign:
         """Arm, and wait until the base is early in a forward step, or the arm in a grasp."""
         watcher, bench = self.watcher, self.bench
         action, kind = ("grasp", "arm") if during == "grasp" else ("forward", "drive")
+        await_link("/understudy/estop", "executor")
+        await_link("/joy", "teleop")
         bench.restage = during == "drive" or not self.settings.robot.arm
         until(lambda: not bench.restage)
         time.sleep(0.5)
@@ -263,7 +265,7 @@ class Campaign:
 
     def _plug_in_joystick(self):
         self._joy = rospy.Publisher("/joy", Joy, queue_size=5)
-        until(self._joy.get_num_connections)
+        await_link("/joy", "teleop")
 
     def _release_estops(self):
         self._estop.publish(False)
@@ -275,5 +277,10 @@ class Campaign:
 
 def _beat_as(node, done):
     outlet = Outlet("/understudy/heartbeat", Heartbeat, latch=False)
-    while not done.wait(0.05):
-        outlet.send(Heartbeat(node))
+    await_link("/understudy/heartbeat", "executor")
+
+    def beat():
+        while not done.wait(0.05):
+            outlet.send(Heartbeat(node))
+
+    threading.Thread(target=beat, daemon=True).start()

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
@@ -29,6 +30,15 @@ def until(condition, what="", timeout=PATIENCE):
         assert time.monotonic() < end, f"timed out waiting for {what() if callable(what) else what}"
         time.sleep(0.005)
     return value
+
+
+def await_link(topic, *nodes):
+    """Wait until these nodes would get what this process publishes on a topic with no latch."""
+    publisher = rospy.topics.get_topic_manager().get_publisher_impl(topic)
+    until(
+        lambda: all(publisher.has_connection(f"/understudy/{node}") for node in nodes),
+        f"{topic} to reach {nodes}",
+    )
 
 
 def pid_of(node):
@@ -83,15 +93,35 @@ class Launched:
         self._reader.join()
         os.close(self.terminal)
 
-    def says(self, text):
-        until(lambda: text in self.output, repr(text))
+    def says(self, text, since=0):
+        """Wait for text to be printed, past a length that `output` had."""
+        until(lambda: text in self.output[since:], repr(text))
 
     def finish(self, timeout=PATIENCE):
         """Wait for the launch to end by itself, and return all that it printed."""
         self.process.wait(timeout)
-        self._reader.join(2)
+        self._reader.join(PATIENCE)
         assert "Traceback" not in self.output and "TF_REPEATED" not in self.output
         return self.output
+
+    def refusal(self):
+        """As `finish`, for a launch that ends as soon as its manager is up.
+
+        The manager is held until the other nodes have loaded, since Python prints a traceback if
+        roslaunch interrupts an import.
+        """
+
+        def pids(node):
+            started = rf"/{node}-\d+\]: started with pid \[(\d+)\]"
+            return set(map(int, re.findall(started, self.output)))
+
+        (manager,) = until(lambda: pids("episode_manager"), "the manager")
+        os.kill(manager, signal.SIGSTOP)
+        try:
+            until(lambda: not any(map(_is_loading, pids(r"\w+") - {manager})), "the other nodes")
+        finally:
+            os.kill(manager, signal.SIGCONT)
+        return self.finish()
 
     def signal(self, node, number):
         """Send a signal to one of this launch's nodes. Return a function that starts it again."""
@@ -116,6 +146,16 @@ class Launched:
                     self._output += os.read(self.terminal, 4096)
 
 
+def _is_loading(pid):
+    """Whether a node has yet to take over its signals, of which SIGHUP is the last."""
+    try:
+        status = Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return False
+    caught = int(re.search(r"SigCgt:\s*(\w+)", status)[1], 16)
+    return not caught >> (signal.SIGHUP - 1) & 1
+
+
 class Watcher:
     """The loop as any other node would see it, with the operator's topics."""
 
@@ -136,19 +176,31 @@ class Watcher:
             subscriber.unregister()
 
     def command(self, word):
+        await_link("/understudy/command", "executor", "episode_manager")
         self._commands.send(String(word))
 
     def key(self, key):
+        await_link("/understudy/teleop/key", "teleop")
         self._keys.send(String(key))
 
-    def phase(self, phase, step=None):
+    def phase(self, phase, step=None, driver=None):
         """Wait for a phase, and return the loop's state in it."""
 
         def reached():
             state = self.loop
-            return state and state.phase == phase and step in (None, state.id.step) and state
+            found = state and state.phase == phase and step in (None, state.id.step)
+            return found and driver in (None, state.driver) and state
 
         return until(reached, lambda: f"{phase} {step}; the loop is {self.loop}, {self.status}")
+
+    def acting(self, step):
+        """Wait for the action of this step or a later one, since any one may pass unseen."""
+
+        def reached():
+            state = self.loop
+            return state and state.phase == "act" and state.id.step >= step
+
+        until(reached, lambda: f"step {step}; the loop is {self.loop}, {self.status}")
 
     def arm(self):
         """Arm the robot as soon as nothing stands in the way."""
