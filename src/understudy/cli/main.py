@@ -6,6 +6,7 @@ import importlib
 import sys
 
 import typer
+from typing_extensions import get_type_hints
 
 from understudy.cli.output import err
 from understudy.errors import UnderstudyError
@@ -32,6 +33,8 @@ app = typer.Typer(
 )
 for _name in COMMANDS:
     _command = getattr(importlib.import_module(f"understudy.cli.{_name}"), _name)
+    # Before Python 3.10, typer finds no option in an annotation that is still text.
+    _command.__annotations__ = get_type_hints(_command, include_extras=True)
     app.command(_name.rstrip("_"))(_command)
 
 
