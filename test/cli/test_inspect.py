@@ -98,3 +98,7 @@ def test_a_model_shows_its_card_and_a_tree_its_rules(tmp_path):
     assert "near_centre_height <= 0.1: forward (9 of 10)" in tree.out
     network = inspect(write_network(tmp_path / "model.onnx"))
     assert (network["kind"], network["settings"]["task"]["name"]) == ("resnet18", "pick")
+
+
+def test_the_shipped_model_is_known_by_its_name():
+    assert inspect("pretrained")["kind"] == "map"

@@ -63,6 +63,8 @@ def test_driving_blind_crosses_the_users_own_flat_field(tmp_path):
         ("evaluate expert --difficulty brutal", "'easy', 'standard' or 'hard'"),
         ("evaluate expert --episodes 0", "1 to 100000"),
         ("evaluate expert --field gone.csv --jobs 1", "gone.csv"),
+        ("evaluate expert --out /dev/null/scores.json", "not a writable folder"),
+        ("collect --out x --task pick --continuous --difficult", "none is --difficult"),
         ("collect --out x --seed -1", "seed"),
         ("collect --out x --continuous", "cannot reset"),
     ],

@@ -169,6 +169,14 @@ def test_an_output_that_cannot_be_written_is_refused_first(train, tmp_path):
     assert "not a writable folder" in train(out=tmp_path / "file" / "model.json")[2]
 
 
+def test_a_tree_is_not_written_under_a_networks_name(train, tmp_path):
+    assert "name it .json" in train(out=tmp_path / "model.onnx")[2]
+
+
+def test_the_seed_ends_where_scikit_learns_does(train):
+    assert train("--seed", 2**32)[0] == 2
+
+
 def test_a_task_without_terrain_is_pointed_to_the_network(train, tmp_path):
     write_block_episodes(tmp_path, 1)
     assert "use --model resnet18" in train()[2]

@@ -99,10 +99,18 @@ def test_a_folder_serves_one_run_and_only_in_the_way_it_began(tmp_path):
             pass
 
 
-def test_a_bad_training_option_is_refused_before_any_driving(run, tmp_path):
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--by-cost", "--by-cost is for --model tree"),
+        ("--task pick", "--task pick cannot be mixed with"),
+        ("--start forward", "neither a model file nor pretrained"),
+    ],
+)
+def test_a_bad_option_is_refused_before_any_driving(run, tmp_path, options, cause):
     command = *run.demonstrations, "--start", "pretrained", "--into", tmp_path / "rounds"
-    with pytest.raises(UnderstudyError, match="--by-cost is for --model tree"):
-        run_command(*command, "--out", tmp_path / "m.onnx", "--model", "map", "--by-cost")
+    with pytest.raises(UnderstudyError, match=cause):
+        run_command(*command, "--out", tmp_path / "m.onnx", "--model", "map", *options.split())
     assert not (tmp_path / "rounds").exists()
 
 

@@ -33,6 +33,8 @@ def collect(
     """Record the scripted expert in the simulator. Run it again to resume."""
     if continuous and ray:
         raise UnderstudyError("--continuous records in a single world, so it cannot use --ray")
+    if continuous and difficult:
+        raise UnderstudyError("--continuous has the robot stage episodes, so none is --difficult")
 
     from understudy.config import load_settings
     from understudy.config.course import course_changes

@@ -10,7 +10,7 @@ import os
 import shutil
 import threading
 from contextlib import redirect_stdout
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Callable, List, Optional, Sequence
@@ -84,17 +84,22 @@ def dagger(
     # A copy of the last round's model is what an earlier, finished run of this command left.
     last = into / f"round-{rounds}{out.suffix}"
     finished = out.is_file() and last.is_file() and filecmp.cmp(out, last, shallow=False)
-    refuse_existing(out, overwrite or finished)
+    output.refuse_unwritable(out, overwrite or finished)
     for folder in folders:
         if folder.resolve() in (into.resolve(), *into.resolve().parents):
             raise UnderstudyError(f"--into {into} must lie outside the demonstrations in {folder}")
 
     shown = find_episodes(folders)
-    refuse_mixed([episode for episode in shown if not episode.excluded])
-    newest = max(shown, key=lambda each: (not each.excluded, each.header.name)).header.settings
-    changes = course_changes(difficulty, field)
-    settings = load_settings(task, "", changes) if task else revise(newest, "", changes)
+    newest = max(shown, key=lambda each: (not each.excluded, each.header.name))
+    changes, header = course_changes(difficulty, field), newest.header
+    settings = load_settings(task, "", changes) if task else revise(header.settings, "", changes)
+    planned = replace(
+        newest, path=Path(f"--task {task}"), header=replace(header, settings=settings)
+    )
+    refuse_mixed([*(episode for episode in shown if not episode.excluded), planned])
     find_pilot("expert", settings)
+    if start and not (str(start) in SHIPPED_MODELS or start.is_file()):
+        raise UnderstudyError(f"--start {start}: neither a model file nor pretrained")
     first = str(start if str(start) in SHIPPED_MODELS else start.absolute()) if start else ""
     driving = {
         "the demonstrations": sorted(str(folder.resolve()) for folder in folders),

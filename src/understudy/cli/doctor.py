@@ -23,10 +23,11 @@ def doctor(
     """Check a live robot's topics, tf, clocks and disk, and say what to fix. Moves nothing."""
     from understudy.policies.model import load_model
     from understudy.ros.checkup import examine
-    from understudy.tasks.drivers import settings_for
+    from understudy.tasks.drivers import SHIPPED_MODELS, settings_for
 
     settings = settings_for(str(model or ""), task, robot, hardware=True)
-    findings = examine(settings, load_model(model) if model else None, out, seconds)
+    clone = load_model(SHIPPED_MODELS.get(str(model), model)) if model else None
+    findings = examine(settings, clone, out, seconds)
     if json:
         output.print_json([asdict(finding) for finding in findings])
     else:

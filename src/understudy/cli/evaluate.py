@@ -12,7 +12,7 @@ from typing_extensions import Annotated
 
 from understudy.cli import options, output
 from understudy.errors import UnderstudyError
-from understudy.files import atomic, refuse_existing
+from understudy.files import atomic
 
 FILMED_RUNS = 3
 """Of each policy. Filming a run takes far longer than scoring it."""
@@ -51,9 +51,9 @@ def evaluate(
     if video:
         if video.suffix.lower() != ".mp4":
             raise UnderstudyError(f"--video {video}: the name must end in .mp4")
-        refuse_existing(video, overwrite)
+        output.refuse_unwritable(video, overwrite)
     if out:
-        refuse_existing(out, overwrite)
+        output.refuse_unwritable(out, overwrite)
 
     from understudy.config.course import course_changes
     from understudy.evaluation.film import film
@@ -74,7 +74,7 @@ def evaluate(
         {
             "policy": policy,
             "task": settings.task.name,
-            "course": course and (course.field or course.difficulty),
+            "course": course and course.name,
             "difficult": difficult,
             "perturbed": perturbed,
             "seed": seed,

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 from pathlib import Path
-from types import SimpleNamespace
-from typing import List, Optional
+from typing import Optional
 
-from typer import Argument, Option
+from typer import Option
 from typing_extensions import Annotated
 
 from understudy.cli import options, output
 from understudy.errors import UnderstudyError, unknown
-from understudy.files import refuse_existing
 
 FORMATS = ("arff", "csv", "lerobot")
 
-Paths = Annotated[List[Path], Argument(metavar="PATH", help="Folders of episodes, or episodes.")]
 Format = Annotated[Optional[str], Option(help="arff, csv or lerobot. By default, --out's suffix.")]
 
 
 def export(
-    paths: Paths,
+    paths: options.Folders,
     out: Annotated[Path, Option(help="FILE.arff, FILE.csv, or a folder for LeRobot.")],
     format: Format = None,
     overwrite: options.Overwrite = False,
@@ -36,8 +33,8 @@ def export(
 
         lerobot.refuse_existing_dataset(out, overwrite)
     else:
-        refuse_existing(out, overwrite)
-    terminal = SimpleNamespace(say=output.err.print, track=output.progress)
+        output.refuse_unwritable(out, overwrite)
+    terminal = output.Terminal()
     source = Demonstrations.find(paths, terminal)
     examples, settings = default_examples(source, terminal), source.settings
     chosen, left_out = examples.by_episode(), list(examples.left_out)

@@ -49,10 +49,13 @@ def inspect(
     json: options.Json = False,
 ) -> None:
     """Show what episodes or a model hold. Relabel, exclude, discard or restore episodes."""
+    from understudy.tasks.drivers import SHIPPED_MODELS
+
     if any(change is not None for change in (relabel, exclude, note, discard)):
         paths = _change(paths, relabel, exclude, note, discard)
-    if len(paths) == 1 and paths[0].suffix in MODEL_SUFFIXES and not paths[0].is_dir():
-        _inspect_model(paths[0], settings, json)
+    model = SHIPPED_MODELS.get(str(paths[0]), paths[0])
+    if len(paths) == 1 and model.suffix.lower() in MODEL_SUFFIXES and not paths[0].is_dir():
+        _inspect_model(model, settings, json)
     else:
         _inspect_episodes(paths, settings, json)
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Optional
+from typing import List, Optional
 
-from typer import Option
+from typer import Argument, Option
 from typing_extensions import Annotated
 
+Folders = Annotated[
+    List[Path], Argument(metavar="PATH", help="Folders of episodes, or single bags.")
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
 Task = Annotated[str, Option(help="stepfield, pick, pick_forward, or a task's YAML file.")]

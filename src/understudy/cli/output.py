@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+from pathlib import Path
 from typing import Any, Iterable, Iterator, Sequence, TypeVar
 
 from rich import box
@@ -11,10 +13,21 @@ from rich.markup import escape
 from rich.progress import track
 from rich.table import Table
 
+from understudy.errors import UnderstudyError
+from understudy.files import refuse_existing
+
 T = TypeVar("T")
 
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+
+def refuse_unwritable(path: Path, overwrite: bool) -> None:
+    """Raise now, and not after an hour's work, if a result cannot or may not go to `path`."""
+    refuse_existing(path, overwrite)
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise UnderstudyError(f"cannot write {path}: {folder} is not a writable folder")
 
 
 def print_json(result: Any) -> None:
@@ -41,3 +54,10 @@ def progress(items: Iterable[T], total: int, description: str) -> Iterator[T]:
         yield item
         if done * 5 // total > (done - 1) * 5 // total:
             err.print(f"{description}: {done}/{total}")
+
+
+class Terminal:
+    """The `Reporter` of every command."""
+
+    say = staticmethod(err.print)
+    track = staticmethod(progress)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from dataclasses import asdict
 from pathlib import Path
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, List, Optional
 
-from typer import Argument, Option
+from typer import Option
 from typing_extensions import Annotated
 
 from understudy.cli import options, output
-from understudy.files import atomic, refuse_existing
+from understudy.files import atomic
 
 if TYPE_CHECKING:
     from understudy.workflows.report.results import Row, Table
@@ -20,28 +19,27 @@ COLUMNS = ("driver", "runs", "steps", "interventions", "success", "95% interval"
 
 
 def report(
-    folders: Annotated[
-        List[Path], Argument(metavar="PATH", help="Folders of episodes, or single bags.")
-    ],
+    folders: options.Folders,
     out: Annotated[Path, Option(help="The HTML file to write.")],
     model: Annotated[Optional[Path], Option(help="A clone to describe and to question.")] = None,
     results: Annotated[
         Optional[List[Path]],
-        Option(help="What `understudy evaluate --json` printed. May be given more than once."),
+        Option(help="What `understudy evaluate --out` saved. May be repeated."),
     ] = None,
     overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
     """Write one page on the data, the clone and its results, and print each driver's score."""
-    refuse_existing(out, overwrite)
+    output.refuse_unwritable(out, overwrite)
 
     from understudy.datasets.folder import find_episodes, refuse_mixed
     from understudy.policies.model import load_model
+    from understudy.tasks.drivers import SHIPPED_MODELS
     from understudy.workflows.report.page import render
     from understudy.workflows.report.results import evaluated_tables, recorded_tables
 
     evaluated = [table for path in results or () for table in evaluated_tables(path)]
-    clone = load_model(model) if model else None
+    clone = load_model(SHIPPED_MODELS.get(str(model), model)) if model else None
     episodes = find_episodes(folders)
     refuse_mixed(episodes)
     for episode in episodes:
@@ -49,8 +47,7 @@ def report(
             clone.check_settings(episode.header.settings)
     tables = sorted([*evaluated, *recorded_tables(episodes)], key=lambda table: table.simulated)
 
-    terminal = SimpleNamespace(say=output.err.print, track=output.progress)
-    page = render(episodes, clone, tables, terminal)
+    page = render(episodes, clone, tables, output.Terminal())
     with atomic(out) as scratch:
         scratch.write_text(page, "utf-8", errors="replace")
 

@@ -9,13 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Iterable, List, Optional
 
-from typer import Argument, Option
+from typer import Option
 from typing_extensions import Annotated
 
 from understudy.cli import options, output
 from understudy.cli.inspect import remarks
 from understudy.errors import UnderstudyError, unknown
-from understudy.files import refuse_existing
 
 if TYPE_CHECKING:
     from understudy.policies.model import Model
@@ -32,10 +31,9 @@ OWN_OPTIONS = {
 
 _features = partial(Option, rich_help_panel="For models on the terrain features")
 _resnet = partial(Option, rich_help_panel="For resnet18")
-Folders = Annotated[
-    List[Path], Argument(metavar="PATH", help="Folders of episodes, or single bags.")
+Seed = Annotated[
+    int, Option(help="Fixes the held-out episodes and all chance.", min=0, max=2**32 - 1)
 ]
-Seed = Annotated[int, Option(help="Fixes the held-out episodes and all chance.", min=0, max=2**32)]
 Kind = Annotated[
     str,
     Option(
@@ -70,7 +68,7 @@ Pretrained = Annotated[
 
 
 def train(
-    folders: Folders,
+    folders: options.Folders,
     model: Kind,
     out: Annotated[Path, Option(help="The file to write: .json for a tree, else .onnx.")],
     seed: Seed = 0,
@@ -92,14 +90,13 @@ def train(
         model, out, without=without, min_leaf=min_leaf, confidence=confidence, by_cost=by_cost,
         view=view, depth=depth, size=size, epochs=epochs, pretrained=pretrained,
     )  # fmt: skip
-    refuse_existing(out, overwrite)
-    _refuse_unwritable(out)
+    output.refuse_unwritable(out, overwrite)
 
     from understudy.config.loading import revise
     from understudy.policies.model import load_model
     from understudy.training.examples import Demonstrations
 
-    reporter = _Terminal()
+    reporter = output.Terminal()
     source = Demonstrations.find(folders, reporter)
     if not mirror:
         source = replace(source, settings=revise(source.settings, changes={"task": {"mirror": []}}))
@@ -143,16 +140,13 @@ def recipe_for(model: str, out: Path, **given: Any) -> dict[str, Any]:
         raise UnderstudyError(f"--confidence is above 0 and at most 0.5, not {confidence:g}")
     if model != "tree" and out.suffix.lower() == ".json":
         raise UnderstudyError(f"{out}: --model {model} is written as ONNX, so name it .onnx")
+    if model == "tree" and out.suffix.lower() == ".onnx":
+        raise UnderstudyError(f"{out}: --model tree is written as JSON, so name it .json")
     if model != "resnet18" and os.environ.get("WORLD_SIZE", "1") != "1":
         raise UnderstudyError(f"--model {model} trains in one process; torchrun is for resnet18")
     if "without" in recipe:
         recipe["names"] = _features_but(recipe.pop("without"))
     return recipe
-
-
-class _Terminal:
-    say = staticmethod(output.err.print)
-    track = staticmethod(output.progress)
 
 
 def _features_but(unwanted: list[str]) -> tuple[str, ...]:
@@ -175,13 +169,6 @@ def _size(text: str) -> tuple[int, int]:
             f"--size is HEIGHTxWIDTH, each {MIN_SIDE} to {MAX_SIDE}, not {text!r}"
         )
     return int(match[1]), int(match[2])
-
-
-def _refuse_unwritable(path: Path) -> None:
-    """Find out now, and not after an hour of training."""
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise UnderstudyError(f"cannot write {path}: {folder} is not a writable folder")
 
 
 def _result(model: Model) -> dict[str, Any]:
