@@ -69,6 +69,7 @@ def test_the_viewer_steps_through_both_choices_and_the_rule(page, tmp_path):
     assert "near_centre_height <= 0.1" in shown.text("#reason")
     assert "agrees on 2 of 4" in shown.text("#about")
     assert (shown.count("#grid g"), shown.count("#grid .tested")) == (9, 1)
+    assert "Outlined cells" in shown.text("#attitude")
     widths = "Promise.all([...document.images].map(i => i.decode().then(() => i.naturalWidth)))"
     assert shown.run(widths) == [40, 40]
     first_frame = shown.run("document.images[0].src")
@@ -155,6 +156,7 @@ def test_the_viewer_is_capped_keeps_the_rare_failure_and_says_so(page, tmp_path,
     shown = page()
     assert shown.text("#episode") == "a · scripted expert · success d · scripted expert · failure"
     assert "2 of the 4 episodes" in shown.text("#viewer")
+    assert shown.text("#attitude").startswith("Roll")  # There is no rule to outline.
     assert "Only the first 3 of 5" in shown.text("#about")
     assert "16 executed steps in 4 episodes" in shown.text("#data")
 

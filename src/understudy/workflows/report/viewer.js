@@ -96,8 +96,9 @@ function glow(heat) {
 function drawTerrain(step) {
   $("terrain").hidden = !episode.window;
   const { features } = step;
+  const rule = tests(step).length ? "Outlined cells are in the rule. " : "";
   $("attitude").textContent = features
-    ? `Outlined cells are in the rule. Roll ${degrees(features.roll)}, pitch ${degrees(features.pitch)}.`
+    ? `${rule}Roll ${degrees(features.roll)}, pitch ${degrees(features.pitch)}.`
     : "";
   $("grid").replaceChildren();
   if (!features) return;
