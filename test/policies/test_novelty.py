@@ -3,6 +3,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 from support.blocks import block_snapshot
 from support.models import (
@@ -27,6 +30,11 @@ def view(wall=3, floor=BLUE, light=1.0):
     """A floor, with a wall that begins at row `wall` and a room behind that."""
     rows = np.array([GREY] * wall + [TAN] * 8 + [floor] * (40 - wall))
     return (light * rows[:, None].repeat(64, axis=1)).astype(np.uint8)
+
+
+def painted(picture, rows, columns, colour):
+    picture[rows, columns] = colour
+    return picture
 
 
 def examples(inputs, steps):
@@ -60,6 +68,44 @@ def test_a_changed_world_pauses_the_clone(model, picture):
 @pytest.mark.parametrize("picture", [view(), view(light=0.7), view(wall=22)])
 def test_other_light_or_a_nearer_wall_than_any_in_training_does_not(model, picture):
     assert not pauses(model.policy(), picture)
+
+
+@pytest.fixture(scope="module")
+def roamed():
+    """The score of a clone that has been right up to the wall, and so has seen much of the room."""
+    lights, walls = np.linspace(0.8, 1.1, 100), (0, 13, 26, 40)
+    return calibrate(examples([view(wall, light=light) for light in lights for wall in walls], 4))
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        view(floor=TAN),
+        view(wall=26, floor=GREY),
+        view(wall=32, floor=(60, 140, 60)),
+        painted(np.full_like(view(), 120), slice(4), slice(8), TAN),
+    ],
+    ids=["like the wall", "like the room", "only a strip", "like the room, with a corner of wall"],
+)
+def test_another_floor_is_novel_though_in_a_known_colour_or_barely_in_view(roamed, picture):
+    assert roamed.scorer()(picture) > roamed.threshold
+
+
+def test_a_new_object_counts_for_more_the_nearer_it_lies(roamed):
+    far, near = (
+        roamed.scorer()(painted(view(), slice(top, top + 12), slice(32), (200, 30, 200)))
+        for top in (0, 36)
+    )
+    assert 0 < far < roamed.threshold < near
+
+
+@settings(derandomize=True, deadline=None, max_examples=5)
+@given(arrays(np.uint8, (4, 3, 4, 3), elements=st.integers(0, 255), fill=st.nothing()))
+def test_what_was_trained_on_scores_nothing_and_no_frame_scores_over_one(blocks):
+    *known, other = blocks.repeat(16, axis=1).repeat(16, axis=2)
+    score = calibrate(examples(known, 1)).scorer()
+    assert [score(frame) for frame in known] == [0, 0, 0]
+    assert round(score(other), 9) <= 1
 
 
 def test_arming_is_leave_to_go_on_for_ten_steps_but_not_into_the_next_episode(model):
@@ -109,9 +155,9 @@ def test_settings_and_names_are_read_without_an_onnx_session(model, monkeypatch)
 
 
 def test_in_the_simulator_a_pause_is_an_intervention_and_the_run_goes_on(tmp_path):
-    settings = load_settings("stepfield", changes={"task": {"step_limit": 3}})
-    path = write_vector_network(tmp_path / "m.onnx", settings, novelty=NEVER_FAMILIAR)
-    simulation, steps = Simulation(Setup(settings, str(path))), []
+    brief = load_settings("stepfield", changes={"task": {"step_limit": 3}})
+    path = write_vector_network(tmp_path / "m.onnx", brief, novelty=NEVER_FAMILIAR)
+    simulation, steps = Simulation(Setup(brief, str(path))), []
     simulation.stage(0)
     ending = simulation.run("e", steps.append)
     simulation.world.close()

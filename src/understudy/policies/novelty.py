@@ -13,10 +13,12 @@ from understudy.config.section import Section
 
 PATCHES = (16, 12)
 """A frame is judged as so many patches, across and down."""
+WEIGHTS = np.repeat(np.arange(PATCHES[1]) + 0.5, PATCHES[0]) / (PATCHES[0] * PATCHES[1] ** 2 / 2)
+"""Each patch's part in the score, of 1 in all. Lower rows lie nearer the robot, and count more."""
 SHADE = np.array([12, 3, 3], np.uint8)
 """One shade in OpenCV's 8-bit L, a and b. It is widest in L, which varies with the light."""
 SHADES = (2, *(255 // SHADE + 1).tolist())
-"""A patch is below an edge or not, and has a shade in each channel."""
+"""A patch is underfoot or not, and has a shade in each channel."""
 ALIKE = 2
 """Patches this many shades apart are one surface."""
 EDGE = np.array([4, 2, 2])
@@ -29,16 +31,17 @@ MAX_REACH = 8
 def swatches(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each patch's flat index into `SHADES`, and the share of the frame that is like it.
 
-    Where a patch lies is ignored, so a known wall at a new distance is nothing new. Whether it
-    lies below an edge is kept, which tells a floor from a background of the same colour.
+    Where a patch lies is ignored, so a known wall at a new distance is nothing new. Whether it is
+    underfoot, with no edge between it and the bottom of the frame, is kept. That tells a floor
+    from a wall or a background of the same colour.
     """
     small = np.ascontiguousarray(cv2.resize(frame, PATCHES, interpolation=cv2.INTER_AREA)[..., :3])
     shades = (cv2.cvtColor(small, cv2.COLOR_RGB2Lab) // SHADE).astype(np.int8)
     # Two rows apart, since an edge that crosses a patch is shared between two differences.
-    above = shades[np.maximum(np.arange(len(shades)) - 2, 0)]
-    below = np.logical_or.accumulate((np.abs(shades - above) > EDGE).any(axis=2))
-    below |= not below.any()  # One surface that fills the frame had better be the floor.
-    indices = np.ravel_multi_index((below, *shades.transpose(2, 0, 1)), SHADES).ravel()
+    below = shades[np.minimum(np.arange(len(shades)) + 2, len(shades) - 1)]
+    unbroken = (np.abs(shades - below) <= EDGE).all(axis=2)
+    underfoot = np.logical_and.accumulate(unbroken[::-1])[::-1]
+    indices = np.ravel_multi_index((underfoot, *shades.transpose(2, 0, 1)), SHADES).ravel()
     kinds, inverse, counts = np.unique(indices, return_inverse=True, return_counts=True)
     places = np.array(np.unravel_index(kinds, SHADES), np.int8)
     places[0] *= ALIKE + 1
@@ -47,8 +50,8 @@ def swatches(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def excess(allowed: np.ndarray, indices: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Return the share of a frame beyond what is allowed, given its `swatches` or rows of them."""
-    return np.maximum(1 - allowed[indices] / shares, 0).mean(axis=-1)
+    """Return the weighted share beyond what is allowed, given `swatches` or rows of them."""
+    return np.maximum(1 - allowed[indices] / shares, 0) @ WEIGHTS
 
 
 class Palette(Section):
@@ -78,7 +81,7 @@ class Palette(Section):
         """Return the share of a frame that each shade may fill, by flat index."""
         seen, table = np.zeros(SHADES, np.float32), np.zeros(SHADES, np.float32)
         seen.flat[list(self.shares)] = list(self.shares.values())
-        seen[0] = seen.max(axis=0)  # A floor may reach the top of the frame.
+        seen[0] = seen.max(axis=0)  # The floor goes on behind whatever lies on it.
         for light in range(SHADES[1]):
             # However long the reach, under half the lightness is another matter: the dark.
             lightest = min(light + self.reach, 2 * light + 1)

@@ -11,6 +11,7 @@ from understudy.policies.novelty import (
     ALIKE,
     MAX_REACH,
     SHADES,
+    WEIGHTS,
     Novelty,
     Palette,
     Ranges,
@@ -24,6 +25,8 @@ COVERED = 0.98
 """The share of held-out episodes to pass before the margin, so one mishap does not blind it."""
 IMAGE_THRESHOLDS = (0.1, 0.6)
 """The share of an image that may be new: at least a stray object, and never most of a floor."""
+MIN_REACH = 2
+"""Shades, before the margin. Episodes of one sitting do not show how the light will vary."""
 MIN_RANGE_THRESHOLD = 0.3
 CHUNK = 1000
 """Frames in memory at a time."""
@@ -52,7 +55,7 @@ def _palette(examples: Examples, margin: float) -> Palette:
 
     scarcity = 4 / len(np.unique(origins))
     floor = _least_floor(indices, origins)
-    threshold = round(float(np.clip(0.7 * floor + scarcity, *IMAGE_THRESHOLDS)), 2)
+    threshold = round(float(np.clip(floor / 2 + scarcity, *IMAGE_THRESHOLDS)), 2)
 
     def seen(rows: np.ndarray) -> dict[int, float]:
         table = np.zeros(math.prod(SHADES), np.float32)
@@ -68,12 +71,12 @@ def _palette(examples: Examples, margin: float) -> Palette:
             needed[rows[passed]], rows = reach, rows[~passed]
             if not len(rows):
                 break
-    reach = min(math.ceil(max(_typical_worst(needed, origins), 2) * margin), MAX_REACH)
+    reach = min(round(max(_typical_worst(needed, origins), MIN_REACH) * margin), MAX_REACH)
     return Palette(shares=seen(np.arange(len(origins))), reach=reach, threshold=threshold)
 
 
 def _least_floor(indices: np.ndarray, origins: np.ndarray) -> float:
-    """Return the share of the image that an episode's commonest colour nearly always fills.
+    """Return the weighted share that an episode's commonest colour nearly always fills.
 
     That is about what another floor would score. Where it is high, the threshold can be too, and
     so pass a view with more wall in it than any in training.
@@ -83,7 +86,7 @@ def _least_floor(indices: np.ndarray, origins: np.ndarray) -> float:
         shades = np.array(np.unravel_index(indices[origins == origin], SHADES)[1:])
         colours, counts = np.unique(indices[origins == origin], return_counts=True)
         commonest = np.array(np.unravel_index(colours[counts.argmax()], SHADES)[1:])
-        shares.append((np.abs(shades.T - commonest) <= ALIKE).all(axis=2).mean(axis=0))
+        shares.append(WEIGHTS @ (np.abs(shades.T - commonest) <= ALIKE).all(axis=2))
     return float(np.quantile(np.concatenate(shares), 0.02))
 
 
