@@ -15,12 +15,13 @@ from understudy.errors import UnderstudyError
 from understudy.messages import Reading, header
 from understudy.perception.decode import depth
 from understudy.perception.encoder import FEATURE_NAMES, TerrainEncoder, mirror_features
-from understudy.perception.points import points
+from understudy.perception.points import points, ranges
 from understudy.perception.terrain import (
     CELLS,
     GROUND_NAMES,
     Look,
     describe_ground,
+    in_window,
     level_points,
     look_at,
     terrain_features,
@@ -169,6 +170,25 @@ def test_no_pixel_in_the_window_is_passed_over_whatever_its_neighbours(seed, kin
     expected = describe_ground(look.points, window)
     assert look.ground.values == pytest.approx(expected.values, abs=1e-6)
     assert look.ground.coverage.tolist() == expected.coverage.tolist()
+
+
+@pytest.mark.parametrize("pitch", [-0.3, 0, 0.3])
+@pytest.mark.parametrize("roll", [-0.3, 0.3])
+def test_the_window_holds_none_of_the_body_however_the_robot_tilts(roll, pitch):
+    snapshot = terrain_snapshot(SETTINGS, hills, roll=roll, pitch=pitch)
+    boxes = (Box(x=(-1, 0), y=(-1, 1), z=(0, 1)), Box(x=(0, 0.6), y=(-0.2, 0.2), z=(-0.4, 0.4)))
+    look, bare = (Look(snapshot["range"], snapshot["imu"], body, WINDOW) for body in (boxes, ()))
+    count = in_window(look.points, WINDOW).sum()
+    assert len(look.range_changes(bare)) == len(bare.range_changes(look)) == count
+    assert count < len(bare.range_changes(bare))
+
+
+def test_a_thinned_look_is_every_so_many_pixels_of_the_whole():
+    snapshot = terrain_snapshot(SETTINGS, hills, roll=0.1, pitch=-0.15)
+    look = Look(snapshot["range"], snapshot["imu"], BODY, WINDOW)
+    level, metres = look.thinned(look.points[..., 0].size // 9)
+    np.testing.assert_allclose(level, look.points[::3, ::3], atol=1e-6)
+    np.testing.assert_array_equal(metres, ranges(snapshot["range"])[::3, ::3])
 
 
 def test_a_snapshot_is_worked_out_once_for_equal_settings_and_no_caller_can_spoil_it():

@@ -1,13 +1,14 @@
-"""Rigid transforms, as 4×4 matrices. Metres and radians, REP 103."""
+"""Rigid transforms, as 4×4 matrices, and boxes. Metres and radians, REP 103."""
 
 from __future__ import annotations
 
 import math
+from itertools import product
 from typing import Sequence
 
 import numpy as np
 
-from understudy.config.robot import Mount
+from understudy.config.robot import Box, Mount
 from understudy.errors import UnderstudyError
 
 
@@ -48,3 +49,23 @@ def transform_matrix(xyz: Sequence[float], quaternion_xyzw: Sequence[float]) -> 
             [0, 0, 0, 1],
         ]
     )
+
+
+def between(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
+    """Return which values lie within two limits, or on one."""
+    return (values >= limits[0]) & (values <= limits[1])
+
+
+def in_boxes(planes: np.ndarray, boxes: Sequence[Box]) -> np.ndarray:
+    """Return which of 3×H×W points lie in some box."""
+    (x, y, z), found = planes, np.zeros(planes.shape[1:], bool)
+    for box in boxes:
+        found |= between(x, box.x) & between(y, box.y) & between(z, box.z)
+    return found
+
+
+def furthest_along(direction: np.ndarray, boxes: Sequence[Box]) -> float:
+    """Return how far some boxes reach along a unit vector, which is -inf if there are none."""
+    a, b, c = direction.tolist()
+    corners = (corner for box in boxes for corner in product(box.x, box.y, box.z))
+    return max((a * x + b * y + c * z for x, y, z in corners), default=-math.inf)

@@ -18,8 +18,8 @@ from understudy.config.task import Terrain, Window
 from understudy.errors import UnderstudyError
 from understudy.messages import Features, Reading, Snapshot
 from understudy.perception.attitude import roll_pitch
-from understudy.perception.geometry import rotation_matrix
-from understudy.perception.points import Scan, rotate
+from understudy.perception.geometry import between, furthest_along, in_boxes, rotation_matrix
+from understudy.perception.points import SLACK, Scan, rotate
 
 CELLS = tuple(f"{a}_{b}" for a in ("near", "mid", "far") for b in ("left", "centre", "right"))
 GROUND_NAMES = (
@@ -83,13 +83,18 @@ class Look:
         self.roll_pitch = roll_pitch(imu)
         self._to_base = reading.pose[:3]
         self._levelling = rotation_matrix(*self.roll_pitch)
+        self._to_level = self._levelling @ self._to_base
 
     @cached_property
     def points(self) -> np.ndarray:
         """H×W×3 float32 in the level frame, NaN where invalid or on the robot's own body."""
-        base = self._scan.place(self._to_base)
-        np.copyto(base, np.nan, where=~self._off_body(self._scan, ~np.isnan(base[2])))
-        return _read_only(rotate(self._levelling, base.transpose(1, 2, 0)))
+        return _read_only(self._levelled(self._scan))
+
+    def thinned(self, pixels: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the `points` and the ranges of an even grid of about so many pixels."""
+        every = slice(None, None, max(1, round(math.sqrt(self._scan.samples.size / pixels))))
+        scan = self._scan.crop(every, every)
+        return self._levelled(scan), scan.ranges()
 
     @cached_property
     def ground(self) -> Ground:
@@ -107,7 +112,8 @@ class Look:
             return np.empty(0)
         now, then = self._scan.crop(*region), earlier._scan.crop(*region)
         changes = now.ranges() - then.ranges()
-        return changes[earlier._off_body(then, inside & ~np.isnan(changes))]
+        (ahead,) = then.place(earlier._to_level[:1])
+        return changes[earlier._off_body(then, ahead, inside & ~np.isnan(changes))]
 
     @cached_property
     def _ahead(self) -> tuple[tuple[slice, slice], np.ndarray, np.ndarray]:
@@ -115,25 +121,27 @@ class Look:
 
         The window is a small part of most images, and the rest need never be placed.
         """
-        window, to_level = self._window, self._levelling @ self._to_base
-        region = self._scan.region(to_level[:2], np.array([window.x, window.y]))
+        window = self._window
+        region = self._scan.region(self._to_level[:2], np.array([window.x, window.y]))
         part = self._scan.crop(*region)
-        level = part.place(to_level)
-        inside = self._off_body(part, _in_window(level, window))
+        level = part.place(self._to_level)
+        inside = self._off_body(part, level[0], _in_window(level, window))
         if not inside.any():
             raise _empty_window(self.points, window)
         return region, level, inside
 
-    def _off_body(self, scan: Scan, chosen: np.ndarray) -> np.ndarray:
-        """Clear the robot's body from an H×W mask of a scan's pixels, and return the mask."""
-        (x,) = scan.place(self._to_base[:1])
-        for box in self._body:
-            # Little of the ground ahead is alongside the robot, so few rows need y and z.
-            alongside = chosen & _between(x, box.x)
-            rows = alongside.any(axis=1)
-            if rows.any():
-                y, z = scan.crop(rows).place(self._to_base[1:])
-                chosen[rows] &= ~(alongside[rows] & _between(y, box.y) & _between(z, box.z))
+    def _levelled(self, scan: Scan) -> np.ndarray:
+        base = scan.place(self._to_base)
+        np.copyto(base, np.nan, where=in_boxes(base, self._body))
+        return rotate(self._levelling, base.transpose(1, 2, 0))
+
+    def _off_body(self, scan: Scan, ahead: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """Clear the robot's body from an H×W mask of a scan's pixels, given their level x."""
+        # Few rows of the window, and mostly none, come as near as the body's foremost corner.
+        nose = furthest_along(self._levelling[0], self._body)
+        rows = (chosen & (ahead <= nose + SLACK)).any(axis=1)
+        if rows.any():
+            chosen[rows] &= ~in_boxes(scan.crop(rows).place(self._to_base), self._body)
         return chosen
 
 
@@ -182,7 +190,7 @@ def describe_ground(xyz: np.ndarray, window: Window) -> Ground:
 
 def _in_window(planes: np.ndarray, window: Window) -> np.ndarray:
     x, y, z = planes
-    return _between(x, window.x) & _between(y, window.y) & np.isfinite(z)
+    return between(x, window.x) & between(y, window.y) & np.isfinite(z)
 
 
 def _empty_window(xyz: np.ndarray, window: Window) -> UnderstudyError:
@@ -220,10 +228,6 @@ def _read_only(array: np.ndarray) -> np.ndarray:
     return array
 
 
-def _between(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
-    return (values >= limits[0]) & (values <= limits[1])
-
-
 def _subcell_means(x: np.ndarray, y: np.ndarray, z: np.ndarray, window: Window) -> np.ndarray:
     """Return GRID×GRID mean heights, near to far by left to right, NaN where there is no point.
 
@@ -231,16 +235,14 @@ def _subcell_means(x: np.ndarray, y: np.ndarray, z: np.ndarray, window: Window) 
     even on an edge. `SHARES` then deals the edges out, in the same way on either side.
     """
     (near, far), (right, left), places = window.x, window.y, len(SHARES)
-    # In place, to stay within the processor's cache.
+    # In place and in 16 bits, to stay within the processor's cache.
     row, across = x - near, (left + right) / 2 - y
     row *= GRID / (far - near)
     across *= GRID / (left - right)
     column = np.floor(across)
     column += np.ceil(across, out=across)
-    index = np.floor(row, out=row).clip(0, GRID - 1, out=row)
-    index *= places
-    index += column.clip(1 - GRID, GRID - 1, out=column)
-    index += GRID - 1
+    index = row.astype(np.int16).clip(0, GRID - 1) * places + (GRID - 1)
+    index += column.astype(np.int16).clip(1 - GRID, GRID - 1)
     index = index.astype(np.intp)
     sums, counts = (
         np.bincount(index, weights, GRID * places).reshape(GRID, places) @ SHARES

@@ -9,8 +9,7 @@ import numpy as np
 
 from understudy.config import Settings
 from understudy.messages import Snapshot
-from understudy.perception.points import ranges
-from understudy.perception.terrain import in_window, level_points, terrain_of
+from understudy.perception.terrain import in_window, look_at, terrain_of
 
 THUMBNAIL = (16, 12)
 AHEAD = np.s_[:9, 6:10]
@@ -21,7 +20,8 @@ RELIEF = 0.03
 """Metres by which the ground ahead must depart from an even slope."""
 ROCKING = 0.065
 """Metres by which the ranges of rough ground may change as a stuck robot rocks."""
-MIN_POINTS = 20
+RANGE_PIXELS, MIN_POINTS = 2000, 20
+"""About how many pixels of a range image are looked at, and the fewest that tell anything."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +51,7 @@ def image_landmark(frame: np.ndarray) -> Landmark | None:
 def range_landmark(snapshot: Snapshot, settings: Settings) -> Landmark | None:
     """Return the ranges of the terrain window, if the ground down its middle is uneven."""
     terrain = terrain_of(settings)
-    metres = ranges(snapshot[terrain.stream])
-    stride = max(1, round((metres.size / 2000) ** 0.5))
-    level = level_points(snapshot, settings)[::stride, ::stride]
+    level, metres = look_at(snapshot, settings).thinned(RANGE_PIXELS)
     inside = in_window(level, terrain.window)
     left, right = terrain.window.y
     middle = np.abs(level[..., 1] - (left + right) / 2) < (right - left) / 4
@@ -65,4 +63,4 @@ def range_landmark(snapshot: Snapshot, settings: Settings) -> Landmark | None:
     if np.quantile(unevenness, 0.9) < RELIEF:
         return None
     tolerance = max(terrain.stuck_threshold, min(1.3 * float(unevenness.mean()), ROCKING))
-    return Landmark(np.where(inside, metres[::stride, ::stride], np.nan), tolerance)
+    return Landmark(np.where(inside, metres, np.nan), tolerance)
