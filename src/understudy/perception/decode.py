@@ -42,6 +42,11 @@ DEPTH_HEADER = struct.Struct("<iff")
 
 def colour(message: SensorMessage) -> np.ndarray:
     """Return an Image or CompressedImage as a new H×W×3 uint8 RGB array."""
+    return np.require(colour_view(message), requirements=["C_CONTIGUOUS", "OWNDATA"])
+
+
+def colour_view(message: SensorMessage) -> np.ndarray:
+    """Return the same as `colour`, but as a view of the message if possible."""
     if isinstance(message, CompressedImage):
         pixels, encoding = _compressed_colour(message)
         conversion = _colour_encoding(encoding)[2]
@@ -51,7 +56,7 @@ def colour(message: SensorMessage) -> np.ndarray:
         if channels == 2 and image.width % 2:
             raise UnderstudyError(f"a {image.encoding} image needs an even width: {image.width}")
         pixels = _pixels(image, sample, channels)
-    rgb = pixels.copy() if conversion is None else cv2.cvtColor(pixels, conversion)
+    rgb = pixels if conversion is None else cv2.cvtColor(pixels, conversion)
     return rgb if rgb.dtype == np.uint8 else cv2.convertScaleAbs(rgb, alpha=255 / 65535)
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import Sequence
+from functools import lru_cache
+from typing import Any, Sequence
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
@@ -13,7 +14,7 @@ from understudy.config.section import Section
 from understudy.errors import UnderstudyError
 from understudy.messages import CompressedImage, Image, Reading, SensorMessage
 from understudy.perception.compressed import declared_size
-from understudy.perception.geometry import mount_matrix
+from understudy.perception.geometry import rotation_matrix
 
 # Wider than a head's backlash or the spread between two cameras of one make, and narrower than
 # the 0.1 rad between usual tilts, which moves the floor in view by a third of a metre.
@@ -48,19 +49,12 @@ class Camera(Section):
     aspect: PositiveFloat | None = None
     """The image's width over its height: all that tells cameras apart where there is no lens."""
 
-    @classmethod
-    def of(cls, reading: Reading) -> Camera:
+    @staticmethod
+    def of(reading: Reading) -> Camera:
         """Return the camera that took a reading."""
-        info, pose = reading.info, reading.pose
-        if not (np.isfinite(pose).all() and np.linalg.det(pose[:3, :3]) > 0.5):
-            raise UnderstudyError("a camera's transform to the base is not a pose")
-        lens = None
-        if info is not None and np.isfinite(info.K).all():
-            fx, _, cx, _, fy, cy = info.K[:6]
-            if min(fx, fy, info.width, info.height) > 0:
-                lens = Lens(width=info.width, height=info.height, fx=fx, fy=fy, cx=cx, cy=cy)
-        mount = Mount(xyz=tuple(pose[:3, 3]), rpy=_rpy(pose[:3, :3]))
-        return cls(mount=mount, lens=lens, aspect=_aspect(reading.message))
+        info = reading.info
+        pinhole = info and (info.width, info.height, *info.K)
+        return _camera(tuple(reading.pose.flat), pinhole, _aspect(reading.message))
 
     def difference(self, other: Camera) -> str:
         """Return how `other` departs from this camera beyond the tolerances, or empty."""
@@ -70,8 +64,8 @@ class Camera(Section):
         shift = math.dist(self.mount.xyz, other.mount.xyz)
         if shift > MAX_SHIFT:
             return f"is {shift * 100:.0f} cm from where it was (limit {MAX_SHIFT * 100:.0f} cm)"
-        cosine = (np.trace(_rotation(self.mount).T @ _rotation(other.mount)) - 1) / 2
-        turn = math.acos(np.clip(cosine, -1, 1))
+        cosine = (np.vdot(_rotation(self.mount), _rotation(other.mount)) - 1) / 2
+        turn = math.acos(min(max(cosine, -1), 1))
         if turn > MAX_TURN:
             return f"is turned {_degrees(turn)} from how it was (limit {_degrees(MAX_TURN)})"
         return ""
@@ -80,7 +74,7 @@ class Camera(Section):
         if self.lens is None or other.lens is None:
             return self._reshaped(other)
         ours, theirs = self.lens.field_of_view, other.lens.field_of_view
-        if np.allclose(ours, theirs, rtol=0, atol=MAX_VIEW_CHANGE):
+        if all(abs(a - b) <= MAX_VIEW_CHANGE for a, b in zip(ours, theirs)):
             return ""
         return f"has a field of view of {_degrees(*theirs)}, not {_degrees(*ours)}"
 
@@ -105,6 +99,22 @@ def usual_camera(cameras: Sequence[Camera]) -> Camera:
     return cameras[np.abs(traits - np.median(traits, axis=0)).sum(axis=1).argmin()]
 
 
+@lru_cache(maxsize=16)
+def _camera(
+    transform: tuple[float, ...], pinhole: tuple[Any, ...] | None, aspect: float | None
+) -> Camera:
+    """Remembered, since the camera is checked at every step and seldom moves on the robot."""
+    pose, lens = np.reshape(transform, (4, 4)), None
+    if not (np.isfinite(pose).all() and np.linalg.det(pose[:3, :3]) > 0.5):
+        raise UnderstudyError("a camera's transform to the base is not a pose")
+    if pinhole and np.isfinite(pinhole).all():
+        width, height, fx, _, cx, _, fy, cy, *_ = pinhole
+        if min(fx, fy, width, height) > 0:
+            lens = Lens(width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy)
+    mount = Mount(xyz=tuple(pose[:3, 3]), rpy=_rpy(pose[:3, :3]))
+    return Camera(mount=mount, lens=lens, aspect=aspect)
+
+
 def _aspect(message: SensorMessage) -> float | None:
     size: Sequence[int] | None = None
     if isinstance(message, Image):
@@ -115,13 +125,13 @@ def _aspect(message: SensorMessage) -> float | None:
 
 
 def _rotation(mount: Mount) -> np.ndarray:
-    return mount_matrix(mount)[:3, :3]
+    return rotation_matrix(*mount.rpy)
 
 
 def _rpy(matrix: np.ndarray) -> tuple[float, float, float]:
     """Return roll, pitch and yaw. Unlike SciPy's, this is silent in gimbal lock."""
     yaw = math.atan2(matrix[1, 0], matrix[0, 0])
-    rest = _rotation(Mount(rpy=(0, 0, -yaw))) @ matrix
+    rest = rotation_matrix(0, 0, -yaw) @ matrix
     return math.atan2(-rest[1, 2], rest[1, 1]), math.atan2(-rest[2, 0], rest[0, 0]), yaw
 
 

@@ -21,7 +21,7 @@ MAX_CROP_SAMPLES = 2048
 def frame(snapshot: Snapshot, inputs: ImageInputs) -> np.ndarray:
     """Return bytes of `inputs.shape`."""
     size = (inputs.width, inputs.height)
-    colour = decode.colour(snapshot[inputs.colour].message)
+    colour = decode.colour_view(snapshot[inputs.colour].message)
     if inputs.crop:
         return _cropped(colour, snapshot, inputs, inputs.crop)
     colour = _shrunk(colour, size)

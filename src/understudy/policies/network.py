@@ -9,11 +9,14 @@ from __future__ import annotations
 import hashlib
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from understudy.errors import UnderstudyError
 from understudy.policies.card import Card
 
+OPSET, ML_OPSET, IR_VERSION = 18, 3, 10
+"""What graphs are written in. ONNX Runtime 1.19, the last for Python 3.8, loads these."""
 CARD_KEY, CHECKSUM_KEY = "understudy", "understudy_sha256"
 CHECKSUM_LENGTH = 64
 CARD_START = b"\n\n%s\x12" % CARD_KEY.encode()
@@ -25,6 +28,13 @@ EXTERNAL_DATA = (b"\x08location", b"\x00location")
 
 The robot has no ONNX parser to ask, and ONNX Runtime 1.19 would open that file.
 """
+SESSION = {
+    "load_model_format": "ONNX",  # Whatever the file's name.
+    # Threads spin from one layer to the next, as waking them takes a good part of a layer's time.
+    # They never do so for long, or between runs: the robot's other nodes need the cores.
+    "intra_op.spin_duration_us": "100",
+    "force_spinning_stop": "1",
+}
 
 
 class Network:
@@ -38,9 +48,10 @@ class Network:
             _refuse_external_data(graph)
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # Failures are raised; printed too, they are not one line.
-        # Idle threads would otherwise spin on cores that the robot's other nodes need.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.add_session_config_entry("session.load_model_format", "ONNX")  # Whatever its name.
+        if cv2.getNumberOfCPUs() == 1:  # ONNX Runtime counts cores that the process may not use.
+            options.intra_op_num_threads = 1
+        for key, value in SESSION.items():
+            options.add_session_config_entry(f"session.{key}", value)
         try:
             self._session = onnxruntime.InferenceSession(
                 graph, options, providers=["CPUExecutionProvider"], enable_fallback=False

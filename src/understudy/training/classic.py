@@ -18,13 +18,11 @@ from sklearn.svm import SVC
 
 from understudy.errors import UnderstudyError
 from understudy.perception.encoder import FEATURE_NAMES
-from understudy.policies.network import Network, seal
+from understudy.policies.network import IR_VERSION, ML_OPSET, OPSET, Network, seal
 from understudy.training.examples import Demonstrations, Reporter
 from understudy.training.features import Table
 from understudy.training.saving import save
 
-OPSETS, IR_VERSION = {"": 18, "ai.onnx.ml": 3}, 10
-"""ONNX Runtime 1.19, the last for Python 3.8, loads these."""
 MAX_SVM_STEPS = 50_000
 """Its fit takes time with the square of the steps, or worse."""
 
@@ -85,7 +83,7 @@ def as_graph(fitted: Pipeline, actions: int) -> bytes:
             name="understudy",
             initial_types=[("features", FloatTensorType([1, int(fitted.n_features_in_)]))],
             options={id(last): {"zipmap": False}},
-            target_opset=OPSETS,
+            target_opset={"": OPSET, "ai.onnx.ml": ML_OPSET},
         )
     graph, shares = model.graph, model.graph.output[1].name
     if isinstance(last, SVC):  # Its votes are no probabilities, but rank the actions as well.

@@ -14,10 +14,8 @@ from onnxruntime import quantization
 from onnxscript.ir.passes.common import ClearMetadataAndDocStringPass
 
 from understudy.errors import UnderstudyError
-from understudy.policies.network import Network
+from understudy.policies.network import IR_VERSION, OPSET, Network
 
-# The newest that ONNX Runtime 1.19, the last for Python 3.8, is known to load.
-OPSET, IR_VERSION = 18, 10
 MAX_DISAGREEMENT = 1e-3
 
 
