@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import logging
 import os
 import signal
@@ -16,6 +15,7 @@ from typing import Any, Callable, TypeVar
 
 import rospy
 
+from understudy.allocator import keep_freed_memory
 from understudy.errors import UnderstudyError
 from understudy.messages import Heartbeat
 from understudy.ros.topics import BUFFER, Inlet, Outlet
@@ -24,8 +24,6 @@ T = TypeVar("T")
 
 BEAT = 0.1
 """Seconds between heartbeats."""
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
-"""From glibc's malloc.h."""
 
 
 class Ended(Exception):
@@ -124,7 +122,8 @@ def run(
 
     The launch ends with the node that `leads`, and so the others tell it when they give up.
     """
-    _reuse_buffers()
+    # rospy makes a receive buffer for every message, and several copies of a frame.
+    keep_freed_memory(total=4 * BUFFER, largest=2 * BUFFER)
     node = Node(name, ros_time)
     try:
         work(node)
@@ -140,17 +139,6 @@ def run(
         sys.exit(1)
     finally:
         node.close()
-
-
-def _reuse_buffers() -> None:
-    """Have malloc keep blocks the size of a frame, which it would hand back to the kernel.
-
-    rospy makes a receive buffer for every message, and several copies of a frame. Faulting their
-    pages in afresh each time takes longer than moving the frame does.
-    """
-    mallopt = ctypes.CDLL(None).mallopt
-    mallopt(M_MMAP_THRESHOLD, 2 * BUFFER)
-    mallopt(M_TRIM_THRESHOLD, 4 * BUFFER)
 
 
 def _emit_if_possible(emit: Callable[[logging.LogRecord], None], record: logging.LogRecord) -> None:

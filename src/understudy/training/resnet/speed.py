@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
-import platform
 from typing import Any
 
 import torch
@@ -11,7 +9,6 @@ from torch import nn
 
 MAX_PLACES = 8192
 """Of a batch's output. Beyond it torch's own kernel is as quick, and needs less memory."""
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 
 def precision(device: torch.device) -> torch.dtype:
@@ -20,14 +17,6 @@ def precision(device: torch.device) -> torch.dtype:
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if native else torch.float16
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-
-
-def keep_freed_memory() -> None:
-    """Have glibc reuse large blocks, which the kernel would otherwise map and clear every step."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(M_MMAP_MAX, 0)
-        mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
 
 
 def quicken(net: nn.Module) -> None:

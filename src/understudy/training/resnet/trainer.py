@@ -9,13 +9,14 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
+from understudy.allocator import keep_freed_memory
 from understudy.errors import UnderstudyError
 from understudy.policies.card import Epoch
 from understudy.training.examples import Examples, Reporter
 from understudy.training.resnet.batches import augmented, balanced
 from understudy.training.resnet.net import Net
 from understudy.training.resnet.recipe import Recipe
-from understudy.training.resnet.speed import keep_freed_memory, precision
+from understudy.training.resnet.speed import precision
 from understudy.training.resnet.team import Team
 
 
@@ -33,7 +34,7 @@ class Trainer:
         """The weights after `best_epoch`."""
         self.device, self.precision = team.device, precision(team.device)
         torch.backends.cudnn.deterministic = True
-        keep_freed_memory()
+        keep_freed_memory()  # Every step allocates the same large maps.
         self._net = net.to(self.device, memory_format=torch.channels_last)
         self._learner = team.share(self._net)
         self._examples, self._recipe, self._team = examples, recipe, team
