@@ -5,9 +5,11 @@
 Each size gets a fresh process, which does the whole of `understudy train` at 96×128, export
 included. To keep it short, the epoch stops after six batches, one episode is held out, and the
 made-up bags hold 64×48 images. It then reads the episodes again, from the cache, and fetches every
-batch of an epoch. Times are CPU seconds. It needs about 4 GB of temporary disk.
+batch of an epoch. Times are CPU seconds. The smaller set is opened ten times and the mean taken,
+since once is too brief to time. It needs about 4 GB of temporary disk.
 """
 
+import gc
 import multiprocessing
 import os
 import sys
@@ -49,7 +51,7 @@ class Stopwatch(Listener):
             yield item
 
 
-def measure(bags, out):
+def measure(bags, out, openings):
     import torch  # noqa: F401
 
     torch_alone = gigabytes("VmRSS")
@@ -58,8 +60,11 @@ def measure(bags, out):
     from understudy.training.resnet.inputs import image_examples, image_inputs
 
     os.environ["UNDERSTUDY_CACHE"] = str(out.with_suffix(".cache"))
-    recipe, watch, began = Recipe(epochs=1, held_out=0), Stopwatch(), time.process_time()
-    source = Demonstrations.find(bags, watch)
+    recipe, watch = Recipe(epochs=1, held_out=0), Stopwatch()
+    gc.collect()  # The imports leave one owing, which is no cost of the bags.
+    began = time.process_time()
+    for _ in range(openings):
+        source = Demonstrations.find(bags, watch)
     opened = time.process_time()
     train_resnet(source, out, recipe, False, watch)
     trained = time.process_time()
@@ -69,7 +74,7 @@ def measure(bags, out):
     for batch in np.array_split(rows, len(rows) // recipe.batch):
         examples.take(batch)
     return {
-        "Opening the bags, s": opened - began,
+        "Opening the bags, s": (opened - began) / openings,
         "From there to the first batch, s": watch.marks[0] - opened,
         "Reading again from the cache, s": reread - trained,
         "Fetching an epoch's batches, s": time.process_time() - reread,
@@ -85,8 +90,8 @@ def main(frames=35_000):
         bags, results = sorted(folder.glob("*.bag")), []
         for count in (len(bags) // 10, len(bags)):
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as worker:
-                job = worker.submit(measure, bags[:count], Path(scratch, f"{count}.onnx"))
-                results.append(job.result())
+                out, openings = Path(scratch, f"{count}.onnx"), len(bags) // count
+                results.append(worker.submit(measure, bags[:count], out, openings).result())
 
     small, large = results
     print(f"{'Frames':34}{len(bags) // 10 * STEPS:8,}{len(bags) * STEPS:8,}")

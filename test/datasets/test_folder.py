@@ -25,6 +25,17 @@ def with_task(**changes):
     return revise(SETTINGS, changes={"task": changes})
 
 
+def test_episodes_share_one_copy_of_their_settings_only_if_the_actions_are_in_one_order(tmp_path):
+    backwards = dict(reversed(SETTINGS.task.actions.items()))
+    task = SETTINGS.task.model_copy(update={"actions": backwards})
+    for name in "ab":
+        write_episode(tmp_path, name)
+    write_episode(tmp_path, "c", settings=SETTINGS.model_copy(update={"task": task}))
+    a, b, c = (episode.header.settings for episode in find_episodes([tmp_path]))
+    assert a is b and list(a.task.actions) == list(SETTINGS.task.actions)
+    assert list(c.task.actions) == list(backwards)
+
+
 def test_each_episode_is_found_once_however_it_is_named_copied_or_linked(tmp_path):
     first = write_episode(tmp_path, "a")
     write_episode(tmp_path / "day 2", "b")

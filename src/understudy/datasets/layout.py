@@ -9,13 +9,15 @@ from __future__ import annotations
 import hashlib
 import struct
 import zlib
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Iterable, Iterator, NamedTuple, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from rosbags.typesys import Stores, get_typestore
 
+from understudy.config import Settings
 from understudy.config.section import describe
 from understudy.episode import Ending, EpisodeHeader, Step
 from understudy.errors import UnderstudyError
@@ -156,6 +158,10 @@ def stream_topics(stream: str) -> tuple[str, str]:
     return topic, f"{topic}/camera_info"
 
 
+_settings: WeakValueDictionary[str, Settings] = WeakValueDictionary()
+"""One copy of each in use. A copy per episode is 30 kB, and sets off full garbage collections."""
+
+
 def read_header(message: Message) -> EpisodeHeader:
     """Return the header, having checked the version before anything that depends on it."""
     version = Version.parse(message).format
@@ -165,9 +171,11 @@ def read_header(message: Message) -> EpisodeHeader:
             "update Understudy"
         )
     try:
-        return Opening.parse(message).episode
+        header = Opening.parse(message).episode
     except ContentError as error:
         raise VersionError(f"this version cannot read the episode's header ({error})") from None
+    shared = _settings.setdefault(header.settings.model_dump_json(), header.settings)
+    return replace(header, settings=shared)
 
 
 def pack(step: Step) -> tuple[list[Message], Message]:
