@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 import socket
@@ -132,7 +133,8 @@ class _Batch:
         """Do one seed's work. A model or a field that is given stands in for the file."""
         key = self.name, repr(setup)
         if key not in _simulations:
-            if os.getpid() != self.caller:
+            worker = os.getpid() != self.caller
+            if worker:
                 os.environ.update(ONE_THREAD)
                 cv2.setNumThreads(1)
             _simulations.clear()
@@ -144,6 +146,8 @@ class _Batch:
                     copy.write_bytes(model)
                     setup = replace(setup, policy=str(copy))
                 _simulations[key] = Simulation(setup, world=world)
+            if worker:
+                _spare_from_collection()
         return self.work(_simulations[key], seed)
 
     def _world(self, setup: Setup, field: bytes, copy: Path) -> World:
@@ -157,3 +161,13 @@ class _Batch:
                 settings = revise(settings, "", course_changes(None, copy))
             _worlds[key] = world_for(settings, setup.perturbed)
         return _worlds[key]
+
+
+def _spare_from_collection() -> None:
+    """Set aside all that is alive now, or joblib's workers would search it for garbage each second.
+
+    What was set aside before is searched once more, since it holds the last simulation.
+    """
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
