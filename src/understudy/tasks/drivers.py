@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Callable, Mapping
 
 from understudy.config import Settings, load_settings
-from understudy.config.loading import revise
+from understudy.config.loading import at_home, revise
 from understudy.errors import UnderstudyError, unknown
 from understudy.files import SHARE
 from understudy.messages import Driver
@@ -86,7 +86,7 @@ def settings_for(
 
 
 def _model(name: str) -> ModelFile:
-    path = SHIPPED_MODELS.get(name, Path(name))
+    path = SHIPPED_MODELS.get(name, at_home(name))
     if not path.suffix and not path.exists():
         raise unknown("policy", name, [*SCRIPTED, *SHIPPED_MODELS, "a model file"])
     return read_model(path)
