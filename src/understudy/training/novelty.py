@@ -55,7 +55,7 @@ def _palette(examples: Examples, margin: float) -> Palette:
 
     scarcity = 4 / len(np.unique(origins))
     floor = _least_floor(indices, origins)
-    threshold = round(float(np.clip(floor / 2 + scarcity, *IMAGE_THRESHOLDS)), 2)
+    threshold = round(float(np.clip(floor / 3 + scarcity, *IMAGE_THRESHOLDS)), 2)
 
     def seen(rows: np.ndarray) -> dict[int, float]:
         table = np.zeros(math.prod(SHADES), np.float32)
