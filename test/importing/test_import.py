@@ -343,14 +343,15 @@ def test_importing_again_adds_only_what_is_missing(tmp_path):
 
 def test_images_do_not_pile_up_in_memory(tmp_path):
     peaks = []
-    for seconds in (1, 2, 12):
+    for seconds in (1, 2, 13, 12):
         records = [*frames(seconds, size=(240, 320)), *commands([(0, (0.3, 0))])]
         bag = write_bag(tmp_path / f"{seconds}.bag", records)
         tracemalloc.start()
         run(tmp_path, bag)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] - peaks[1] < 0.02 * bag.stat().st_size
+    # The lesser of two, since a table of the interpreter's that is moved counts whole, in one.
+    assert min(peaks[2:]) - peaks[1] < 0.02 * bag.stat().st_size
 
 
 def test_each_tap_of_a_real_d_pad_is_one_step(tmp_path):

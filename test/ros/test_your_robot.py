@@ -46,20 +46,20 @@ def run(start, folder):
     return json.loads(ran.stdout)
 
 
-def demonstrate(camera, commands, seconds=60):
+def demonstrate(camera, commands, frames=900):
     """Drive by script, at no fixed rhythm. Return each change of action, as (time, action)."""
     corridor, driven = Corridor(), [(0, "")]
     # Apart, so that the starting places do not depend on how many frames there was time for.
     places, rhythm = np.random.default_rng(0), np.random.default_rng(1)
     began, now, speeds = time.monotonic(), 0.0, (0, 0)
     frame_due, choice_due, move_due = 0, 3, 3
-    while now < seconds:
+    while frames:  # About a minute's worth, and no fewer if this process is held up.
         time.sleep(0.005)
         before, now = now, HASTE * (time.monotonic() - began)
         corridor.drive(*speeds, now - before)
         if now < frame_due:
             continue
-        frame_due = now + 0.06
+        frame_due, frames = now + 0.06, frames - 1
         if now >= move_due:
             corridor.place(*places.uniform(-1, 1, 2) * (0.3, 0.6), way=-corridor.way)
             move_due, choice_due, speeds = now + 3, now + 0.2, (0, 0)
