@@ -7,6 +7,7 @@ import pytest
 from support.episodes import SETTINGS, make_snapshot, make_step, write_episode
 from understudy.config.loading import revise
 from understudy.datasets.folder import find_episodes, training_episodes, why_left_out
+from understudy.datasets.summary import summarise
 from understudy.messages import Choice, Proposal
 
 STRICT = revise(SETTINGS, changes={"task": {"train_on": "successes"}})
@@ -35,6 +36,7 @@ def labels(folder):
 def test_of_a_failed_run_only_the_takeover_is_learnt(usual, tmp_path):
     write(tmp_path, [usual, "teleop", usual])
     assert labels(tmp_path) == ["", "forward", ""]
+    assert summarise(*find_episodes([tmp_path])).labels["forward"] == 1
 
 
 def test_the_experts_labels_on_a_looping_clone_are_learnt(tmp_path):

@@ -39,7 +39,6 @@ def collect(
     from understudy.config import load_settings
     from understudy.config.course import course_changes
     from understudy.datasets.folder import recorded_seeds
-    from understudy.evaluation.scores import Score
     from understudy.sim.seeds import training_seeds
     from understudy.sim.simulation import Setup
     from understudy.sim.workers import Workers
@@ -57,6 +56,8 @@ def collect(
 
     already = episodes - len(seeds)
     if json:
+        from understudy.evaluation.scores import Score  # SciPy's statistics take a second to load.
+
         score = asdict(Score.of(endings)) if endings else {"episodes": 0}
         output.print_json({**score, "already_recorded": already, "out": str(out)})
         return

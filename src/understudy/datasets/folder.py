@@ -43,20 +43,22 @@ def find_episodes(paths: Iterable[Path | str]) -> list[Episode]:
 def training_episodes(
     paths: Iterable[Path | str],
 ) -> tuple[list[Episode], list[tuple[Episode, str]]]:
-    """Return the episodes to train on, and each of the others with why it is left out.
-
-    Where the task trains on successes, a failed episode has no labels but its corrections.
-    """
+    """Return the episodes to train on, and each of the others with why it is left out."""
     paths = list(paths)
     episodes = find_episodes(paths)
     judged = list(zip(episodes, reasons_left_out(episodes)))
-    kept = [corrections_of(e) if _failed(e) else e for e, reason in judged if not reason]
+    kept = [as_trained(episode) for episode, reason in judged if not reason]
     left_out = [(episode, reason) for episode, reason in judged if reason]
     if not kept:
         reasons = "; ".join(sorted({reason for _, reason in left_out})[:3])
         raise UnderstudyError(f"{', '.join(map(str, paths))}: no episode to train on ({reasons})")
     refuse_mixed(kept)
     return kept, left_out
+
+
+def as_trained(episode: Episode) -> Episode:
+    """Where the task trains on successes, a failed episode has no labels but its corrections."""
+    return corrections_of(episode) if _failed(episode) else episode
 
 
 def reasons_left_out(episodes: Sequence[Episode]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Iterable, Sequence
 
 import numpy as np
 
-from understudy.datasets.folder import why_left_out
+from understudy.datasets.folder import as_trained, why_left_out
 from understudy.datasets.reader import Episode
 from understudy.messages import Imu, Odometry, SensorMessage, stamp_of
 
@@ -66,7 +66,8 @@ def summarise(episode: Episode) -> Summary:
     special = {name for name, action in header.settings.task.actions.items() if action.special}
     times, after_special = [], set()
     before: dict[str, SensorMessage] = {}
-    for step in episode.steps():
+    left_out = why_left_out(episode)
+    for step in (episode if left_out else as_trained(episode)).steps():
         snapshot = step.snapshot
         times.append((snapshot.id.step, snapshot.stamp))
         if step.action in special:
@@ -93,7 +94,7 @@ def summarise(episode: Episode) -> Summary:
         note=episode.review.note,
         outcome=ending.outcome,
         recorded_outcome=episode.recorded_ending.outcome,
-        left_out=why_left_out(episode),
+        left_out=left_out,
         steps=ending.steps,
         interventions=ending.interventions,
         stops=dict(stops),

@@ -6,8 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Sequence
 
-from understudy.datasets.corrections import corrections_of
-from understudy.datasets.folder import reasons_left_out
+from understudy.datasets.folder import as_trained, reasons_left_out
 from understudy.datasets.reader import Episode
 from understudy.evaluation.scores import outcome_name
 from understudy.workflows.report.results import driver_name
@@ -34,9 +33,7 @@ def describe_data(episodes: Sequence[Episode]) -> Data:
     labels = dict.fromkeys(episodes[0].header.settings.task.actions, 0)
     scripted, reasons = 0, reasons_left_out(episodes)
     for episode, reason in zip(episodes, reasons):
-        strict = episode.header.settings.task.train_on == "successes"
-        failed = strict and episode.ending.outcome != "success"
-        for step in () if reason else (corrections_of(episode) if failed else episode).outline():
+        for step in () if reason else as_trained(episode).outline():
             if step.label in labels:
                 labels[step.label] += 1
                 scripted += not any(
