@@ -54,7 +54,7 @@ def by_hand(folder):
         operator = Operator(launch)
         operator.on("Press s", "s")
         operator.on("Step 0: your move", "ill")  # Typed ahead, so only the first counts.
-        operator.on("Step 1: your move", "?\x1b[Sj")  # An escape sequence is no key at all.
+        operator.on("Step 1: your move", "\x1b[S\x1bj?")  # An escape sequence is no key.
         operator.on("end the run", "u")  # The table of keys shows that it has been read.
         operator.on("Step 2: your move")
         await_link("/joy", "teleop")

@@ -258,7 +258,7 @@ class Campaign:
             return "terminal has closed", None, struck
         {
             "estop_topic": lambda: self._estop.publish(True),
-            "estop_key": lambda: launch.type(" "),
+            "estop_key": lambda: launch.type("\x1b[A "),  # An arrow key must not swallow it.
             "estop_button": lambda: self._joy.publish(buttons=[0, 1]),
         }[fault]()
         return "emergency stop", self._release_estops, struck

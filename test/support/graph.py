@@ -108,7 +108,7 @@ class Launched:
         """As `finish`, for a launch that ends as soon as its manager is up.
 
         The manager is held until the other nodes have loaded, since Python prints a traceback if
-        roslaunch interrupts an import.
+        roslaunch interrupts it in the moment before any code of ours has run.
         """
 
         def pids(node):

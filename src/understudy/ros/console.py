@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import termios
 import threading
@@ -12,6 +13,9 @@ from typing import Callable
 
 import cv2
 import numpy as np
+
+SPECIAL_KEY = re.compile(r"\x1b(\[\[?[\d;]*[A-Za-z~]|O?[^ k\x1b])?")
+"""What an arrow, a function key or Alt sends: an escape and letters, but never a stop key."""
 
 
 class Terminal:
@@ -41,8 +45,7 @@ class Terminal:
         def read() -> None:
             with suppress(OSError):
                 while typed := os.read(0, 256):
-                    # An arrow or function key is an escape and letters, which are no commands.
-                    on_keys(typed.decode(errors="ignore").partition("\x1b")[0])
+                    on_keys(SPECIAL_KEY.sub("", typed.decode(errors="ignore")))
             self.lost = True
 
         if self.present:

@@ -67,7 +67,7 @@ class StreamWatch:
         self.inlet: Inlet[Any] = Inlet(stream.topic, None, wake if self._camera else lambda: None)
         self._info = Inlet(info_topic(stream), CameraInfo) if self._camera else None
         self._message: Any = None
-        self._changed = -float("inf")
+        self._changed = self._agreed = -float("inf")
         self.skew = 0.0
         """Seconds by which the newest stamp was ahead of the ROS clock."""
         self._fresh = False
@@ -91,7 +91,10 @@ class StreamWatch:
             if kind == "range" and not np.isfinite(ranges(reading)).any():
                 raise UnderstudyError(f"{topic} has no valid pixel")
             raise UnderstudyError(f"{topic} is frozen: it keeps repeating one message")
-        if abs(self.skew) > MAX_SKEW:
+        if abs(self.skew) <= MAX_SKEW:
+            self._agreed = time.monotonic()
+        # A wrong clock stays wrong. A backlog, after this process was held up, soon clears.
+        elif time.monotonic() - self._agreed > self._timeout:
             side = "ahead of" if self.skew > 0 else "behind"
             raise UnderstudyError(
                 f"{topic} is stamped {abs(self.skew):.0f} s {side} the ROS clock; "
