@@ -2,121 +2,118 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from typing import Iterator, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from physics import COURSE, STATE, Physics, stances
 
 from understudy.config import load_settings
-from understudy.perception.lane.relief import CELL, Relief, Stance
-from understudy.perception.lane.trail import Trail
-from understudy.robots.state import Pose2D
+from understudy.perception.lane.outlook import outlooks
+from understudy.perception.lane.relief import CELL, UNIT, Relief, Stance
+from understudy.perception.lane.trail import Trails
 from understudy.sim.caster import fields, referee
-from understudy.sim.caster.chassis import Chassis
-from understudy.sim.caster.model import LENGTH, TIMESTEP
+from understudy.sim.caster.chassis import LOWERING, SETTLE
+from understudy.sim.caster.model import LENGTH, WIDTH
 
 TASK = load_settings("stepfield").task
-STANCE_ERROR = (0.006, 0.005, 0.008, 0.015, 0.015, 0.008)
-HEIGHT_ERROR = 0.005
-HORIZON = 1.2
-"""A failure counts 1/e as much for each so many metres of new ground before it."""
-MARGIN = 0.97
-"""The share of the tipping angle that counts as tipping, since the IMU errs."""
+TWISTS = np.array([(each.linear, each.angular, each.duration) for each in TASK.actions.values()])
+FINISH, HALF_LANE = COURSE[0] * fields.POST + LENGTH / 2, COURSE[1] * fields.POST / 2
+STANCE_ERROR, HEIGHT_ERROR = (0.006, 0.005, 0.008, 0.015, 0.015, 0.008), 0.005
+GRIPS = (0.88, 1.08)
+"""Friction varies from run to run, so that nothing learnt hangs on this physics being exact."""
+MARGIN, LURCH = 0.97, 0.15
+"""Ending a step at this share of the tipping angle fails, as do so many seconds past the angle."""
 TRAPPED = 12
 """Steps with no motion after which a run is not worth the time of seeing out."""
-RETRIES = 2
-STARTS = [((referee.START,) * 2, 0.1, 0.03), ((-0.7, -0.4), 0.26, 0.1), ((0, 1.6), 0.3, 0.3)]
-START_SHARES = (0.45, 0.43, 0.12)
-"""Each start is a range of x, the greatest offset in y, and the spread of the heading."""
+STARTS = [((referee.START,) * 2, 0.1, 0.05), ((-0.8, -0.45), 0.26, 0.17), ((0, 1.5), 0.3, 0.6)]
+START_SHARES = (0.7, 0.2, 0.1)
+"""As in a trial, on any line before the course, or on it: a range of x, and the most y and yaw."""
 MOTION_SCALE, MOTION_MIRROR = (10, 4, 2, 12, 4, 5), (1, 1, 1, -1, -1, -1)
+CHUNK = 128
+"""So many outlooks are described at once, which keeps the work in the CPU's cache."""
 
 
-class Outcome(NamedTuple):
-    """What came of one action."""
+class Outcomes(NamedTuple):
+    """What came of each robot's action."""
 
-    end: int
+    ends: np.ndarray
     """1 if the robot crossed, -1 if it failed, else 0."""
-    weight: float
-    """How much a later failure still counts."""
-    motion: np.ndarray
-    """Gain, change of pitch, worst tilt, slide, turn and change of roll, scaled to about 1."""
+    gains: np.ndarray
+    """Metres of new ground."""
+    motions: np.ndarray
+    """Advance, change of pitch, worst tilt, slide, turn and change of roll, scaled to about 1."""
 
 
 class Practice:
-    """Endless runs. A failed one is wound back a little and tried again, to learn from."""
+    """Many robots, each of which begins on a new course as soon as its run ends."""
 
-    def __init__(self, random: np.random.Generator, seeds: Iterator[int]) -> None:
-        self._random, self._seeds = random, seeds
-        self._chassis = Chassis(fields.FIELDS * fields.SIDE, fields.SIDE)
-        self.crossed: list[bool] = []
-        """For each course, at the first try."""
-        self._begin()
+    def __init__(self, robots: int, first_seed: int) -> None:
+        self._physics, self._random = Physics(), np.random.default_rng(first_seed)
+        self._seeds = itertools.count(first_seed)
+        self._heights = np.zeros((robots, *COURSE), np.float32)
+        self._states = np.zeros((robots, STATE), np.float32)
+        self._grips, self._steps = np.zeros((2, robots))
+        self._reliefs: dict[int, Relief] = {}
+        self._trails = Trails(self._begin(np.arange(robots)), len(TWISTS))
 
-    def look(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the patch of ground and the trail's vector."""
-        patch = self._relief.patch(self.trail.stances[-1])
-        return patch, self.trail.vector(self._relief.walls, len(TASK.actions))
+    def look(self) -> np.ndarray:
+        """Return each robot's outlook."""
+        places = enumerate(self._trails.now.tolist())
+        patches = np.array([self._reliefs[robot].patch(Stance(*at)) for robot, at in places])
+        patches += self._random.standard_normal(patches.shape, np.float32) * (HEIGHT_ERROR / UNIT)
+        trails = self._trails.vectors((-HALF_LANE, HALF_LANE))
+        chunks = (slice(at, at + CHUNK) for at in range(0, len(patches), CHUNK))
+        return np.vstack([outlooks(patches[chunk], trails[chunk]) for chunk in chunks])
 
-    def step(self, index: int, timestep: float) -> Outcome:
-        """Take an action. A longer `timestep` than the simulator's is rougher, and quicker."""
-        chassis, action = self._chassis, list(TASK.actions.values())[index]
-        self._past.append((chassis.data.qpos.copy(), chassis.data.qvel.copy(), self.trail))
-        chassis.model.opt.timestep = timestep
-        before, furthest, tilts = self._truth(), self.trail.furthest, []
-        for share, seconds in [(1, action.duration / 5)] * 5 + [(0, TASK.settle)]:
-            chassis.drive(share * action.linear, share * action.angular, round(seconds / timestep))
-            tilts.append(referee.tipping(chassis))
-        self.trail = trail = self.trail.then(index, self._sense())
+    def step(self, actions: np.ndarray) -> Outcomes:
+        """Have each robot take the action of this number."""
+        trails, before, furthest = self._trails, stances(self._states), self._trails.furthest
+        worst, seconds_past = self._physics.move(
+            self._heights, self._states, TWISTS[actions], TASK.settle, self._grips
+        ).T
+        after = stances(self._states)
+        trails.extend(actions, self._random.normal(after, STANCE_ERROR))
+        self._steps += 1
 
-        x, y, _, roll, pitch, yaw = np.subtract(self._truth(), before)
-        cos, sin = math.cos(before.yaw), math.sin(before.yaw)
-        turn = math.remainder(yaw, math.tau)
-        motion = cos * x + sin * y, pitch, max(tilts), cos * y - sin * x, turn, roll
-        tipped = tilts[-1] > MARGIN or sum(tilt > 1 for tilt in tilts) > 1
-        stuck = trail.idle >= referee.PATIENCE or trail.still >= TRAPPED
-        end = -1 if tipped or stuck else int(chassis.pose.x > chassis.length + LENGTH / 2)
-        if end:
-            self._go_on(end > 0, stuck)
-        weight = math.exp((furthest - trail.furthest) / HORIZON)
-        return Outcome(end, weight, np.multiply(motion, MOTION_SCALE))
+        x, y, _, roll, pitch, turn = (after - before).T
+        cos, sin = np.cos(before[:, 5]), np.sin(before[:, 5])
+        motions = np.column_stack([cos * x + sin * y, pitch, worst, cos * y - sin * x, turn, roll])
+        tilts = abs(after[:, 3:5]) / (referee.TIPPING_ROLL, referee.TIPPING_PITCH)
+        failed = (tilts.max(axis=1) > MARGIN) | (seconds_past > LURCH)
+        failed |= (trails.idle >= referee.PATIENCE) | (trails.still >= TRAPPED)
+        ends = np.where(failed | (self._steps >= TASK.step_limit), -1, after[:, 0] > FINISH)
+        outcomes = Outcomes(ends, trails.furthest - furthest, (motions * MOTION_SCALE).clip(-5, 5))
+        trails.restart(np.flatnonzero(ends), self._begin(np.flatnonzero(ends)))
+        return outcomes
 
-    def _go_on(self, crossed: bool, stuck: bool) -> None:
-        if self._retries == RETRIES:
-            self.crossed.append(crossed)
-        if crossed or not self._retries:
-            return self._begin()
-        back = self._random.integers(1, 8)
-        if stuck and self._random.random() < 0.7:
-            back += self.trail.idle
-        data, kept = self._chassis.data, max(len(self._past) - back, 0)
-        data.qpos, data.qvel, self.trail = self._past[kept]
-        self._past, self._retries = self._past[:kept], self._retries - 1
-        return None
+    def _begin(self, robots: np.ndarray) -> np.ndarray:
+        """Set some robots down on new courses, and return their stances as sensed."""
+        random = self._random
+        for robot in robots:
+            course = np.random.default_rng([next(self._seeds), 0])
+            heights = self._heights[robot] = fields.random_course(course, fields.LEVELS["standard"])
+            self._reliefs[robot] = true_relief(random.normal(heights, HEIGHT_ERROR))
+            self._states[robot] = starting_state(heights, random)
+        self._grips[robots], self._steps[robots] = random.uniform(*GRIPS, len(robots)), 0
+        # Tracks that are told to stand still would end the fall before it had begun.
+        states, creep = self._states[robots], np.tile([1e-4, 0, SETTLE], (len(robots), 1))
+        self._physics.move(self._heights[robots], states, creep, TASK.settle, self._grips[robots])
+        self._states[robots] = states
+        return random.normal(stances(states), STANCE_ERROR)
 
-    def _begin(self) -> None:
-        """Start as a trial does, on any line before the course, or somewhere on it."""
-        random, chassis = self._random, self._chassis
-        course = np.random.default_rng([next(self._seeds), 0])
-        heights = fields.random_course(course, fields.LEVELS["standard"])
-        chassis.lay(heights)
-        chassis.model.opt.timestep = TIMESTEP
-        xs, aside, askew = STARTS[random.choice(len(STARTS), p=START_SHARES)]
-        for _ in range(referee.DIFFICULT_TRIES):
-            x, y = random.uniform(*xs), random.uniform(-aside, aside)
-            chassis.place(Pose2D(x, y, random.normal(0, askew)))
-            if referee.tipping(chassis) < referee.STEADY:
-                break
-        self._relief = true_relief(heights + random.normal(0, HEIGHT_ERROR, heights.shape))
-        self.trail, self._retries = Trail.start(self._sense()), RETRIES
-        self._past: list[tuple[np.ndarray, np.ndarray, Trail]] = []
 
-    def _truth(self) -> Stance:
-        chassis = self._chassis
-        return Stance(*chassis.data.qpos[:3].tolist(), *chassis.tilt, chassis.pose.yaw)
-
-    def _sense(self) -> Stance:
-        return Stance(*self._random.normal(self._truth(), STANCE_ERROR).tolist())
+def starting_state(heights: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Return a state that is level, clear of the walls and just above the posts."""
+    xs, aside, askew = STARTS[random.choice(len(STARTS), p=START_SHARES)]
+    x, y, yaw = random.uniform(*xs), random.uniform(-aside, aside), random.uniform(-askew, askew)
+    room = HALF_LANE - (LENGTH * abs(math.sin(yaw)) + WIDTH * math.cos(yaw)) / 2 - LOWERING
+    beneath = abs((np.arange(len(heights)) + 0.5) * fields.POST - x) < 0.48
+    z = heights[beneath].max(initial=0)
+    pose = x, np.clip(y, -room, room), z, math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)
+    return np.pad(pose, (0, STATE - len(pose)))
 
 
 def true_relief(heights: np.ndarray) -> Relief:
@@ -125,5 +122,5 @@ def true_relief(heights: np.ndarray) -> Relief:
     posts = np.kron(heights, np.ones((round(fields.POST / fine),) * 2)).astype(np.float32)
     padded = np.pad(np.pad(posts, ((apron, apron), (0, 0))), ((0, 0), (0, 1)), mode="edge")
     cells = cv2.resize(padded, None, fx=fine / CELL, fy=fine / CELL, interpolation=cv2.INTER_AREA)
-    half = heights.shape[1] * fields.POST / 2
-    return Relief.smoothed(cells, (CELL / 2 - apron * fine, CELL / 2 - half), (-half, half))
+    corner = (CELL / 2 - apron * fine, CELL / 2 - HALF_LANE)
+    return Relief.smoothed(cells, corner, (-HALF_LANE, HALF_LANE))

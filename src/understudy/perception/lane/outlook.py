@@ -14,7 +14,7 @@ from understudy.config.task import Task
 from understudy.messages import Snapshot
 from understudy.perception.lane.relief import ROW_MIRROR, ROW_SIGNS, ROW_SIZE, ROWS, describe
 from understudy.perception.lane.survey import Survey
-from understudy.perception.lane.trail import MEASURES, Trail, trail_mirror
+from understudy.perception.lane.trail import MEASURES, Trails, trail_mirror
 
 GROUND_SIZE = ROWS * ROW_SIZE
 
@@ -43,16 +43,16 @@ class Outlook:
     def __init__(self, settings: Settings, actions: Sequence[str] = ()) -> None:
         """`actions` gives their order in the vector, if that is not the task's."""
         self._survey, self._actions = Survey(settings), list(actions or settings.task.actions)
-        self._trail: Trail | None = None
+        self._trail: Trails | None = None
 
     def update(self, snapshot: Snapshot) -> np.ndarray:
         """Return `outlook_size` float32 values."""
         if snapshot.previous_action not in self._actions:
             self._trail = None
         relief, stance = self._survey.update(snapshot)
+        stances = np.array([stance])
         if self._trail:
-            self._trail = self._trail.then(self._actions.index(snapshot.previous_action), stance)
+            self._trail.extend(np.array([self._actions.index(snapshot.previous_action)]), stances)
         else:
-            self._trail = Trail.start(stance)
-        trail = self._trail.vector(relief.walls, len(self._actions))
-        return outlooks(relief.patch(stance)[np.newaxis], trail[np.newaxis])[0]
+            self._trail = Trails(stances, len(self._actions))
+        return outlooks(relief.patch(stance)[np.newaxis], self._trail.vectors(relief.walls))[0]

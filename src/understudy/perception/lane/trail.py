@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass
-
 import numpy as np
 
 from understudy.perception.lane.relief import Stance
 
 LENGTH = 30
+POSE = [Stance._fields.index(name) for name in ("x", "y", "yaw")]
 SAME_POSE = np.array([0.035, 0.03, 0.12])
 """The spread in x, y and yaw over which an action counts as tried from here."""
 PROGRESS, STILL = 0.05, 0.035
@@ -22,63 +20,61 @@ MEASURES = (
 """They are followed by the last action, one-hot, and how often each was tried from here."""
 
 
-@dataclass(frozen=True)
-class Trail:
-    """The last stances, and the actions that led from each to the next."""
+class Trails:
+    """The trails of N robots, since practice drives many at once. Stances are N×6."""
 
-    stances: tuple[Stance, ...]
-    actions: tuple[int, ...]
-    furthest: float
-    mark: float
-    """The x at which it last got on."""
-    idle: int = 0
-    """Steps since then."""
-    still: int = 0
-    """Steps since it last moved."""
+    def __init__(self, stances: np.ndarray, actions: int) -> None:
+        count = len(stances)
+        self.now, self._before = np.zeros((2, count, len(Stance._fields)))
+        self._poses = np.zeros((count, LENGTH, len(SAME_POSE)))
+        self._taken = np.zeros((count, LENGTH, actions), bool)
+        """The action that was taken from each past pose, one-hot."""
+        self.furthest, self._mark, self.idle, self.still = np.zeros((4, count))
+        """The greatest x; the x at which it last got on; the steps since; and since it moved."""
+        self.restart(np.arange(count), stances)
 
-    @classmethod
-    def start(cls, stance: Stance) -> Trail:
-        """Return the trail of a robot that has just been put down."""
-        return cls((stance,), (), stance.x, stance.x)
+    def restart(self, robots: np.ndarray, stances: np.ndarray) -> None:
+        """Forget the past of some robots, which have just been put down."""
+        self.now[robots] = self._before[robots] = stances
+        self.furthest[robots] = self._mark[robots] = stances[:, 0]
+        self._taken[robots] = self.idle[robots] = self.still[robots] = 0
 
-    def then(self, action: int, stance: Stance) -> Trail:
-        """Return the trail after one more step."""
-        last, got_on = self.stances[-1], stance.x >= self.mark + PROGRESS
+    def extend(self, actions: np.ndarray, stances: np.ndarray) -> None:
+        """Add one step: the number of each robot's action, and where it led."""
+        self._poses, self._taken = (np.roll(past, -1, 1) for past in (self._poses, self._taken))
+        self._poses[:, -1] = self.now[:, POSE]
+        self._taken[:, -1] = actions[:, np.newaxis] == np.arange(self._taken.shape[2])
+        self._before, self.now = self.now, stances.astype(float)
+        x, y, turn = (self.now - self._before)[:, POSE].T
         # The robot's ends are 0.3 m from the middle, and a turn moves those.
-        moved = math.dist(last[:2], stance[:2]) + 0.3 * abs(stance.yaw - last.yaw)
-        return Trail(
-            (*self.stances[-LENGTH:], stance),
-            (*self.actions, action)[-LENGTH:],
-            max(self.furthest, stance.x),
-            stance.x if got_on else self.mark,
-            0 if got_on else self.idle + 1,
-            self.still + 1 if moved < STILL else 0,
-        )
+        self.still = np.where(np.hypot(x, y) + 0.3 * abs(turn) < STILL, self.still + 1, 0)
+        got_on = stances[:, 0] >= self._mark + PROGRESS
+        self._mark = np.where(got_on, stances[:, 0], self._mark)
+        self.idle = np.where(got_on, 0, self.idle + 1)
+        self.furthest = np.maximum(self.furthest, stances[:, 0])
 
-    def vector(self, walls: tuple[float, float], actions: int) -> np.ndarray:
-        """Return the `MEASURES` and the actions' history, each scaled to about ±1."""
-        now, before = self.stances[-1], self.stances[-2:][0]
-        cos, sin = math.cos(before.yaw), math.sin(before.yaw)
+    def vectors(self, walls: tuple[float, float]) -> np.ndarray:
+        """Return for each robot the `MEASURES` and the actions' history, scaled to about ±1."""
+        now, before = Stance(*self.now.T), Stance(*self._before.T)
+        cos, sin = np.cos(before.yaw), np.sin(before.yaw)
         x, y = now.x - before.x, now.y - before.y
         measures = (
-            6 * (min(now.y - walls[0], 0.8) - 0.5),
-            6 * (min(walls[1] - now.y, 0.8) - 0.5),
+            6 * (np.minimum(now.y - walls[0], 0.8) - 0.5),
+            6 * (np.minimum(walls[1] - now.y, 0.8) - 0.5),
             4 * now.yaw,
             4 * now.roll,
             15 * (cos * y - sin * x),
             5 * (now.yaw - before.yaw),
             3 * now.pitch,
             10 * (cos * x + sin * y),
-            5 * min(self.furthest - now.x, 0.6),
-            min(self.idle, 25) / 10,
-            min(self.still, 10) / 4,
+            5 * np.minimum(self.furthest - now.x, 0.6),
+            np.minimum(self.idle, 25) / 10,
+            np.minimum(self.still, 10) / 4,
             4 * abs(now.roll),
         )
-        poses = np.array([(each.x, each.y, each.yaw) for each in self.stances])
-        nearness = np.exp(-np.square((poses[:-1] - poses[-1]) / SAME_POSE).sum(axis=1) / 2)
-        taken = np.array(self.actions, np.intp)
-        last, tried = np.bincount(taken[-1:], None, actions), np.bincount(taken, nearness, actions)
-        return np.concatenate([measures, last, tried.clip(max=3)], dtype=np.float32)
+        apart = (self._poses - self.now[:, np.newaxis, POSE]) / SAME_POSE
+        tried = np.einsum("nt,nta->na", np.exp(-np.square(apart).sum(axis=2) / 2), self._taken)
+        return np.column_stack([*measures, self._taken[:, -1], tried.clip(max=3)]).astype("f")
 
 
 def trail_mirror(twins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

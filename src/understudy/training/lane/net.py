@@ -11,7 +11,7 @@ from understudy.config.task import Task
 from understudy.perception.lane.outlook import GROUND_SIZE, outlook_mirror, outlook_size
 from understudy.perception.lane.relief import ROW_SIZE
 
-NEAR, WIDE, HIDDEN = 48, 64, (192, 128)
+NEAR, WIDE, HIDDEN = 64, 96, (256, 128)
 NEAR_SPANS, WIDE_SPANS = 13, 6
 """The ground is read in overlapping spans of 4 rows, and those in spans of 3."""
 
