@@ -138,6 +138,7 @@ def learn(driver: Driver, optimiser: Muon, moves: Moves, left: float) -> None:
 
 def main(folder: Path, rounds: int = 288, out: Path = NETWORK) -> None:
     keep_freed_memory()
+    torch.set_flush_denormal(True)
     torch.manual_seed(0)
     driver, done, kept = Driver(), 0, folder / "weights.pt"
     if kept.exists():

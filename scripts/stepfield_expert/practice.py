@@ -75,6 +75,8 @@ class Practice:
             self._heights, self._states, TWISTS[actions], TASK.settle, self._grips
         ).T
         after = stances(self._states)
+        if not np.isfinite(after).all():
+            raise FloatingPointError("the physics has diverged; the same command resumes")
         trails.extend(actions, self._random.normal(after, STANCE_ERROR))
         self._steps += 1
 

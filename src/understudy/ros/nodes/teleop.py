@@ -30,6 +30,8 @@ from understudy.ros.topics import Outlet, listen
 
 Joy = noetic.sensor_msgs__msg__Joy
 
+FOR_THE_MANAGER = COMMANDS.keys() - {"arm", "estop", "intervene", "quit"}
+"""The commands that mean nothing to the executor."""
 LOST_FOR = 1.0
 """Seconds for which a lost joystick is a problem: enough to stop the robot, not to bar the keys."""
 
@@ -86,11 +88,11 @@ class Teleop:
         state = self._loop.latest
         if press == "arm" and (blocker := self._blocker()):
             self._terminal.say(f"> Cannot arm: {blocker}")
+        elif press in FOR_THE_MANAGER and not self._commands.reaches("episode_manager"):
+            self._terminal.say(f"> Cannot {press}: episode_manager is out of reach")
         elif press in COMMANDS:
             # Armed, the robot waits for the operator's first step, so one press can do both.
             helping = press == "takeover" and self._clone_awaits_help()
-            if press not in ("arm", "estop") and not self._commands.reaches("episode_manager"):
-                self._terminal.say(f"> Cannot {press}: episode_manager is out of reach")
             if press == "takeover":
                 self._toggled = state
             for command in (press, "arm") if helping else (press,):

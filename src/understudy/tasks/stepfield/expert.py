@@ -1,4 +1,4 @@
-"""A scripted driver that maps the lane from its range images, and takes the safest action.
+"""A scripted driver that maps the lane from its range images, and steers by a network.
 
 Its network comes from scripts/stepfield_expert/fit.py, and holds only for the simulated CASTER
 with the shipped actions.
@@ -37,7 +37,7 @@ class StepfieldExpert:
 
     def choose(self, snapshot: Snapshot) -> Choice:
         scores = self._network.scores(self._outlook.update(snapshot))[self._order]
-        reason = "the best chance of getting across"
+        reason = "what did best in practice"
         if unseen_ground(snapshot, self._settings):  # The executor would refuse to drive on.
             scores = scores.clip(min=1e-30)  # The others' may have rounded to zero.
             scores[[name.startswith("forward") for name in self._actions]] = 0
