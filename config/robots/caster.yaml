@@ -12,6 +12,7 @@ base:
   max_angular: 0.8
 body:  # base_link is at ground level under the hinge, and tilts with the front body
   - {x: [-0.39, 0.39], y: [-0.25, 0.25], z: [-0.05, 0.45]}
+  - {x: [-0.01, 0.11], y: [-0.06, 0.06], z: [0.45, 1.1]}  # the mast, a degree out of view
 safety:  # the front body tilts further than the robot as a whole
   max_roll: 0.7
   max_pitch: 1.0

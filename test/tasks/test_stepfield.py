@@ -3,8 +3,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from understudy.config import load_settings
+from understudy.config.loading import revise
 from understudy.errors import UnderstudyError
 from understudy.messages import Snapshot, StepId, header
 from understudy.perception.lane.outlook import Outlook, outlook_mirror
@@ -13,7 +15,7 @@ from understudy.perception.lane.survey import Survey
 from understudy.robots.state import Command, Pose2D
 from understudy.sim import sensors
 from understudy.sim.simulation import Setup, Simulation
-from understudy.tasks.drivers import SHIPPED_MODELS
+from understudy.tasks.drivers import SHIPPED_MODELS, settings_for
 from understudy.tasks.registry import skill_for
 
 SETTINGS = load_settings("stepfield", changes={"task": {"step_limit": 45}})
@@ -71,6 +73,20 @@ def test_a_patch_shows_a_post_where_it_stands(simulation):
     assert (set(rows), set(strips)) == ({22, 23, 24}, {12, 13, 14, 15})
 
 
+def test_a_camera_that_has_slipped_down_does_not_map_the_mast_as_a_post(simulation):
+    stage(simulation, np.zeros((22, 11)), Pose2D(0.5, 0, 0))
+    camera = simulation.world.chassis.model.camera("range")
+    aim = camera.quat.copy()
+    slipped = Rotation.from_quat(np.roll(aim, -1)) * Rotation.from_euler("x", -2, degrees=True)
+    camera.quat = np.roll(slipped.as_quat(), 1)
+    simulation.world.advance(Command(), 0.1)
+    snapshot = look(simulation.world)
+    camera.quat = aim
+    mastless = revise(SETTINGS, changes={"robot": {"body": [SETTINGS.robot.body[0].model_dump()]}})
+    assert Survey(mastless).update(snapshot)[0].heights.max() > 0.2
+    assert Survey(SETTINGS).update(snapshot)[0].heights.max() < 0.1
+
+
 def test_a_mirrored_outlook_is_the_outlook_of_the_mirrored_run(simulation):
     heights = np.random.default_rng(0).choice([0.045, 0.09], (22, 11))
     vectors = []
@@ -123,6 +139,7 @@ def test_the_expert_refuses_actions_that_it_never_practised():
 
 def test_the_shipped_clone_is_small_and_goes_round_posts_that_stop_a_blind_driver(simulation):
     assert SHIPPED_MODELS["pretrained"].stat().st_size < 2e6
+    assert settings_for("pretrained") == load_settings("stepfield")
     heights = np.full((22, 11), 0.045)
     heights[3:6, 6:8] = 0.36
     crossed = {}
