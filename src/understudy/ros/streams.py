@@ -32,6 +32,7 @@ class Mounts:
 
     def __init__(self, robot: Robot) -> None:
         self._base = robot.base_frame
+        self._known: dict[str, np.ndarray] = {}
         if any(s.mount is None and s.kind != "odometry" for s in robot.streams.values()):
             import tf2_ros  # Compiled, and so absent from some Pythons that need no tf.
 
@@ -48,12 +49,16 @@ class Mounts:
         try:
             found = self._buffer.lookup_transform(self._base, frame.lstrip("/"), rospy.Time(0))
         except self._failure:
+            # tf forgets all when the clock jumps back, and that jump is the fault to report.
+            if frame in self._known:
+                return self._known[frame]
             raise UnderstudyError(
                 f"tf has no transform from {frame!r} to {self._base!r}; "
                 "publish it, or give the stream a `mount`"
             ) from None
         t, q = found.transform.translation, found.transform.rotation
-        return transform_matrix((t.x, t.y, t.z), (q.x, q.y, q.z, q.w))
+        self._known[frame] = transform_matrix((t.x, t.y, t.z), (q.x, q.y, q.z, q.w))
+        return self._known[frame]
 
 
 class StreamWatch:
