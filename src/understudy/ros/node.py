@@ -18,6 +18,7 @@ import rospy
 from understudy.allocator import keep_freed_memory
 from understudy.errors import UnderstudyError
 from understudy.messages import Heartbeat
+from understudy.ros import UNDER_ROSLAUNCH
 from understudy.ros.topics import BUFFER, Inlet, Outlet
 
 T = TypeVar("T")
@@ -52,7 +53,7 @@ class Node:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: self.end())
         rospy.on_shutdown(self._on_shutdown)
-        if any(argument.startswith("__log:=") for argument in sys.argv):
+        if UNDER_ROSLAUNCH:
             # roslaunch starts nodes in ~/.ros, but users' paths are relative to where they typed.
             os.chdir(f"/proc/{os.getppid()}/cwd")
         self._heartbeat = Heartbeat(name, "starting")
