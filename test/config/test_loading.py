@@ -2,7 +2,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from understudy.config import load_settings
+from support.shared import ROOT
+from understudy.config import Settings, load_settings
 from understudy.config.course import course_changes
 from understudy.config.loading import revise
 from understudy.errors import UnderstudyError
@@ -15,6 +16,7 @@ actions:
 terrain:
   window: {x: [0.5, 1.25]}
 """
+OWN = (ROOT / "examples" / "corridor.yaml").read_text()
 
 
 def load(folder, text, name="task.yaml"):
@@ -83,6 +85,7 @@ def test_a_file_means_the_same_however_it_was_saved(tmp_path, saved):
         ("robot: {streams: {odometry: {kind: colour}}}", "must be of kind odometry"),
         ("robot: {joystick: {buttons: {estop: 7}}}", "button 7 is both estop and arm"),
         ("robot: {joystick: {buttons: {estop: -1}}}", "numbered from 0"),
+        ("robot:\n  saftey:\n    # max_roll: 1", "Did you mean 'safety'?"),
         ("setle: 1", "Did you mean 'settle'?"),
         ("actions: {forward: {liner: 0.1}}", "task.actions.forward: unknown key 'liner'"),
         ("robot: {body: [{x: [0, 1], y: [0, 1], zz: [0, 1]}]}", "Did you mean 'z'?"),
@@ -191,3 +194,63 @@ def test_any_slip_of_the_keyboard_loads_or_is_one_line(tmp_path, at, cut, typed)
         load(tmp_path, CLEAN[:at] + typed + CLEAN[at + cut :])
     except UnderstudyError as error:
         assert "task.yaml" in str(error) and "\n" not in str(error)
+
+
+@pytest.mark.parametrize(
+    ("buttons", "cause"),
+    [
+        *((f"{name}: 1", f"action {name!r}") for name in ("emergency_stop", "ESTOP", "kill")),
+        ("e_stop: 11", "Did you mean 'estop'?"),
+        ("estop: 1, lfet: 3", "Did you mean 'left'?"),
+        ("arm: 1", "button 1 is both estop and arm"),
+    ],
+)
+def test_a_button_that_does_nothing_or_displaces_the_stop_is_refused(tmp_path, buttons, cause):
+    assert cause in refusal(tmp_path, OWN + f"  joystick: {{buttons: {{{buttons}}}}}\n")
+
+
+def test_a_button_may_name_an_action_of_a_shipped_or_extended_task(tmp_path):
+    load(tmp_path, OWN + "  joystick: {buttons: {left: 3, grasp: 4}}\n", "parent.yaml")
+    child = load(tmp_path, "extends: parent.yaml\nmirror: []\nactions: {left: null}\n")
+    assert child.robot.joystick.buttons == {"left": 3, "grasp": 4}
+
+
+@pytest.mark.parametrize("buttons", [{}, {"kill": 1}, {"arm": 1}, {"e_stop": 11}])
+def test_stored_settings_open_whatever_their_buttons(tmp_path, buttons):
+    stored = load(tmp_path, OWN).model_dump()
+    stored["robot"]["joystick"]["buttons"] = buttons
+    opened = revise(Settings.model_validate(stored), changes={"task": {"step_limit": 5}})
+    assert opened.robot.joystick.buttons == buttons
+
+
+def test_a_robot_file_given_to_stored_settings_has_its_buttons_checked(tmp_path):
+    (tmp_path / "rover.yaml").write_text("extends: caster\njoystick: {buttons: {kill: 9}}\n")
+    with pytest.raises(UnderstudyError, match=r"rover\.yaml: .* 'kill'"):
+        revise(load_settings("stepfield"), str(tmp_path / "rover.yaml"))
+
+
+CAUTIOUS = OWN + "  safety: {max_roll: 0.3}\n  joystick: {buttons: {estop: 4}}\n"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "robot:\n  safety:\n    # max_roll: 0.5\n  joystick:  # later",
+        "robot:\n  safety:\n    max_roll:  # 0.5\n  joystick:\n    buttons:",
+        "robot: {safety: , joystick: {buttons: {estop: }}}",
+        "robot:\n  extends:\n  arm:\n  streams:\n    camera:\n      mount:",
+        "robot:\n  # name: other",
+        "actions:\n  left:\nmirror:\n  # - [left, right]\nsettle:\nterrain:",
+    ],
+)
+def test_a_key_left_blank_keeps_what_it_inherits(tmp_path, lines):
+    parent = load(tmp_path, CAUTIOUS, "parent.yaml")
+    assert load(tmp_path, f"extends: parent.yaml\n{lines}\n") == parent
+
+
+@pytest.mark.parametrize("null", ["null", "~", "NULL"])
+def test_a_written_null_restores_the_default(tmp_path, null):
+    load(tmp_path, CAUTIOUS, "parent.yaml")
+    child = f"extends: parent.yaml\nrobot: {{safety: {null}, joystick: {null}}}\n"
+    robot = load(tmp_path, child).robot
+    assert (robot.safety.max_roll, robot.joystick.stop_button) == (0.7, 1)

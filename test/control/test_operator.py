@@ -1,7 +1,7 @@
 import pytest
 from rosbags.highlevel import AnyReader
 
-from support.shared import shared_file
+from support.shared import ROOT, shared_file
 from understudy.config import load_settings
 from understudy.control.crew import Crew
 from understudy.control.operator import Joystick, key_map
@@ -9,6 +9,7 @@ from understudy.errors import UnderstudyError
 from understudy.messages import Heartbeat
 
 SETTINGS = load_settings("stepfield")
+OWN = str(ROOT / "examples" / "corridor.yaml")
 
 
 def presses(messages, settings=SETTINGS):
@@ -53,10 +54,20 @@ def test_an_action_cannot_take_the_stop_key():
         key_map(clash)
 
 
-def test_a_misspelt_button_is_refused():
-    buttons = {"robot": {"joystick": {"buttons": {"e_stop": 11}}}}
-    with pytest.raises(UnderstudyError, match="Did you mean 'estop'"):
-        Joystick(load_settings("stepfield", changes=buttons))
+@pytest.mark.parametrize(
+    ("buttons", "stop"), [(None, 1), ({"arm": 7}, 1), ({"estop": 2, "left": 1}, 2)]
+)
+def test_a_users_own_robot_has_a_stop_button(buttons, stop):
+    own = load_settings(OWN, changes={"robot": {"joystick": {"buttons": buttons}}})
+    down = [at == stop for at in range(11)]
+    assert Joystick(own).stops(down) and presses([(0, [], down)], own) == ["estop"]
+    assert not Joystick(own).stops([not each for each in down])
+
+
+def test_a_pad_that_lacks_the_stop_button_is_a_problem():
+    own = load_settings(OWN, changes={"robot": {"joystick": {"buttons": {"estop": 11}}}})
+    assert "has only 0 to 10" in Joystick(own).problem([0] * 11)
+    assert not Joystick(own).problem([0] * 12)
 
 
 def test_the_crew_names_the_node_that_is_missing_unwell_or_silent():

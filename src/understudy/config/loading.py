@@ -7,9 +7,10 @@ from typing import Any, Mapping, NamedTuple, Sequence
 
 from pydantic import ValidationError
 
+from understudy.config.commands import COMMANDS
 from understudy.config.section import describe, first_problem, keys_at, unknown_key
 from understudy.config.task import Settings
-from understudy.config.yaml_file import read_yaml
+from understudy.config.yaml_file import Blank, read_yaml
 from understudy.errors import UnderstudyError, unknown
 from understudy.files import SHARE
 
@@ -37,7 +38,10 @@ def load_settings(task: str, robot: str = "", changes: Mapping[str, Any] | None 
         layers = _without_robot(layers) + _layers("robot", robot, Path())
     if layers == _without_robot(layers):
         raise UnderstudyError(f"{task}: the task names no robot")
-    return _build(layers, changes, f"{task} with {robot}" if robot else task)
+    source = f"{task} with {robot}" if robot else task
+    settings = _build(layers, changes, source)
+    _refuse_dead_buttons(settings, [*layers, Layer(source, changes or {})])
+    return settings
 
 
 def revise(
@@ -48,11 +52,17 @@ def revise(
     layers = [Layer(source, {part: content}) for part, content in settings.model_dump().items()]
     if robot:
         layers = _without_robot(layers) + _layers("robot", robot, Path())
-    return _build(layers, changes, source)
+    revised = _build(layers, changes, source)
+    if robot:  # Stored settings stand, whatever buttons they were recorded with.
+        _refuse_dead_buttons(revised, layers)
+    return revised
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Lay `changes` over `base`, key by key at every depth. A null removes its key."""
+    """Lay `changes` over `base`, key by key at every depth.
+
+    A null removes its key, and a blank changes nothing.
+    """
     merged = dict(base)
     for key, value in changes.items():
         if value is None:
@@ -60,7 +70,7 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
         elif isinstance(value, Mapping):
             below = merged.get(key)
             merged[key] = merge(below if isinstance(below, Mapping) else {}, value)
-        else:
+        elif not isinstance(value, Blank):
             merged[key] = value
     return merged
 
@@ -90,11 +100,36 @@ def _build(layers: Sequence[Layer], changes: Mapping[str, Any] | None, source: s
     try:
         return Settings.model_validate(merge(document, changes or {}))
     except ValidationError as error:
-        place = first_problem(error)["loc"]
-        # The layer that reaches furthest along the path is to blame, and of equals the last.
-        suspects = [Layer(source, changes or {}), *reversed(layers)]
-        culprit = max(suspects, key=lambda layer: _reach(layer.content, place))
-        raise UnderstudyError(f"{culprit.source}: {describe(error, Settings)}") from None
+        culprit = _culprit([*layers, Layer(source, changes or {})], first_problem(error)["loc"])
+        raise UnderstudyError(f"{culprit}: {describe(error, Settings)}") from None
+
+
+def _refuse_dead_buttons(settings: Settings, layers: Sequence[Layer]) -> None:
+    """Refuse a button that would do nothing, and a joystick that is left with no stop."""
+    joystick = settings.robot.joystick
+    choices = [*COMMANDS, *settings.task.actions]
+    for name, button in joystick.buttons.items():
+        if name not in choices and name not in _other_actions(layers):
+            cause = str(unknown("command or action", name, choices))
+        elif name != "estop" and button == joystick.stop_button:
+            cause = f"button {button} is both estop and {name}; move {name}, or give estop another"
+        else:
+            continue
+        culprit = _culprit(layers, ("robot", "joystick", "buttons", name))
+        raise UnderstudyError(f"{culprit}: robot.joystick.buttons: {cause}")
+
+
+def _other_actions(layers: Sequence[Layer]) -> set[str]:
+    """Return the actions of the shipped and the extended tasks, as one robot serves several."""
+    tasks = [read_yaml(path) for path in _shipped("task").values()]
+    tasks += [layer.content.get("task", {}) for layer in layers]
+    tables = [task.get("actions") for task in tasks]
+    return {name for table in tables if isinstance(table, Mapping) for name in table}
+
+
+def _culprit(layers: Sequence[Layer], place: Sequence[Any]) -> str:
+    """Return the source that reaches furthest along a path of keys, and of equals the last."""
+    return max(reversed(layers), key=lambda layer: _reach(layer.content, place)).source
 
 
 def _reach(content: Any, place: Sequence[Any]) -> int:
@@ -104,15 +139,19 @@ def _reach(content: Any, place: Sequence[Any]) -> int:
 
 
 def _refuse_misspelt_nulls(source: str, content: Any, below: Any, place: tuple = ()) -> None:
-    """A null leaves nothing behind for validation to find fault with."""
+    """A null or a blank leaves nothing behind for validation to find fault with."""
     below = below if isinstance(below, Mapping) else {}
     for key, value in content.items():
         if isinstance(value, Mapping):
             _refuse_misspelt_nulls(source, value, below.get(key), (*place, key))
-        elif value is None and key not in below:
+        elif _is_empty(value) and key not in below:
             keys = keys_at(Settings, place) or list(map(str, below))
             if key not in keys:
                 raise UnderstudyError(f"{source}: {unknown_key((*place, key), keys)}")
+
+
+def _is_empty(value: Any) -> bool:
+    return value is None or isinstance(value, Blank)
 
 
 def _layers(kind: str, given: Any, folder: Path, within: str = "", depth: int = 0) -> list[Layer]:
@@ -131,9 +170,9 @@ def _layers(kind: str, given: Any, folder: Path, within: str = "", depth: int = 
         document, folder, within = read_yaml(path), path.parent, str(path)
     _anchor_paths(document, folder)
     parent = document.pop("extends", None)
-    layers = [] if parent is None else _layers(kind, parent, folder, within, depth + 1)
-    if kind == "task" and (robot := document.pop("robot", None)) is not None:
-        amends = isinstance(robot, Mapping) and "extends" not in robot
+    layers = [] if _is_empty(parent) else _layers(kind, parent, folder, within, depth + 1)
+    if kind == "task" and not _is_empty(robot := document.pop("robot", None)):
+        amends = isinstance(robot, Mapping) and _is_empty(robot.get("extends"))
         layers = layers if amends else _without_robot(layers)
         layers += _layers("robot", robot, folder, within, depth + 1)
     return [*layers, Layer(within, {kind: document})]
@@ -150,10 +189,14 @@ def _locate(kind: str, given: Any, folder: Path, within: str) -> Path:
         if within and not path.is_file():
             raise UnderstudyError(f"{prefix}its {kind} {path} is not a file")
         return path
-    shipped = {path.stem: path for path in sorted((SHARE / "config" / f"{kind}s").glob("*.yaml"))}
+    shipped = _shipped(kind)
     if name not in shipped:
         raise UnderstudyError(f"{prefix}{unknown(kind, name, [*shipped, 'FILE.yaml'])}")
     return shipped[name]
+
+
+def _shipped(kind: str) -> dict[str, Path]:
+    return {path.stem: path for path in sorted((SHARE / "config" / f"{kind}s").glob("*.yaml"))}
 
 
 def _anchor_paths(document: dict[str, Any], folder: Path) -> None:

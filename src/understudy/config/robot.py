@@ -121,6 +121,11 @@ class Joystick(Section):
     buttons: dict[str, int] = Field(default_factory=dict)
     """The button of an operator's command or an action."""
 
+    @property
+    def stop_button(self) -> int:
+        """The emergency stop's button. Every robot has one, whether or not its file says so."""
+        return self.buttons.get("estop", 1)
+
     @model_validator(mode="after")
     def _unambiguous(self) -> Joystick:
         if min((*self.linear_axes, *self.angular_axes, *self.buttons.values()), default=0) < 0:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, nodes, tokens
-from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.scanner import ScannerError
@@ -30,12 +30,28 @@ CLOSING = (tokens.FlowMappingEndToken, tokens.FlowSequenceEndToken, tokens.Block
 NUMBER = re.compile(r"[-+]?\d[\d.]*([eE][-+]?\d+)?")
 
 
+class Blank:
+    """The value of a key with nothing after it but comments, which YAML would take for null."""
+
+    def __repr__(self) -> str:
+        return "(blank)"
+
+
+class _Constructor(SafeConstructor):
+    """Tells a null that was written from one that was left blank."""
+
+
+_Constructor.add_constructor(
+    "tag:yaml.org,2002:null", lambda _, node: None if node.value else Blank()
+)
+
+
 class _LineError(Exception):
     """A cause, and the mark of where it lies."""
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    """Return the mapping that a file holds."""
+    """Return the mapping that a file holds. A key that is given no value holds a `Blank`."""
     refuse_oversized(path, MAX_BYTES, "YAML file")
     content = path.read_bytes()
     for number, text in enumerate(content.splitlines(), start=1):
@@ -65,7 +81,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def _parser() -> YAML:
-    return YAML(typ="safe", pure=True)
+    parser = YAML(typ="safe", pure=True)
+    parser.Constructor = _Constructor
+    return parser
 
 
 def _scan(content: bytes) -> list[Any]:

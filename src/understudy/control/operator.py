@@ -6,24 +6,9 @@ import math
 from typing import Sequence
 
 from understudy.config import Settings
-from understudy.errors import UnderstudyError, unknown
+from understudy.config.commands import COMMANDS
+from understudy.errors import UnderstudyError
 from understudy.messages import Verdict
-
-COMMANDS = {
-    "estop": (" k", "emergency stop"),
-    "arm": ("a", "arm the robot, clearing any stop"),
-    "start": ("s", "start an episode"),
-    "start_difficult": ("S", "start a difficult-situation episode"),
-    "keep": ("y", "end it as a success"),
-    "fail": ("n", "end it as a failure, and keep it"),
-    "discard": ("x", "discard this episode, or the last"),
-    "redo": ("r", "discard it and start again"),
-    "undo": ("z", "bring back the last discarded episode"),
-    "intervene": ("v", "mark an intervention, and disarm"),
-    "takeover": ("t", "take over, or hand back"),
-    "quit": ("q", "end the run"),
-}
-"""Each command's keys and meaning. `k` stops the robot, as it does in teleop_twist_keyboard."""
 
 VERDICTS = {
     "keep": Verdict("success"),
@@ -69,9 +54,7 @@ class Joystick:
         known = [*COMMANDS, *settings.task.actions]
         # One robot serves several tasks, so a button may name an action that this one lacks.
         self._buttons = {name: at for name, at in self._config.buttons.items() if name in known}
-        for name in self._config.buttons.keys() - self._buttons.keys():
-            if "Did you mean" in str(error := unknown("joystick command", name, COMMANDS)):
-                raise error
+        self._buttons["estop"] = self._config.stop_button
         self._moves: dict[tuple[int, int], str] = {}
         for name, action in settings.task.actions.items():
             ahead, left = _sign(action.linear), _sign(action.angular)
@@ -100,8 +83,15 @@ class Joystick:
 
     def stops(self, buttons: Sequence[int]) -> bool:
         """Whether the emergency stop is held down."""
-        at = self._buttons.get("estop", len(buttons))
+        at = self._config.stop_button
         return at < len(buttons) and bool(buttons[at])
+
+    def problem(self, buttons: Sequence[int]) -> str:
+        """Return why a pad that sends these buttons could not stop the robot, or empty."""
+        at = self._config.stop_button
+        if 0 < len(buttons) <= at:
+            return f"estop is button {at}, and the joystick has only 0 to {len(buttons) - 1}"
+        return ""
 
     def poll(self, now: float) -> list[str]:
         """Return the stick's action once it has had time to arrive."""

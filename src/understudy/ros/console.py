@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import os
 import re
+import select
 import sys
 import termios
 import threading
+import time
 import tty
 from contextlib import suppress
-from typing import Callable
+from typing import Any, Callable
 
 import cv2
 import numpy as np
 
+from understudy.ros import launcher
+
+POLL = 0.05
+"""Seconds between looks at whether the launch has the terminal."""
 SPECIAL_KEY = re.compile(r"\x1b(\[\[?[\d;]*[A-Za-z~]|O?[^ k\x1b])?")
 """What an arrow, a function key or Alt sends: an escape and letters, but never a stop key."""
 
@@ -23,33 +29,22 @@ class Terminal:
 
     def __init__(self) -> None:
         self.lost = False
-        """Whether the terminal has gone away, as when an SSH connection closes."""
-        self._saved = termios.tcgetattr(0) if os.isatty(0) else None
-        if self._saved:
-            tty.setcbreak(0)  # Also drops whatever was typed ahead.
-            # Ctrl-Z would suspend only roslaunch, and leave what is typed at the shell to drive
-            # the robot. Ctrl-S would block every node that prints.
-            mode = termios.tcgetattr(0)
-            mode[tty.CC][termios.VSUSP] = b"\0"
-            mode[tty.IFLAG] &= ~termios.IXON
-            termios.tcsetattr(0, termios.TCSANOW, mode)
+        """Whether the terminal has closed, as with an SSH connection, or gone back to the shell."""
+        self._is_terminal = os.isatty(0)
+        self._found: list[Any] = []
+        self._ours: list[Any] = []
+        if self._is_terminal and launcher.in_foreground():
+            self._take()
 
     @property
     def present(self) -> bool:
         """Whether there is a terminal to type at."""
-        return self._saved is not None and not self.lost
+        return self._is_terminal and not self.lost
 
     def listen(self, on_keys: Callable[[str], None]) -> None:
         """Pass on what is typed, from a thread of its own so that nothing can delay a stop."""
-
-        def read() -> None:
-            with suppress(OSError):
-                while typed := os.read(0, 256):
-                    on_keys(SPECIAL_KEY.sub("", typed.decode(errors="ignore")))
-            self.lost = True
-
         if self.present:
-            threading.Thread(target=read, daemon=True).start()
+            threading.Thread(target=self._read, args=(on_keys,), daemon=True).start()
 
     def say(self, text: str) -> None:
         """Print a line, unless the terminal is gone."""
@@ -57,10 +52,39 @@ class Terminal:
             print(text, file=sys.stderr, flush=True)
 
     def close(self) -> None:
-        """Leave the terminal as it was found."""
-        if self._saved:
-            with suppress(termios.error):
-                termios.tcsetattr(0, termios.TCSAFLUSH, self._saved)
+        """Leave the terminal as it was found, unless the shell has already set it up anew."""
+        with suppress(termios.error):
+            if self._ours and termios.tcgetattr(0) == self._ours:
+                # Unread keys are dropped only if they were meant for us.
+                when = termios.TCSAFLUSH if launcher.in_foreground() else termios.TCSANOW
+                termios.tcsetattr(0, when, self._found)
+
+    def _take(self) -> None:
+        self._found = termios.tcgetattr(0)
+        tty.setcbreak(0)  # Also drops whatever was typed ahead.
+        # Ctrl-Z would suspend only roslaunch. Ctrl-S would block every node that prints.
+        mode = termios.tcgetattr(0)
+        mode[tty.CC][termios.VSUSP] = b"\0"
+        mode[tty.IFLAG] &= ~termios.IXON
+        termios.tcsetattr(0, termios.TCSANOW, mode)
+        self._ours = termios.tcgetattr(0)
+
+    def _read(self, on_keys: Callable[[str], None]) -> None:
+        with suppress(OSError, termios.error):
+            while not self._ours:  # Started in the background.
+                time.sleep(POLL)
+                if launcher.in_foreground():
+                    self._take()
+            while True:
+                # Never blocked in a read, which would take the first key meant for the shell.
+                waiting = select.select([0], [], [], POLL)[0]
+                if not launcher.in_foreground():
+                    break
+                if waiting:
+                    if not (typed := os.read(0, 256)):
+                        break
+                    on_keys(SPECIAL_KEY.sub("", typed.decode(errors="ignore")))
+        self.lost = True
 
 
 class Window:

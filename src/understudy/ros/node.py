@@ -18,7 +18,7 @@ import rospy
 from understudy.allocator import keep_freed_memory
 from understudy.errors import UnderstudyError
 from understudy.messages import Heartbeat
-from understudy.ros import UNDER_ROSLAUNCH
+from understudy.ros import UNDER_ROSLAUNCH, launcher
 from understudy.ros.topics import BUFFER, Inlet, Outlet
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ BEAT = 0.1
 
 
 class Ended(Exception):
-    """The node was told to shut down."""
+    """The node was told to shut down, or its roslaunch has died."""
 
 
 class Node:
@@ -53,7 +53,7 @@ class Node:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: self.end())
         rospy.on_shutdown(self._on_shutdown)
-        if UNDER_ROSLAUNCH:
+        if UNDER_ROSLAUNCH and not launcher.has_died():
             # roslaunch starts nodes in ~/.ros, but users' paths are relative to where they typed.
             os.chdir(f"/proc/{os.getppid()}/cwd")
         self._heartbeat = Heartbeat(name, "starting")
@@ -82,7 +82,7 @@ class Node:
         self._wake.wait(seconds)
         self._wake.clear()
         self._paused = time.monotonic()
-        if self._asked_to_end:
+        if self._asked_to_end or launcher.has_died():
             raise Ended
         for check in self.checks:
             check()

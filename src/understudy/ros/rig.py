@@ -11,9 +11,10 @@ from typing import Any, Callable, Container, TypeVar
 
 import rospy
 
+from understudy.config.commands import COMMANDS
 from understudy.control.crew import Crew
 from understudy.control.loop import Decision
-from understudy.control.operator import COMMANDS, VERDICTS
+from understudy.control.operator import VERDICTS
 from understudy.errors import unknown
 from understudy.messages import (
     ActionResult,

@@ -16,7 +16,6 @@ from understudy.messages import (
     LoopState,
     Snapshot,
     StepId,
-    noetic,
 )
 from understudy.perception.terrain import unseen_ground
 from understudy.robots.state import RobotState
@@ -25,10 +24,9 @@ from understudy.ros.backends import drive_for
 from understudy.ros.backends.senses import Senses
 from understudy.ros.diagnostics import Diagnostics
 from understudy.ros.node import BEAT, Node, run
+from understudy.ros.stop_topic import StopTopic
 from understudy.ros.topics import Outlet, listen
 from understudy.tasks.registry import skill_for
-
-Bool = noetic.std_msgs__msg__Bool
 
 ESTOP = "emergency stop"
 INTERVENTION = "intervention: reposition the robot, then arm it"
@@ -49,8 +47,7 @@ class ExecutorNode:
         self._executor = Executor(skill_for(self._launch.settings), armed=False)
         self._crew = Crew()
         self._commands: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self._estop_held = False
-        self._estop = listen("estop", Bool, self._on_estop)
+        self._estop = StopTopic("estop", lambda: self._on_command("estop"))
         listen("command", launch.String, lambda message: self._on_command(message.data))
         listen("heartbeat", Heartbeat, self._crew.hear)
         self._loop, self._snapshots = (
@@ -121,8 +118,8 @@ class ExecutorNode:
         """Return why the robot may not be armed or stay armed, or empty."""
         if state.time != self._clock[0]:
             self._clock = state.time, time.monotonic()
-        if self._estop_held and self._estop.get_num_connections():
-            return f"{ESTOP}: {self._estop.resolved_name} is true"
+        if holders := self._estop.holders():
+            return f"{ESTOP}: {self._estop.name} is true, held by {', '.join(holders)}"
         needed = (*ALWAYS_NEEDED, *(loop.crew if loop else ()))
         if problem := self._crew.problem(needed, self._safety.node_timeout):
             return problem
@@ -172,11 +169,6 @@ class ExecutorNode:
             self._statuses.send(status)
             self._status, self._spoke = status, now
         self._diagnostics.update(executor.stop)
-
-    def _on_estop(self, message: Bool) -> None:
-        self._estop_held = message.data
-        if message.data:
-            self._on_command("estop")
 
     def _on_command(self, command: str) -> None:
         self._commands.put(command)

@@ -8,8 +8,9 @@ import time
 
 import rospy
 
+from understudy.config.commands import COMMANDS
 from understudy.control.executor import DISARMED, TICK
-from understudy.control.operator import COMMANDS, Joystick, key_help, key_map
+from understudy.control.operator import Joystick, key_help, key_map
 from understudy.errors import UnderstudyError
 from understudy.messages import (
     Choice,
@@ -22,7 +23,7 @@ from understudy.messages import (
 )
 from understudy.perception.picture import step_picture
 from understudy.policies.policy import is_request_for_help
-from understudy.ros import launch
+from understudy.ros import launch, launcher
 from understudy.ros.console import Terminal, Window
 from understudy.ros.launch import String
 from understudy.ros.node import Node, run
@@ -49,6 +50,7 @@ class Teleop:
         self._proposals = Outlet("proposal/teleop", Proposal)
         self._joys: queue.SimpleQueue[tuple[Joy, float]] = queue.SimpleQueue()
         self._typed: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._joy_problem = ""
         self._joy = listen(settings.robot.joystick.topic, Joy, self._on_joy)
         listen("teleop/key", String, lambda message: self._on_keys(message.data))
         self._toggled: LoopState | None = None
@@ -64,6 +66,8 @@ class Teleop:
     def spin(self) -> None:
         if self._terminal.present:
             self._terminal.say(f"\n{key_help(self._settings)}\n")
+            if not launcher.in_foreground():
+                self._terminal.say("> No key works here until roslaunch is in the foreground.")
         self._terminal.listen(self._on_keys)
         self._node.vigilant = True
         while True:
@@ -135,6 +139,8 @@ class Teleop:
         if self._had_joy and not connected:
             self._joy_lost = time.monotonic()
         self._had_joy = connected
+        if connected and self._joy_problem:
+            return self._joy_problem
         recent = self._joy_lost is not None and time.monotonic() - self._joy_lost < LOST_FOR
         return "the joystick has gone" if recent else ""
 
@@ -193,6 +199,7 @@ class Teleop:
     def _on_joy(self, message: Joy) -> None:
         if self._joystick.stops(message.buttons.tolist()):
             self._commands.send(String("estop"))
+        self._joy_problem = self._joystick.problem(message.buttons.tolist())
         self._joys.put((message, time.monotonic()))
         self._node.wake()
 

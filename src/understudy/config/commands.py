@@ -1,0 +1,17 @@
+"""The operator's commands, which keys, joystick buttons and programs give."""
+
+COMMANDS = {
+    "estop": (" k", "emergency stop"),
+    "arm": ("a", "arm the robot, clearing any stop"),
+    "start": ("s", "start an episode"),
+    "start_difficult": ("S", "start a difficult-situation episode"),
+    "keep": ("y", "end it as a success"),
+    "fail": ("n", "end it as a failure, and keep it"),
+    "discard": ("x", "discard this episode, or the last"),
+    "redo": ("r", "discard it and start again"),
+    "undo": ("z", "bring back the last discarded episode"),
+    "intervene": ("v", "mark an intervention, and disarm"),
+    "takeover": ("t", "take over, or hand back"),
+    "quit": ("q", "end the run"),
+}
+"""Each command's keys and meaning. `k` stops the robot, as it does in teleop_twist_keyboard."""

@@ -1,0 +1,29 @@
+"""The roslaunch that started this node.
+
+It gives each node a session of its own. So a node gets no signal when roslaunch dies, and job
+control does not keep it from reading what is typed at the shell.
+"""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from understudy.ros import PARENT, UNDER_ROSLAUNCH
+
+
+def has_died() -> bool:
+    """Whether roslaunch is gone without ending this node, as after SIGQUIT or SIGKILL."""
+    return UNDER_ROSLAUNCH and os.getppid() != PARENT
+
+
+def in_foreground() -> bool:
+    """Whether what is typed at the terminal is meant for this launch, and not for the shell."""
+    if not UNDER_ROSLAUNCH:
+        return True
+    try:
+        stat = Path(f"/proc/{PARENT}/stat").read_bytes()
+    except OSError:
+        return False
+    _, _, group, _, _, foreground, *_ = stat.rpartition(b")")[2].split()
+    return not has_died() and foreground in (group, b"-1")  # -1: there is no job control.

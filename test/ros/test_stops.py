@@ -1,0 +1,143 @@
+"""The operator's stops on a user's own minimal robot, whatever becomes of roslaunch."""
+
+import os
+import re
+import signal
+import subprocess
+import threading
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+import rospy
+from geometry_msgs.msg import Twist
+from sensor_msgs.msg import Joy
+from std_msgs.msg import Bool
+
+from support.corridor import Corridor
+from support.graph import Launched, await_link, until
+from support.shared import ROOT
+from understudy.messages import Image, header
+from understudy.ros.topics import Outlet
+from understudy.sim.sensors import colour_image
+
+ESTOP = "/understudy/estop"
+TASK = f"""
+extends: {ROOT / "examples" / "corridor.yaml"}
+actions: {{forward: {{duration: 60}}}}
+robot:
+  streams: {{camera: {{noise_free: true}}}}
+  safety: {{sensor_timeout: 20, node_timeout: 20, answer_timeout: 50}}
+"""
+SHELL = ("bash", "-c", 'exec <>"$(tty)"; exec bash -mc "$@"', "-")
+"""Takes the terminal, and runs a script with job control as an interactive shell has."""
+
+
+@pytest.fixture
+def speeds():
+    """A camera and a base. Yields the forward speeds that the base is sent."""
+    heard, done, picture = [], threading.Event(), Corridor().picture()
+    camera = Outlet("/usb_cam/image_raw", Image, latch=False)
+    base = rospy.Subscriber("/cmd_vel", Twist, lambda twist: heard.append(twist.linear.x))
+
+    def film():
+        while not done.wait(0.05):
+            camera.send(colour_image(header(time.time(), "usb_cam"), picture))
+
+    threading.Thread(target=film, daemon=True).start()
+    yield heard
+    done.set()
+    base.unregister()
+
+
+def nodes_of(launch):
+    """The pids of the launch's nodes that still run."""
+    running = []
+    for pid in re.findall(r"started with pid \[(\d+)\]", launch.output):
+        with suppress(OSError):
+            if Path(f"/proc/{pid}/cmdline").read_bytes():
+                running.append(int(pid))
+    return running
+
+
+@contextmanager
+def launched(folder, **more):
+    (folder / "task.yaml").write_text(TASK)
+    arguments = {"task": folder / "task.yaml", "sim": "false", "out": folder / "out"}
+    with Launched("record.launch", **arguments, **more) as launch:
+        try:
+            launch.says("Press s")
+            yield launch
+        finally:
+            for pid in nodes_of(launch):
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGINT)
+            until(lambda: not nodes_of(launch), "the nodes to end")
+
+
+def drive(launch, watcher, speeds):
+    watcher.arm()
+    launch.type("s")
+    launch.says("your move")
+    launch.type("i")
+    until(lambda: speeds and speeds[-1] > 0, "motion")
+
+
+def test_button_1_stops_and_only_its_holder_releases_the_stop_topic(tmp_path, watcher, speeds):
+    joy, estop = (
+        rospy.Publisher("/joy", Joy, queue_size=5),
+        rospy.Publisher(ESTOP, Bool, queue_size=5),
+    )
+    with launched(tmp_path) as launch:
+        await_link("/joy", "teleop")
+        await_link(ESTOP, "executor")
+        drive(launch, watcher, speeds)
+        joy.publish(buttons=[0, 1])
+        assert watcher.stopped() == "emergency stop"
+        until(lambda: speeds[-1] == 0, "the base to stop")
+
+        with subprocess.Popen(["rostopic", "pub", ESTOP, "std_msgs/Bool", "true"]) as holder:
+            try:
+                until(lambda: "held by /rostopic" in watcher.status.blocker, "the hold")
+                estop.publish(True)
+                until(lambda: rospy.get_name() in watcher.status.blocker, "the second hold")
+                estop.publish(False)
+                until(lambda: rospy.get_name() not in watcher.status.blocker, "its release")
+                watcher.command("arm")
+                launch.says(f"Cannot arm: emergency stop: {ESTOP} is true, held by /rostopic")
+                assert watcher.status.stop
+            finally:
+                holder.send_signal(signal.SIGINT)
+        watcher.arm()  # The holder has gone, though another publisher remains.
+    joy.unregister()
+    estop.unregister()
+
+
+@pytest.mark.parametrize("number", [signal.SIGQUIT, signal.SIGKILL])
+def test_the_run_ends_with_roslaunch_and_leaves_the_keys_alone(number, tmp_path, watcher, speeds):
+    shell = (*SHELL, 'ulimit -c 0; "$@"; echo prompt; read -r line; echo "ran $line"', "-")
+    with launched(tmp_path, prefix=shell) as launch:
+        drive(launch, watcher, speeds)
+        os.killpg(os.tcgetpgrp(launch.terminal), number)
+        launch.says("prompt")
+        launch.type("clear\n")
+        launch.says("ran clear")
+        until(lambda: not nodes_of(launch), "the nodes to end", 30)
+        assert speeds[-1] == 0 and watcher.status.stop
+
+
+def test_a_launch_reads_keys_only_once_it_is_in_the_foreground(tmp_path, watcher, speeds):
+    shell = (*SHELL, '"$@" & read -r line; echo "ran $line"; read -r; fg', "-")
+    with launched(tmp_path, prefix=shell) as launch:
+        launch.type("clear\n")
+        launch.says("ran clear")
+        assert watcher.status.stop == "disarmed"
+        launch.type("\n")
+
+        def armed_by_key():
+            launch.type("a")
+            time.sleep(0.1)
+            return not watcher.status.stop
+
+        until(armed_by_key, "the keys to work")
