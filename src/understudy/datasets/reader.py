@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Iterator
 
 from rosbags.rosbag1 import Reader
+from rosbags.rosbag1.reader import IndexData
 
 from understudy.datasets import layout
 from understudy.datasets.disk import ACTIVE, explained, is_live
@@ -48,6 +50,8 @@ class Episode:
     """How many steps `steps` yields, those without an action among them."""
     digest: str
     """Names the content: copies of an episode share it."""
+    stale_index: bool = False
+    """Whether the index has stale entries, which mislead other tools until repair rebuilds it."""
 
     @property
     def ending(self) -> Ending:
@@ -88,7 +92,8 @@ def open_episode(path: Path | str) -> Episode:
                 f"{path}: a ROS bag, but not an episode; `understudy import` makes episodes of it"
             )
         header = layout.read_header(opening)
-        _check_index(bag)
+        if not bag.stale_index:
+            _check_index(bag)
         last = next(_messages(bag, layout.ENDING), None)
         if last is None:
             raise ContentError("it has no ending")
@@ -100,7 +105,8 @@ def open_episode(path: Path | str) -> Episode:
             length += 1
         if closing != digest.closing(closing.ending):
             raise ContentError("its records fail their checksum")
-    return Episode(path, header, closing.ending, read_review(path), length, closing.digest)
+    review = read_review(path)
+    return Episode(path, header, closing.ending, review, length, closing.digest, bag.stale_index)
 
 
 def starts_as_bag(start: bytes) -> bool:
@@ -125,10 +131,33 @@ def _refuse_other_files(path: Path) -> None:
         raise UnderstudyError(f"{path}: not a ROS 1 bag")
 
 
+class _Bag(Reader):
+    """A reader that leaves out stale index entries: those older than the chunk they point into.
+
+    Where a step's sensor messages passed 1 MiB, version 0.1.0 listed earlier steps' records again
+    in the index of that step's record. The messages themselves are whole.
+    """
+
+    stale_index = False
+
+    def read_index_data(self, pos: int, indexes: dict[int, list[IndexData]]) -> None:
+        """Add one index record of the chunk at byte `pos` to `indexes`."""
+        listed: dict[int, list[IndexData]] = defaultdict(list)
+        super().read_index_data(pos, listed)
+        for connection, entries in listed.items():
+            own = [entry for entry in entries if entry.time >= self._chunk_starts[pos]]
+            self.stale_index |= len(own) < len(entries)
+            indexes[connection] += own
+
+    @cached_property
+    def _chunk_starts(self) -> dict[int, int]:
+        return {chunk.pos: chunk.start_time for chunk in self.chunk_infos}
+
+
 @contextmanager
-def _reading(path: Path) -> Iterator[Reader]:
+def _reading(path: Path) -> Iterator[_Bag]:
     try:
-        with Reader(path) as bag:
+        with _Bag(path) as bag:
             yield bag
     except ForeignBagError:
         raise

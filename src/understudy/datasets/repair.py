@@ -86,6 +86,8 @@ def _claim(path: Path, held: ExitStack) -> BinaryIO | None:
 
 def _verified(path: Path) -> Episode:
     episode = open_episode(path)
+    if episode.stale_index:
+        raise DamagedError(f"{path}: its index has stale entries")
     for _ in episode.steps():
         pass
     return episode

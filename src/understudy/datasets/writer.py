@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import os
 import shutil
+import sys
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -94,6 +95,7 @@ class EpisodeWriter:
                 if os.path.lexists(path):
                     raise UnderstudyError(f"{path} already exists, and is never overwritten")
             self._bag = Writer(self.path)
+            self._bag.chunk_threshold = sys.maxsize  # `_write` alone ends chunks, at any size
             self._bag.open()
             assert self._bag.bio
             self._file = held.enter_context(self._bag.bio)
