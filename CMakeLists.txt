@@ -19,7 +19,7 @@ add_message_files(FILES
   Reading.msg
   Snapshot.msg
   StepId.msg
-  Verdict.msg
+  Termination.msg
 )
 generate_messages(DEPENDENCIES nav_msgs sensor_msgs)
 

@@ -76,7 +76,7 @@ def main(steps, folder):
     seen = [(s.snapshot.id.step, stamp_of(s.snapshot["range"].message)) for s in episode.steps()]
     assert [number for number, _ in seen] == list(range(steps + 1))
     assert len({stamp for _, stamp in seen}) == steps + 1
-    print(f"{episode.ending.steps} steps, each once and on a frame of its own")
+    print(f"{episode.result.steps} steps, each once and on a frame of its own")
     print(f"{'MB at step':18}{steps // 10:6}{steps - 20:6}")
     for node in NODES:
         print(f"{node:18}{memory[0][node]:6.1f}{memory[1][node]:6.1f}")

@@ -25,7 +25,7 @@ from understudy.messages import Image, LoopState, Proposal, Reading, Snapshot, S
 from understudy.perception.geometry import mount_matrix
 from understudy.policies.model import read_model
 from understudy.ros.launch import Launch, String
-from understudy.ros.topics import Inlet, Outlet
+from understudy.ros.topics import Publisher, Subscriber
 from understudy.sim import sensors
 
 WIDTH, HEIGHT = 640, 480
@@ -102,11 +102,11 @@ def main():
     with own_master():
         rospy.set_param("/understudy/model", str(options.model.resolve()))
         launch = Launch(settings=card.settings, simulated=True)
-        Outlet("/understudy/settings", String).send(String(launch.model_dump_json()))
-        loop, images = Outlet("/understudy/loop", LoopState), Outlet("/peer/image", Image)
-        snapshots = Outlet("/understudy/snapshot", Snapshot)
-        proposals = Inlet("/understudy/proposal/policy", Proposal)
-        actions = Inlet("/peer/action", String)
+        Publisher("/understudy/settings", String).send(String(launch.model_dump_json()))
+        loop, images = Publisher("/understudy/loop", LoopState), Publisher("/peer/image", Image)
+        snapshots = Publisher("/understudy/snapshot", Snapshot)
+        proposals = Subscriber("/understudy/proposal/policy", Proposal)
+        actions = Subscriber("/peer/action", String)
         with running(NODE, ROS_NAMESPACE="understudy") as ours, running("-c", PEER, *sizes) as peer:
             for step in range(options.decisions):
                 snapshot, asked = snapshot_for(card, step), time.monotonic()

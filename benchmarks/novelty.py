@@ -16,13 +16,13 @@ import cv2
 import numpy as np
 
 from understudy.config.loading import revise
+from understudy.control.drivers import settings_for
 from understudy.policies.model import read_model
 from understudy.policies.policy import is_request_for_help
 from understudy.sim import sensors
 from understudy.sim.seeds import evaluation_seeds, training_seeds
 from understudy.sim.simulation import Setup
 from understudy.sim.workers import Workers
-from understudy.tasks.drivers import settings_for
 
 STEPS = 3
 # Hue in degrees, saturation and value, each as (least, greatest).

@@ -29,7 +29,7 @@ from understudy.config import load_settings
 from understudy.datasets.folder import find_episodes
 from understudy.episode import EpisodeHeader
 from understudy.messages import Answer, LoopState, Snapshot, StepId
-from understudy.ros.topics import Inlet, Outlet
+from understudy.ros.topics import Publisher, Subscriber
 
 SETTINGS = load_settings("stepfield")
 COMMIT = json.dumps({"driver": "teleop", "proposals": [], "result": None, "intervention": ""})
@@ -39,8 +39,8 @@ class Manager:
     """Commits steps as fast as the recorder takes them, so that most kills land in a write."""
 
     def __init__(self):
-        self._loop, self._snapshots = Outlet("loop", LoopState), Outlet("snapshot", Snapshot)
-        self._answers, self._turns = Inlet("answer/recorder", Answer), itertools.count(1)
+        self._loop, self._snapshots = Publisher("loop", LoopState), Publisher("snapshot", Snapshot)
+        self._answers, self._turns = Subscriber("answer/recorder", Answer), itertools.count(1)
         self.scene = terrain_snapshot(SETTINGS)
 
     def record_until_killed(self, folder, delay):

@@ -2,7 +2,7 @@
 
     scripts/run python benchmarks/simulator.py [ROUNDS]
 
-Ours is `SimRig.observe`, `judge` and `act` over an episode's actions: every stream as a message,
+Ours is `observe`, `judge` and `act` over an episode's actions: every stream as a message,
 and at each tick the executor, its hazards, the drives, odometry and the accelerometer. The peer
 sets the same controls and calls `mj_step` once a tick, then at each step gets the same images from
 `mujoco.Renderer`. A stricter peer takes a camera's colour and depth from one pass, as ours does.
@@ -23,13 +23,13 @@ import mujoco
 from harness import interleaved
 
 from understudy.config import load_settings
+from understudy.control.task import task_for
 from understudy.messages import Choice, StepId
 from understudy.sim.camera import Renderer
-from understudy.sim.caster import noise as caster_noise
-from understudy.sim.locobot.noise import Noise
-from understudy.sim.rig import SimRig
+from understudy.sim.in_process import SimEnvironment
 from understudy.sim.simulation import Setup, Simulation
-from understudy.tasks.registry import skill_for
+from understudy.tasks.pick.sim.noise import Noise
+from understudy.tasks.stepfield.sim import noise as caster_noise
 
 SEED = 1
 CASES = {  # The driver, the images of a step, their size, and physics steps in a tick.
@@ -54,7 +54,7 @@ def count_as_noise(owner, name):
 def compare(task, rounds):
     driver, images, size, substeps = CASES[task]
     simulation = Simulation(Setup(load_settings(task), driver))
-    world, skill, steps = simulation.world, skill_for(simulation.setup.settings), []
+    world, skill, steps = simulation.world, task_for(simulation.setup.settings), []
     physics = getattr(world, "chassis", world)
     model, data = physics.model, physics.data
     controls = data.ctrl if model.nu else model.geom_surfacevel
@@ -64,7 +64,7 @@ def compare(task, rounds):
 
     def ours(on_step=lambda: None, on_tick=lambda: None):
         simulation.stage(SEED)
-        rig = SimRig(world, skill, "expert", {}, on_tick)
+        rig = SimEnvironment(world, skill, "expert", {}, on_tick)
         for number, action in enumerate(actions):
             on_step()
             snapshot = rig.observe(StepId("benchmark", number), "")

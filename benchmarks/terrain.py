@@ -18,12 +18,12 @@ from scipy.stats import binned_statistic_2d
 
 from understudy.config import load_settings
 from understudy.messages import Reading, Snapshot, StepId
-from understudy.perception.terrain import level_points, terrain_features
-from understudy.robots.state import Command
 from understudy.sim import sensors
 from understudy.sim.camera import Renderer
-from understudy.sim.caster.noise import noisy_depth
-from understudy.sim.caster.world import CasterWorld
+from understudy.state import Command
+from understudy.tasks.stepfield.sim.noise import noisy_depth
+from understudy.tasks.stepfield.sim.world import CasterWorld
+from understudy.tasks.stepfield.terrain import level_points, terrain_features
 
 WIDTH, HEIGHT, FRAMES = 640, 480, 6
 WINDOWS = {"the task's window": {}, "a wide window": {"x": [0.0, 2.0], "y": [-1.0, 1.0]}}

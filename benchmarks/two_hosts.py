@@ -93,7 +93,7 @@ def on_the_robot(workstation, folder):
     steps = list(episode.outline())
     assert [each.snapshot.id.step for each in steps] == list(range(len(steps)))
     assert sum(bool(each.action and each.result.stop) for each in steps) == len(CUTS)
-    print(f"one episode of {len(steps)} steps, none missing; outcome {episode.ending.outcome}")
+    print(f"one episode of {len(steps)} steps, none missing; outcome {episode.result.outcome}")
 
 
 if __name__ == "__main__":

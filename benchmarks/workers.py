@@ -34,7 +34,7 @@ def run(arguments, shares):
             processes.append(subprocess.Popen(list(map(str, line)), **quiet))
         assert [process.wait() for process in processes] == [0] * len(processes)
         if arguments[0] == "collect":
-            return {each.header.seed: each.ending for each in find_episodes([folder])}
+            return {each.header.seed: each.result for each in find_episodes([folder])}
         results = (json.loads(Path(folder, f"{seed}.json").read_text()) for _, seed, _ in shares)
         return [ending for (result,) in results for ending in result["runs"]]
 

@@ -1,3 +1,3 @@
 # A node has done what the loop asked in one turn.
 uint64 turn
-Verdict verdict
+Termination termination

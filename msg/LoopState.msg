@@ -5,8 +5,8 @@ string phase
 StepId id
 string driver
 # The nodes that must be alive for the robot to move.
-string[] crew
-# observe: the action before this look. act: the action to carry out.
+string[] required_nodes
+# observe: the action before this step. act: the action to carry out.
 Choice choice
 # JSON, for the phases that need more.
 string details

@@ -1,12 +1,11 @@
 # One stream's message, as its driver published it.
 string stream
-# Exactly one of these five arrays holds a message.
-sensor_msgs/Image[] image
-sensor_msgs/CompressedImage[] compressed
-sensor_msgs/PointCloud2[] cloud
-sensor_msgs/Imu[] imu
-nav_msgs/Odometry[] odometry
+# Its type, such as sensor_msgs/Image, and its serialised bytes.
+string type
+uint8[] data
+# The type's full text, unless it is one of ROS's standard types.
+string definition
 # A camera's calibration, if it has one.
 sensor_msgs/CameraInfo[] info
-# From the message's frame to the base frame: 4x4, row by row.
+# From the message's frame to the base frame: 4x4, row by row. The identity if unknown.
 float64[16] pose

@@ -1,4 +1,4 @@
-# Every configured stream, sensed after the robot settled.
+# One reading of every stream. Between named steps, they are taken once the robot settles.
 StepId id
 # ROS time in seconds.
 float64 stamp

@@ -1,3 +1,3 @@
-# Names one look at the world, and all that follows from it.
+# Names one observation, and all that follows from it.
 string episode
 uint32 step

@@ -12,11 +12,11 @@ import pytest
 
 from support.data_commands import understudy
 from understudy.config import load_settings
+from understudy.control.drivers import find_policy
 from understudy.datasets.reader import open_episode
-from understudy.perception.encoder import TerrainEncoder
-from understudy.perception.lane.outlook import Outlook
 from understudy.sim.environment import Environment
-from understudy.tasks.drivers import find_pilot
+from understudy.tasks.stepfield.features import TerrainEncoder
+from understudy.tasks.stepfield.mapping.encoder import MapEncoder
 
 FIXTURES = Path(__file__).parent / "fixtures" / "format-1"
 STEPFIELD_STEPS = 14
@@ -35,12 +35,12 @@ DRIVEN = {"pretrained": 100, "forward": 101, "straight": 106, "tree.json": 103}
 
 
 def policy_named(name, settings):
-    return find_pilot(name, settings).policy
+    return find_policy(name, settings).policy
 
 
 def expert_inputs(settings, snapshots):
-    encoder = Outlook(settings)
-    return np.array([encoder.update(snapshot) for snapshot in snapshots])
+    encoder = MapEncoder(settings)
+    return np.array([encoder.encode(snapshot) for snapshot in snapshots])
 
 
 def terrain_features(settings, snapshots):
@@ -51,8 +51,8 @@ def terrain_features(settings, snapshots):
 def describe_run(episode):
     steps = list(episode.steps())
     return {
-        "outcome": episode.ending.outcome,
-        "interventions": episode.ending.interventions,
+        "outcome": episode.result.outcome,
+        "interventions": episode.result.interventions,
         "actions": [step.action or None for step in steps],
         "scores": [list(each.choice.scores) for step in steps for each in step.proposals],
         "positions": [position(step.snapshot) for step in steps],

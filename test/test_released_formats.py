@@ -38,7 +38,7 @@ MODELS = {
 
 
 def describe_episode(episode):
-    header, ending = episode.header, episode.ending
+    header, ending = episode.header, episode.result
     return {
         "name": header.name,
         "task": header.settings.task.name,
@@ -82,7 +82,7 @@ def describe_model(model):
         "actions": list(card.actions),
         "histogram": dict(card.training.histogram),
         "accuracy": held and held.accuracy,
-        "novelty_threshold": card.novelty and card.novelty.threshold,
+        "novelty_threshold": next((each.threshold for each in card.novelty.values()), None),
     }
 
 

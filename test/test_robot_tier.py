@@ -15,7 +15,7 @@ UNDERSTUDY = Path(sys.executable).with_name("understudy")
 
 IMPORT_EVERY_NODE = """
 import importlib, pkgutil, sys
-import understudy.cli.main, understudy.ros.checkup, understudy.ros.nodes as nodes
+import understudy.cli.main, understudy.ros.doctor, understudy.ros.nodes as nodes
 import understudy.tasks.pick, understudy.tasks.stepfield
 for node in pkgutil.iter_modules(nodes.__path__):
     if node.name != "simulator":

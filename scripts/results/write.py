@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from understudy.episode import Ending
+from understudy.episode import EpisodeResult
 from understudy.evaluation.scores import Score, paired_p_value, percent
 from understudy.files import atomic
 from understudy.policies.model import read_model
@@ -18,8 +18,8 @@ def main(folder: Path, page: Path) -> None:
     def result(name: str):
         return json.loads((folder / "results" / f"{name}.json").read_text())
 
-    def endings(name: str) -> list[Ending]:
-        return [Ending(**run) for run in result(name)[0]["runs"]]
+    def endings(name: str) -> list[EpisodeResult]:
+        return [EpisodeResult(**run) for run in result(name)[0]["runs"]]
 
     def score(name: str) -> Score:
         return Score.of(endings(name))

@@ -1,4 +1,4 @@
-"""What is kept of a run: a header, its steps and an ending."""
+"""What is kept of a run: a header, its steps and a result."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class EpisodeHeader:
 
 @dataclass(frozen=True)
 class Step:
-    """One look, and what came of it. The last step of an episode has no action."""
+    """One observation, and what came of it. The last step of an episode has no action."""
 
     snapshot: Snapshot
     driver: Driver
@@ -53,8 +53,8 @@ class Step:
         return self.result.action if self.result else ""
 
     @property
-    def lesson(self) -> Choice | None:
-        """What a demonstrator chose here, if one did. A clone's own choices are never lessons."""
+    def demonstration(self) -> Choice | None:
+        """What a demonstrator chose here, if one did. A clone's own choices are never labels."""
         if self.driver in DEMONSTRATORS and self.result and not self.action:
             return None  # The executor refused it, so it is nothing to learn.
         for source in DEMONSTRATORS:
@@ -64,13 +64,14 @@ class Step:
         return None
 
     @property
-    def label(self) -> str:
-        """The lesson's action, or empty."""
-        return self.lesson.action if self.lesson else ""
+    def label(self) -> str | tuple[float, ...]:
+        """The demonstrated action's name, or a set-point's values; empty if there is neither."""
+        choice = self.demonstration
+        return choice.values or choice.action if choice else ""
 
 
 @dataclass(frozen=True)
-class Ending:
+class EpisodeResult:
     """How an episode turned out."""
 
     outcome: Outcome

@@ -7,7 +7,8 @@ simulator, so nothing here needs ROS.
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal, Mapping, Union
+from enum import Enum
+from typing import Any, Literal, Mapping, Union
 
 import numpy as np
 from rosbags.typesys.stores import ros1_noetic as noetic
@@ -45,7 +46,7 @@ def stamp_of(message: SensorMessage) -> float:
 
 @dataclass(frozen=True)
 class StepId:
-    """Names one look at the world, and all that follows from it."""
+    """Names one observation, and all that follows from it."""
 
     episode: str = ""
     step: int = 0
@@ -55,22 +56,26 @@ class StepId:
 class Reading:
     """One sensor's message, with what is needed to place it in space."""
 
-    message: SensorMessage
+    message: Any
+    """A rosbags dataclass, of any type that the stream's sensor allows."""
     pose: np.ndarray = field(default_factory=lambda: np.eye(4))
-    """4×4 transform from the message's frame (optical, for a camera) to the base frame."""
+    """4×4 transform from the message's frame (optical, for a camera) to the base frame.
+
+    It is the identity if the pose is unknown, as for a camera that only feeds a network.
+    """
     info: CameraInfo | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """Every configured stream, sensed after the robot settled."""
+    """One reading of every stream. Between named steps, they are taken once the robot settles."""
 
     id: StepId
     stamp: float
     """ROS time in seconds."""
     readings: Mapping[str, Reading]
     previous_action: str = ""
-    """Empty when nothing links this look to the last: at the start, or after an intervention."""
+    """Empty when nothing links this step to the last: at the start, or after a stop."""
 
     def __getitem__(self, stream: str) -> Reading:
         if stream not in self.readings:
@@ -96,9 +101,14 @@ class Choice:
     """An action and the case for it. With no action, `reason` says why none was chosen."""
 
     action: str
+    """A named action, or for a set-point the name of its action space, such as "twist"."""
     scores: tuple[float, ...] = ()
-    """One per action in the task's order, or empty."""
+    """A model's outputs: one for each named action, or each axis, in the task's order."""
     reason: str = ""
+    values: tuple[float, ...] = ()
+    """The action's numbers, if it has any: a set-point's value on each axis."""
+    needs_help: bool = False
+    """Whether the driver chose nothing because it wants the operator to decide."""
 
 
 @dataclass(frozen=True)
@@ -128,8 +138,8 @@ class ActionResult:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """What an onlooker makes of the run so far. All empty means carry on."""
+class Termination:
+    """Whether the episode ends, or needs an intervention, at this step. Empty means carry on."""
 
     outcome: Outcome | Literal[""] = ""
     intervention: str = ""
@@ -145,10 +155,10 @@ class LoopState:
     phase: Phase = "idle"
     id: StepId = StepId()
     driver: Driver = "teleop"
-    crew: tuple[str, ...] = ()
+    required_nodes: tuple[str, ...] = ()
     """The nodes that must be alive for the robot to move."""
     choice: Choice = Choice("")
-    """In `observe`, the action before this look. In `act`, the action to carry out."""
+    """In `observe`, the action before this step. In `act`, the action to carry out."""
     details: str = ""
     """JSON, for the phases that need more."""
 
@@ -158,7 +168,7 @@ class Answer:
     """A node has done what the loop asked in one turn."""
 
     turn: int
-    verdict: Verdict = Verdict()
+    termination: Termination = Termination()
 
 
 @dataclass(frozen=True)
@@ -170,15 +180,34 @@ class Heartbeat:
     fatal: bool = False
 
 
+class StopCause(str, Enum):
+    """What kind of thing has stopped the robot."""
+
+    NONE = ""
+    DISARMED = "disarmed"
+    """It has not been armed yet."""
+    HELP = "help"
+    """The policy has asked for the operator."""
+    HAZARD = "hazard"
+    """The ground has tilted or bumped it, or cannot be seen."""
+    FAULT = "fault"
+    """Anything else, an emergency stop included."""
+
+    @property
+    def needs_hand(self) -> bool:
+        """Whether the stop is owed to where the robot is, so that moving it would be a cure."""
+        return self in (StopCause.HELP, StopCause.HAZARD)
+
+
 @dataclass(frozen=True)
 class ExecutorStatus:
     """The executor's heartbeat."""
 
     stop: str
     """Why the robot is stopped, or empty if it is armed."""
-    needs_hand: bool
     blocker: str
     """Why it cannot be armed now, or empty."""
     turn: int
     """The last turn that it has seen through."""
     result: ActionResult
+    cause: StopCause = StopCause.NONE

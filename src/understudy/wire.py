@@ -3,25 +3,18 @@
 from __future__ import annotations
 
 import dataclasses
+from enum import Enum
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
+from rosbags.typesys.stores import ros1_noetic
 
 from understudy import messages
 from understudy.files import SHARE
 from understudy.messages import Reading, Snapshot
-
-SLOTS = {
-    "sensor_msgs/Image": "image",
-    "sensor_msgs/CompressedImage": "compressed",
-    "sensor_msgs/PointCloud2": "cloud",
-    "sensor_msgs/Imu": "imu",
-    "nav_msgs/Odometry": "odometry",
-}
-"""The field of msg/Reading.msg that holds each type."""
 
 
 def type_name(cls: type) -> str:
@@ -29,9 +22,10 @@ def type_name(cls: type) -> str:
     return getattr(cls, "__msgtype__", f"understudy/{cls.__name__}").replace("/msg/", "/")
 
 
+@lru_cache(maxsize=None)
 def definition(name: str) -> tuple[str, str]:
     """Return a type's full text and checksum, as a connection header gives them."""
-    return _store().generate_msgdef(_key(name))
+    return typestore().generate_msgdef(_key(name))
 
 
 def encode(message: object) -> bytes:
@@ -41,23 +35,26 @@ def encode(message: object) -> bytes:
 
 def serialise(message: object) -> memoryview:
     """Return what `encode` does, without its copy."""
-    return _store().serialize_ros1(_to_ros(message), _key(type_name(type(message))))
+    return typestore().serialize_ros1(_to_ros(message), _key(type_name(type(message))))
 
 
 def decode(raw: bytes, name: str) -> Any:
     """Return the message of type `name` that `raw` holds. Its arrays are views of `raw`."""
-    return _from_ros(_store().deserialize_ros1(raw, _key(name)))
+    return _from_ros(typestore().deserialize_ros1(raw, _key(name)))
 
 
 def learn(name: str, text: str) -> None:
     """Make a driver's own type known from its definition, so that it need not be installed."""
-    if _key(name) not in _store().types:
+    if _key(name) not in typestore().types:
         found = get_types_from_msg(text, _key(name))
-        _store().register({key: spec for key, spec in found.items() if key not in _store().types})
+        typestore().register(
+            {key: spec for key, spec in found.items() if key not in typestore().types}
+        )
 
 
 @lru_cache(maxsize=None)
-def _store() -> Typestore:
+def typestore() -> Typestore:
+    """Return every type that is known: the standard ones, ours, and those from `learn`."""
     store = get_typestore(Stores.ROS1_NOETIC)
     ours = {}
     for path in (SHARE / "msg").glob("*.msg"):
@@ -71,7 +68,7 @@ def _key(name: str) -> str:
 
 
 def _ours(name: str, **fields: Any) -> Any:
-    return _store().types[f"understudy/msg/{name}"](**fields)
+    return typestore().types[f"understudy/msg/{name}"](**fields)
 
 
 def _to_ros(value: Any) -> Any:
@@ -79,6 +76,8 @@ def _to_ros(value: Any) -> Any:
         readings = [_reading_to_ros(*item) for item in value.readings.items()]
         fields = {**vars(value), "id": _to_ros(value.id), "readings": readings}
         return _ours("Snapshot", **fields)
+    if isinstance(value, Enum):
+        return value.value
     if not dataclasses.is_dataclass(value) or hasattr(value, "__msgtype__"):
         return value
     fields = {}
@@ -90,11 +89,15 @@ def _to_ros(value: Any) -> Any:
 
 
 def _reading_to_ros(stream: str, reading: Reading) -> Any:
-    slots: dict[str, list[Any]] = {slot: [] for slot in SLOTS.values()}
-    slots[SLOTS[type_name(type(reading.message))]].append(reading.message)
-    info = [reading.info] if reading.info else []
+    name = type_name(type(reading.message))
     return _ours(
-        "Reading", stream=stream, info=info, pose=reading.pose.astype(float).ravel(), **slots
+        "Reading",
+        stream=stream,
+        type=name,
+        data=np.frombuffer(serialise(reading.message), np.uint8),
+        definition="" if _key(name) in ros1_noetic.FIELDDEFS else definition(name)[0],
+        info=[reading.info] if reading.info else [],
+        pose=reading.pose.astype(float).ravel(),
     )
 
 
@@ -108,11 +111,15 @@ def _from_ros(value: Any) -> Any:
         return value
     cls = getattr(messages, name)
     fields = {f.name: _from_ros(getattr(value, f.name)) for f in dataclasses.fields(cls)}
+    for field in dataclasses.fields(cls):
+        if isinstance(field.default, Enum):
+            fields[field.name] = type(field.default)(fields[field.name])
     if cls is Snapshot:
         fields["readings"] = {each.stream: _reading_from_ros(each) for each in value.readings}
     return cls(**fields)
 
 
 def _reading_from_ros(reading: Any) -> Reading:
-    (message,) = (each for slot in SLOTS.values() for each in getattr(reading, slot))
+    learn(reading.type, reading.definition)
+    message = decode(reading.data.data, reading.type)
     return Reading(message, reading.pose.reshape(4, 4), next(iter(reading.info), None))

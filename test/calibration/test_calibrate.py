@@ -22,13 +22,13 @@ from understudy.errors import UnderstudyError
 from understudy.importing.bags import find_recordings
 from understudy.messages import Reading, Snapshot, StepId
 from understudy.perception.attitude import roll_pitch
-from understudy.perception.block import find_block
 from understudy.perception.decode import colour
-from understudy.perception.encoder import FEATURE_NAMES, TerrainEncoder
 from understudy.perception.geometry import mount_matrix, rotation_matrix
 from understudy.perception.points import points
-from understudy.robots.state import Command, Pose2D
 from understudy.sim.registry import world_for
+from understudy.state import Command, Pose2D
+from understudy.tasks.pick.block import find_block
+from understudy.tasks.stepfield.features import FEATURE_NAMES, TerrainEncoder
 
 STEPFIELD = load_settings("stepfield")
 

@@ -18,7 +18,7 @@ from support.weka import JAR
 from understudy.config.loading import revise
 from understudy.datasets.review import revise_review
 from understudy.perception import decode
-from understudy.perception.encoder import FEATURE_NAMES, TerrainEncoder
+from understudy.tasks.stepfield.features import FEATURE_NAMES, TerrainEncoder
 from understudy.training.examples import Demonstrations, terrain_examples
 
 SIZE = (60, 80)

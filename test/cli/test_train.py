@@ -14,8 +14,8 @@ from understudy.config import load_settings
 from understudy.datasets.folder import find_episodes
 from understudy.datasets.review import revise_review
 from understudy.messages import Choice
-from understudy.perception.encoder import TerrainEncoder
 from understudy.policies.model import load_model
+from understudy.tasks.stepfield.features import TerrainEncoder
 from understudy.training import tree as tree_training
 
 SIZE = (24, 32)

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from support.scenes import terrain_snapshot
 from understudy.config import load_settings
 from understudy.control.executor import TICK, Executor
+from understudy.control.task import Task
 from understudy.messages import Choice
-from understudy.robots.state import Command, Pose2D, RobotState
-from understudy.tasks.skill import Skill
+from understudy.state import Command, Pose2D, RobotState
 
 SETTINGS = load_settings("stepfield")
 FLAT = terrain_snapshot(SETTINGS)
@@ -23,7 +23,7 @@ class Robot:
     """A base that does exactly as it is told."""
 
     def __init__(self, skill=None, armed=True):
-        self.executor = Executor(skill or Skill(SETTINGS), armed)
+        self.executor = Executor(skill or Task(SETTINGS), armed)
         self.state = RobotState(0.0, Pose2D(0, 0, 0))
 
     def begin(self, action, driver="policy", snapshot=FLAT, scores=()):
@@ -161,7 +161,7 @@ def test_a_clock_that_jumps_back_ends_the_step():
     assert "clock" in robot.executor.stop
 
 
-class Unattended(Skill):
+class Unattended(Task):
     backs_off_from_bumps = True
 
 
@@ -182,7 +182,7 @@ def test_a_script_backs_off_from_a_bump_and_a_clone_is_stopped(driver, backs_off
 def test_a_closed_loop_step_goes_its_distance(speed, sign, seconds):
     step = {"linear": sign * speed, "duration": seconds, "closed_loop": True}
     robot = Robot(
-        Skill(load_settings("stepfield", changes={"task": {"actions": {"reverse": step}}}))
+        Task(load_settings("stepfield", changes={"task": {"actions": {"reverse": step}}}))
     )
     robot.begin("reverse")
     robot.run(seconds + 3)

@@ -6,16 +6,16 @@ import pytest
 
 from understudy.config import load_settings
 from understudy.control.loop import Decision, run_episode, run_reset
-from understudy.episode import Ending, Step, new_episode_name
+from understudy.control.task import Task
+from understudy.episode import EpisodeResult, Step, new_episode_name
 from understudy.errors import UnderstudyError
-from understudy.messages import ActionResult, Choice, Proposal, Snapshot, StepId, Verdict
+from understudy.messages import ActionResult, Choice, Proposal, Snapshot, StepId, Termination
 from understudy.policies.policy import ask_for_help
-from understudy.tasks.skill import Skill
 
-SKILL = Skill(load_settings("stepfield", changes={"task": {"step_limit": 4}}))
+SKILL = Task(load_settings("stepfield", changes={"task": {"step_limit": 4}}))
 
 
-class Rig:
+class Environment:
     driver = usual_driver = "policy"
 
     def __init__(self, verdicts=None, stops=None, repositioned="", battery_low=False):
@@ -29,7 +29,7 @@ class Rig:
         return Snapshot(step, 0.0, {}, previous_action)
 
     def judge(self):
-        return self.verdicts.get(self.step, Verdict())
+        return self.verdicts.get(self.step, Termination())
 
     def decide(self, snapshot):
         choices = {"expert": "reverse", "policy": "forward"}
@@ -59,27 +59,27 @@ class Rig:
 
 
 def test_each_step_is_committed_before_the_next_look():
-    rig = Rig({2: Verdict("success")})
-    assert rig.run() == Ending("success", 2, 0)
+    rig = Environment({2: Termination("success")})
+    assert rig.run() == EpisodeResult("success", 2, 0)
     assert rig.events == ["observe", "act", "commit"] * 2 + ["observe", "commit"]
 
 
 def test_only_the_driver_acts_and_the_label_is_the_demonstrators():
-    rig = Rig()
-    assert rig.run() == Ending("step_limit", 4, 0)
+    rig = Environment()
+    assert rig.run() == EpisodeResult("step_limit", 4, 0)
     assert (rig.steps[0].action, rig.steps[0].label) == ("forward", "reverse")
 
 
 def test_a_run_with_an_intervention_is_no_success():
-    rig = Rig({1: Verdict(intervention="stuck"), 3: Verdict("success")})
+    rig = Environment({1: Termination(intervention="stuck"), 3: Termination("success")})
     ending = rig.run()
-    assert (ending, ending.success) == (Ending("success", 2, 1), False)
+    assert (ending, ending.success) == (EpisodeResult("success", 2, 1), False)
     assert [step.snapshot.previous_action for step in rig.steps] == ["", "forward", "", "forward"]
 
 
 @pytest.mark.parametrize("repositioned", ["", "tilted"])
 def test_a_stopped_step_is_on_record_before_the_stop_is_waited_out(repositioned):
-    rig = Rig(stops={0: "roll"}, repositioned=repositioned)
+    rig = Environment(stops={0: "roll"}, repositioned=repositioned)
     assert rig.run().interventions == bool(repositioned)
     assert rig.events[:4] == ["observe", "act", "commit", "recover"]
     assert "intervene" not in rig.events
@@ -87,34 +87,36 @@ def test_a_stopped_step_is_on_record_before_the_stop_is_waited_out(repositioned)
 
 
 def test_a_low_battery_ends_the_run_between_episodes():
-    class Resetting(Skill):
+    class Resetting(Task):
         def reset(self, snapshot, seed, first):
             yield from ("forward", "forward")
 
-    rig = Rig(battery_low=True)
+    rig = Environment(battery_low=True)
     with pytest.raises(UnderstudyError, match="battery is low"):
         run_reset(rig, Resetting(SKILL.settings), "e", 0, first=True)
     assert rig.events.count("act") == 1
 
 
 def test_each_takeover_is_one_intervention():
-    class Shared(Rig):
+    class Shared(Environment):
         def decide(self, snapshot):
             driver = "teleop" if self.step in (0, 1, 3) else "policy"
             return Decision(driver, (Proposal(snapshot.id, driver, Choice("forward")),))
 
-    rig = Shared({4: Verdict("success")})
-    assert rig.run() == Ending("success", 4, 2)
+    rig = Shared({4: Termination("success")})
+    assert rig.run() == EpisodeResult("success", 4, 2)
     assert "intervene" not in rig.events
 
 
 def test_the_skill_judges_an_action_that_an_intervention_cut_short():
-    class Grasping(Skill):
+    class Grasping(Task):
         def judge(self, snapshot, previous):
-            return Verdict("failure" if previous else "")
+            return Termination("failure" if previous else "")
 
-    rig = Rig(stops={0: "intervention"}, repositioned="marked")
-    assert run_episode(rig, Grasping(SKILL.settings), "e", rig.commit) == Ending("failure", 1, 1)
+    rig = Environment(stops={0: "intervention"}, repositioned="marked")
+    assert run_episode(rig, Grasping(SKILL.settings), "e", rig.commit) == EpisodeResult(
+        "failure", 1, 1
+    )
 
 
 def test_an_action_that_the_executor_refused_is_no_label():
@@ -133,7 +135,7 @@ def test_episodes_begun_within_one_second_sort_in_order():
 def test_a_request_for_help_is_one_intervention_however_answered_and_keeps_its_label(answer):
     plea = ask_for_help("lost")
 
-    class Asking(Rig):
+    class Asking(Environment):
         def decide(self, snapshot):
             own = Proposal(snapshot.id, self.driver, Choice("forward") if self.step else plea)
             return Decision(self.driver, (own, Proposal(snapshot.id, "expert", Choice("reverse"))))
@@ -142,6 +144,6 @@ def test_a_request_for_help_is_one_intervention_however_answered_and_keeps_its_l
             self.driver = answer
             return ""
 
-    rig = Asking({3: Verdict("success")}, stops={0: plea.reason})
-    assert rig.run() == Ending("success", 1, 1)
+    rig = Asking({3: Termination("success")}, stops={0: plea.reason})
+    assert rig.run() == EpisodeResult("success", 1, 1)
     assert (rig.steps[0].label, rig.steps[1].intervention) == ("reverse", plea.reason)

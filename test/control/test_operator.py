@@ -3,7 +3,7 @@ from rosbags.highlevel import AnyReader
 
 from support.shared import ROOT, shared_file
 from understudy.config import load_settings
-from understudy.control.crew import Crew
+from understudy.control.heartbeats import HeartbeatMonitor
 from understudy.control.operator import Joystick, key_map
 from understudy.errors import UnderstudyError
 from understudy.messages import Heartbeat
@@ -72,7 +72,7 @@ def test_a_pad_that_lacks_the_stop_button_is_a_problem():
 
 def test_the_crew_names_the_node_that_is_missing_unwell_or_silent():
     now = [0.0]
-    crew = Crew(lambda: now[0])
+    crew = HeartbeatMonitor(lambda: now[0])
     assert crew.problem(["guard"], 1) == "guard has not started"
     crew.hear(Heartbeat("guard", "starting"))
     assert crew.problem(["guard"], 1) == "guard: starting"

@@ -21,7 +21,7 @@ from understudy.datasets.folder import find_episodes
 from understudy.datasets.reader import open_episode
 from understudy.datasets.repair import repair_file
 from understudy.datasets.writer import EpisodeWriter
-from understudy.episode import Ending
+from understudy.episode import EpisodeResult
 from understudy.messages import CompressedImage, Reading, header
 
 MIB = 2**20
@@ -55,7 +55,7 @@ def write_with_stale_index(folder, steps):
     writer._bag.chunk_threshold = MIB
     for step in steps:
         writer.append(step)
-    return writer.finish(Ending("success", len(steps), 0))
+    return writer.finish(EpisodeResult("success", len(steps), 0))
 
 
 def assert_we_read(path, steps):

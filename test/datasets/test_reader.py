@@ -10,7 +10,7 @@ from std_msgs.msg import String
 from support.episodes import ACTIONS, bits, make_steps, stock_messages, write_episode
 from understudy.datasets.reader import open_episode
 from understudy.datasets.repair import repair_file
-from understudy.episode import Ending
+from understudy.episode import EpisodeResult
 from understudy.errors import UnderstudyError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -20,7 +20,7 @@ def test_the_episode_of_format_1_opens_whole():
     episode = open_episode(FIXTURES / "format-1" / "episode.bag")
     first, last = episode.steps()
     assert (episode.header.settings.task.name, episode.header.seed) == ("stepfield", 7)
-    assert episode.ending == Ending("step_limit", 1, 0)
+    assert episode.result == EpisodeResult("step_limit", 1, 0)
     assert (first.label, first.result.completed, last.result) == ("forward", True, None)
     assert (last.snapshot.stamp, last.snapshot.previous_action) == (2.92, "forward")
     depth = first.snapshot["range"]
@@ -83,7 +83,10 @@ def test_a_flipped_bit_never_gives_a_traceback_or_wrong_data(tmp_path_factory, r
     whole = bits(make_steps())
     try:
         episode = open_episode(path)
-        assert (bits(list(episode.steps())), episode.ending) == (whole, Ending("success", 4, 0))
+        assert (bits(list(episode.steps())), episode.result) == (
+            whole,
+            EpisodeResult("success", 4, 0),
+        )
     except UnderstudyError as error:
         assert str(error).startswith(str(path))
         assert "\n" not in str(error)

@@ -15,7 +15,7 @@ from understudy.datasets.repair import files_to_check, repair_file
 from understudy.datasets.review import revise_review
 from understudy.datasets.salvage import Salvage
 from understudy.datasets.writer import EpisodeWriter
-from understudy.episode import Ending
+from understudy.episode import EpisodeResult
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def test_a_cut_at_any_byte_leaves_exactly_the_finished_steps(whole, zeros):
     for length in range(len(whole.data)):
         salvage = Salvage(BytesIO(whole.cut(length, zeros)))
         assert len(list(salvage.steps())) == len(whole.survivors(length)), length
-        assert (salvage.ending is not None) == (length >= whole.ending_end), length
+        assert (salvage.result is not None) == (length >= whole.ending_end), length
 
 
 @pytest.mark.parametrize("zeros", [False, True])
@@ -54,7 +54,7 @@ def test_a_killed_recorder_loses_no_finished_step(tmp_path, delay):
 def test_an_abandoned_episode_becomes_an_interrupted_one_and_stays_so(tmp_path):
     write_episode(tmp_path, outcome=None)
     assert [finding.status for finding in repair(tmp_path)] == ["repaired"]
-    assert open_episode(tmp_path / "run.bag").ending == Ending("interrupted", 4, 0)
+    assert open_episode(tmp_path / "run.bag").result == EpisodeResult("interrupted", 4, 0)
     before = (tmp_path / "run.bag").read_bytes()
     assert [finding.status for finding in repair(tmp_path)] == ["intact"]
     assert (tmp_path / "run.bag").read_bytes() == before
@@ -66,7 +66,7 @@ def test_a_live_episode_is_left_to_its_recorder(tmp_path):
     writer.append(make_steps()[0])
     assert [finding.status for finding in repair(tmp_path)] == ["in_use"]
     listed = writer.path
-    assert open_episode(writer.finish(Ending("success", 1, 0))).length == 1
+    assert open_episode(writer.finish(EpisodeResult("success", 1, 0))).length == 1
     assert repair_file(listed).status == "in_use"
 
 
@@ -76,7 +76,7 @@ def test_a_damaged_step_is_left_out_and_the_next_is_unlinked(tmp_path):
     path.write_bytes(path.read_bytes().replace(pixels.tobytes(), bytes(len(pixels))))
     (finding,), episode = repair(tmp_path), open_episode(path)
     assert (finding.steps, finding.damaged_steps, episode.review.note) == (4, 1, "kept")
-    assert episode.ending == Ending("success", 4, 0)
+    assert episode.result == EpisodeResult("success", 4, 0)
     links = [(record.id.step, record.previous_action) for record in episode.records()]
     assert links == [(0, ""), (2, ""), (3, "forward"), (4, "reverse")]
 

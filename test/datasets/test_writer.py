@@ -31,7 +31,7 @@ from understudy.datasets import layout
 from understudy.datasets.reader import open_episode
 from understudy.datasets.repair import repair_file
 from understudy.datasets.writer import EpisodeWriter
-from understudy.episode import Ending, Step
+from understudy.episode import EpisodeResult, Step
 from understudy.errors import UnderstudyError
 from understudy.messages import (
     ActionResult,
@@ -51,7 +51,7 @@ def test_an_episode_comes_back_bit_for_bit(tmp_path):
     fields = {"seed": 2**40, "tags": ("é\n",), "policy": "m.json", "model_hash": "ab"}
     episode = open_episode(write_episode(tmp_path, "día 1", **fields))
     assert episode.header == make_header("día 1", **fields)
-    assert episode.ending == Ending("success", 4, 0)
+    assert episode.result == EpisodeResult("success", 4, 0)
     assert bits(list(episode.steps())) == bits(make_steps("día 1"))
     assert listing(tmp_path) == ["día 1.bag"]
 
@@ -138,7 +138,7 @@ def test_5000_steps_take_flat_memory_and_come_back_once_each(tmp_path, monkeypat
             held.append(tracemalloc.get_traced_memory()[0])
         writer.append(make_step(replace(snapshot, id=replace(snapshot.id, step=number))))
     tracemalloc.stop()
-    episode = open_episode(writer.finish(Ending("step_limit", 5000, 0)))
+    episode = open_episode(writer.finish(EpisodeResult("step_limit", 5000, 0)))
     # The median, since a table of the interpreter's that is moved counts whole, in one window.
     growth = np.median(np.diff(held)) / 100
     assert growth < 1000  # bytes a step, for its entries in the index; its image has 6,000
@@ -150,7 +150,7 @@ def test_a_step_that_cannot_be_written_is_refused_and_spoils_nothing(tmp_path):
     with pytest.raises(UnderstudyError, match="step 0: /episode/range holds a value"):
         writer.append(make_step(make_snapshot("run", 0, stamp=2.0**40)))
     writer.append(make_steps()[0])
-    assert open_episode(writer.finish(Ending("success", 1, 0))).length == 1
+    assert open_episode(writer.finish(EpisodeResult("success", 1, 0))).length == 1
 
 
 def test_an_episode_without_steps_is_still_an_episode(tmp_path):
@@ -172,7 +172,7 @@ def test_finishing_never_replaces_a_file_that_appeared_meanwhile(tmp_path):
     writer.append(make_steps()[0])
     (tmp_path / "run.bag").write_text("mine")
     with pytest.raises(UnderstudyError, match="already exists"):
-        writer.finish(Ending("success", 1, 0))
+        writer.finish(EpisodeResult("success", 1, 0))
     assert repair_file(writer.path).episode == tmp_path / "run-2.bag"
     assert (tmp_path / "run.bag").read_text() == "mine"
 
@@ -224,5 +224,5 @@ def test_two_recorders_share_a_folder(tmp_path):
         for name, writer in writers.items():
             writer.append(make_steps(name)[number])
     for name, writer in writers.items():
-        episode = open_episode(writer.finish(Ending("success", 4, 0)))
+        episode = open_episode(writer.finish(EpisodeResult("success", 4, 0)))
         assert bits(list(episode.steps())) == bits(make_steps(name))

@@ -9,8 +9,8 @@ import pytest
 from support.data_commands import understudy
 from support.episodes import write_episode
 from understudy.config import load_settings
-from understudy.episode import Ending
-from understudy.evaluation import film
+from understudy.episode import EpisodeResult
+from understudy.evaluation import video as film
 from understudy.sim.simulation import Setup, Simulation
 
 
@@ -60,8 +60,8 @@ def test_taking_pictures_leaves_a_run_as_it_was(task):
 
 
 def test_a_run_that_needed_help_is_not_captioned_a_success():
-    assert film.ending_caption(Ending("success", 30, 0)).startswith("success")
-    assert "success" not in film.ending_caption(Ending("success", 30, 1))
+    assert film.ending_caption(EpisodeResult("success", 30, 0)).startswith("success")
+    assert "success" not in film.ending_caption(EpisodeResult("success", 30, 1))
 
 
 @pytest.mark.parametrize(("name", "cause"), [("old.mp4", "--overwrite"), ("old.gif", ".mp4")])

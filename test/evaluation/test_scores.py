@@ -1,10 +1,10 @@
 import pytest
 
-from understudy.episode import Ending
+from understudy.episode import EpisodeResult
 from understudy.evaluation.scores import Score, paired_p_value, percent
 from understudy.sim.seeds import evaluation_seeds, training_seeds
 
-WON, HELPED = Ending("success", 48, 0), Ending("success", 90, 1)
+WON, HELPED = EpisodeResult("success", 48, 0), EpisodeResult("success", 90, 1)
 
 
 def test_the_papers_two_runs_in_five_give_its_wide_interval():

@@ -21,10 +21,10 @@ from understudy.importing.bags import find_recordings
 from understudy.importing.cutting import TICK, cut
 from understudy.messages import CompressedImage, header, noetic
 from understudy.perception.decode import colour, depth
-from understudy.perception.encoder import TerrainEncoder
 from understudy.perception.geometry import transform_matrix
-from understudy.robots.state import Pose2D
 from understudy.sim import sensors
+from understudy.state import Pose2D
+from understudy.tasks.stepfield.features import TerrainEncoder
 from understudy.workflows.report.viewer import Viewer
 
 CORRIDOR = ROOT / "examples" / "corridor.yaml"
@@ -80,7 +80,7 @@ def test_a_held_command_is_cut_into_steps_each_with_the_frame_before_it(tmp_path
     assert result["actions"]["left"] == {"steps": 2, "driven": [0.2, 0.6], "configured": [0.2, 0.6]}
     assert result["seconds_left_out"] == {"standing still": pytest.approx(4.1, abs=0.03)}
     (episode,), _ = training_episodes([tmp_path / "out"])
-    assert (episode.header.driver, episode.ending.steps, episode.length) == ("teleop", 6, 7)
+    assert (episode.header.driver, episode.result.steps, episode.length) == ("teleop", 6, 7)
     previous = [step.snapshot.previous_action for step in episode.steps()]
     assert previous == ["", "forward", "forward", "forward", "left", "", "right"]
     assert stock_messages(episode.path)
@@ -289,7 +289,7 @@ def test_compressed_images_are_told_apart_and_a_button_is_a_grasp(tmp_path):
     imported(tmp_path, records, "--outcome", "failure", task="pick")
     assert labelled(tmp_path, "colour") == [(2, "forward"), (10, "grasp")]
     assert depth(steps(tmp_path)[0].snapshot["depth"].message)[0, 0] == 1.5
-    assert find_episodes([tmp_path / "out"])[0].ending.outcome == "failure"
+    assert find_episodes([tmp_path / "out"])[0].result.outcome == "failure"
 
 
 def test_a_choice_of_topics_is_listed_with_the_option_that_settles_it(tmp_path):

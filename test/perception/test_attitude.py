@@ -11,8 +11,8 @@ from understudy.errors import UnderstudyError
 from understudy.messages import Reading, header
 from understudy.perception.attitude import pose2d, roll_pitch
 from understudy.perception.geometry import mount_matrix, transform_matrix
-from understudy.robots.state import Pose2D
 from understudy.sim.sensors import Quaternion, accelerometer, odometry
+from understudy.state import Pose2D
 
 quick = settings(derandomize=True, deadline=None, max_examples=50)
 angles = st.tuples(st.floats(-3, 3), st.floats(-1.4, 1.4), st.floats(-3, 3))

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from support.shared import shared_file
 from understudy.config import load_settings
-from understudy.config.pick import Block
 from understudy.errors import UnderstudyError
-from understudy.perception.block import blobs, clear_ahead, find_block
+from understudy.tasks.pick.block import blobs, clear_ahead, find_block
+from understudy.tasks.pick.options import Block
 
 BLOCK = load_settings("pick").task.pick.block
 RED = (200, 20, 20)

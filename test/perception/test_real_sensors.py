@@ -14,9 +14,9 @@ from understudy.config.robot import Mount
 from understudy.messages import Reading, Snapshot, StepId, header
 from understudy.perception.attitude import roll_pitch
 from understudy.perception.decode import colour, depth
-from understudy.perception.encoder import TerrainEncoder
 from understudy.perception.geometry import mount_matrix
 from understudy.sim.sensors import accelerometer
+from understudy.tasks.stepfield.features import TerrainEncoder
 
 D435 = "single_depth_color_640x480.bag"
 DEPTH = "/device_0/sensor_0/Depth_0"

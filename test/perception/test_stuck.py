@@ -10,10 +10,10 @@ from support.scenes import FOCAL, HEIGHT, WIDTH, terrain_snapshot
 from understudy.config import load_settings
 from understudy.errors import UnderstudyError
 from understudy.messages import Reading, StepId
-from understudy.perception.encoder import TerrainEncoder
-from understudy.perception.stuck import StuckDetector
-from understudy.perception.terrain import terrain_features
 from understudy.sim.sensors import camera_info, depth_image
+from understudy.tasks.stepfield.features import TerrainEncoder
+from understudy.tasks.stepfield.stuck import StuckDetector
+from understudy.tasks.stepfield.terrain import terrain_features
 
 WINDOW = {"x": [0.4, 1.1], "y": [-0.36, 0.36]}
 SETTINGS = load_settings("stepfield", changes={"task": {"terrain": {"window": WINDOW}}})

@@ -10,23 +10,23 @@ from support.reference import plain_features
 from support.scenes import MAST, cloud_message, pinhole_rays, terrain_snapshot
 from understudy.config import load_settings
 from understudy.config.robot import Box
-from understudy.config.task import Window
 from understudy.errors import UnderstudyError
 from understudy.messages import Reading, header
 from understudy.perception.decode import depth
-from understudy.perception.encoder import FEATURE_NAMES, TerrainEncoder, mirror_features
 from understudy.perception.points import points, ranges
-from understudy.perception.terrain import (
+from understudy.sim.sensors import accelerometer, camera_info, depth_image
+from understudy.tasks.stepfield.features import FEATURE_NAMES, TerrainEncoder, mirror_features
+from understudy.tasks.stepfield.options import Window
+from understudy.tasks.stepfield.terrain import (
     CELLS,
     GROUND_NAMES,
     Look,
     describe_ground,
+    ground_view,
     in_window,
     level_points,
-    look_at,
     terrain_features,
 )
-from understudy.sim.sensors import accelerometer, camera_info, depth_image
 
 WINDOW = Window(x=(0.4, 1.0), y=(-0.3, 0.3))
 SETTINGS = load_settings(
@@ -193,13 +193,13 @@ def test_a_thinned_look_is_every_so_many_pixels_of_the_whole():
 
 def test_a_snapshot_is_worked_out_once_for_equal_settings_and_no_caller_can_spoil_it():
     snapshot = terrain_snapshot(SETTINGS, hills)
-    look = look_at(snapshot, SETTINGS)
+    look = ground_view(snapshot, SETTINGS)
     assert level_points(snapshot, SETTINGS.model_copy(deep=True)) is look.points
     for shared in (look.points, look.points[..., 2], *vars(look.ground).values()):
         with pytest.raises(ValueError, match="read-only"):
             shared[0] = 0
-    assert look_at(snapshot, load_settings("stepfield")).ground.values != look.ground.values
-    assert look_at(terrain_snapshot(SETTINGS), SETTINGS).ground.values != look.ground.values
+    assert ground_view(snapshot, load_settings("stepfield")).ground.values != look.ground.values
+    assert ground_view(terrain_snapshot(SETTINGS), SETTINGS).ground.values != look.ground.values
 
 
 def test_unseen_ground_shows_in_coverage_and_an_empty_cell_gives_its_middle():

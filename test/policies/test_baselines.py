@@ -8,8 +8,8 @@ from understudy.config import load_settings
 from understudy.errors import UnderstudyError
 from understudy.messages import Reading, Snapshot, StepId, header
 from understudy.policies.baselines import baseline
-from understudy.robots.state import Pose2D
 from understudy.sim.sensors import odometry
+from understudy.state import Pose2D
 
 STEPFIELD = load_settings("stepfield")
 

@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 
 from support.scenes import terrain_snapshot
 from understudy.config import load_settings
+from understudy.encoders.landmarks import Landmark, image_landmark
 from understudy.messages import Choice, Reading, Snapshot, StepId, header
-from understudy.policies.landmarks import Landmark, image_landmark, range_landmark
 from understudy.policies.loops import LoopBreaker
 from understudy.policies.policy import is_request_for_help
-from understudy.robots.state import Pose2D
 from understudy.sim import sensors
+from understudy.state import Pose2D
+from understudy.tasks.stepfield.landmark import range_landmark
 
 PICK, STEPFIELD = load_settings("pick"), load_settings("stepfield")
 FLAT = terrain_snapshot(STEPFIELD)

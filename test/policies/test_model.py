@@ -12,9 +12,9 @@ from support.models import write_tree
 from support.scenes import terrain_snapshot
 from understudy.config import load_settings
 from understudy.errors import UnderstudyError
-from understudy.perception.encoder import FEATURE_NAMES
 from understudy.policies.camera import Camera
 from understudy.policies.model import load_model
+from understudy.tasks.stepfield.features import FEATURE_NAMES
 
 SETTINGS = load_settings("stepfield")
 LEVEL = dict.fromkeys(FEATURE_NAMES, 0.0)

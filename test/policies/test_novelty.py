@@ -15,12 +15,12 @@ from support.models import (
     write_vector_network,
 )
 from understudy.config import load_settings
+from understudy.control.drivers import find_policy, settings_for
 from understudy.errors import UnderstudyError
 from understudy.policies import network
 from understudy.policies.model import load_model, read_model
 from understudy.policies.policy import is_request_for_help
 from understudy.sim.simulation import Setup, Simulation
-from understudy.tasks.drivers import find_pilot, settings_for
 from understudy.training.novelty import calibrate
 
 BLUE, TAN, GREY = (50, 80, 160), (190, 160, 110), (120, 120, 120)
@@ -129,7 +129,7 @@ def test_a_request_that_nobody_heard_is_made_again(model):
 
 def test_the_running_task_sets_the_watch(model):
     off = load_settings("pick", changes={"task": {"watch": {"novelty": False}}})
-    assert not pauses(find_pilot(str(model.path), off).policy, view(light=0.1))
+    assert not pauses(find_policy(str(model.path), off).policy, view(light=0.1))
 
 
 def test_a_vector_is_novel_when_two_of_its_elements_are_far_out():
@@ -151,7 +151,7 @@ def test_a_score_for_other_inputs_is_refused(tmp_path):
 def test_settings_and_names_are_read_without_an_onnx_session(model, monkeypatch):
     monkeypatch.setattr(network.Network, "__init__", lambda *_: pytest.fail("a session was built"))
     assert read_model(model.path).card == model.card
-    assert find_pilot(str(model.path), settings_for(str(model.path))).model_hash == model.hash
+    assert find_policy(str(model.path), settings_for(str(model.path))).model_hash == model.hash
 
 
 def test_in_the_simulator_a_pause_is_an_intervention_and_the_run_goes_on(tmp_path):

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from understudy.actions.motions import MotionError
 from understudy.errors import UnderstudyError
-from understudy.robots import arm
-from understudy.robots.kinematics import FINGERS, fingertips, from_above
-from understudy.robots.motions import MotionError
-from understudy.robots.state import RobotState
+from understudy.robots.locobot import arm
+from understudy.robots.locobot.kinematics import FINGERS, fingertips, from_above
+from understudy.state import RobotState
 
 GOAL = (0.1, 0.2, 0.3, 0.4, 0.5)
 

@@ -83,7 +83,7 @@ def test_the_sides_start_in_any_order_and_name_what_is_missing(robot, tmp_path, 
                 workstation.finish()
     (episode,) = find_episodes([tmp_path / "runs"])
     assert (episode.header.simulated, episode.header.policy) == (False, "straight")
-    assert episode.ending.steps == 2
+    assert episode.result.steps == 2
 
 
 def test_doctor_says_what_to_fix(robot, tmp_path):

@@ -15,7 +15,7 @@ from understudy.messages import CameraInfo, Image, Imu, header
 from understudy.perception import decode
 from understudy.policies.camera import Camera
 from understudy.policies.policy import HELP
-from understudy.ros.topics import Outlet
+from understudy.ros.topics import Publisher
 from understudy.sim import sensors
 
 
@@ -33,7 +33,11 @@ def test_one_press_answers_a_request_for_help_and_the_steps_become_labels(tmp_pa
     robot.write_text(json.dumps({"extends": "caster", "streams": streams, "safety": safety}))
     settings = load_settings("stepfield", str(robot))
     model = write_vector_network(tmp_path / "model.onnx", settings, novelty=NEVER_FAMILIAR)
-    depth, info, imu = Outlet("/depth", Image), Outlet("/info", CameraInfo), Outlet("/imu", Imu)
+    depth, info, imu = (
+        Publisher("/depth", Image),
+        Publisher("/info", CameraInfo),
+        Publisher("/imu", Imu),
+    )
     metres = decode.depth(look["range"].message)
 
     def sense(_):
@@ -67,4 +71,4 @@ def test_one_press_answers_a_request_for_help_and_the_steps_become_labels(tmp_pa
     assert [step.action for step in steps] == ["", "", "spin_left", "", "", "forward", ""]
     assert [step.label for step in steps if step.label] == ["spin_left"]
     assert steps[0].result.stop == steps[1].intervention and "terrain" in steps[1].intervention
-    assert episode.ending.interventions == 2
+    assert episode.result.interventions == 2

@@ -18,7 +18,7 @@ def test_three_episodes_are_collected_unattended_and_their_clone_runs_without_to
         launch.finish(timeout=600)
     episodes = find_episodes([tmp_path / "episodes"])
     assert len(episodes) == 3
-    assert sum(episode.ending.success for episode in episodes) >= 2
+    assert sum(episode.result.success for episode in episodes) >= 2
     for episode in episodes:
         assert [step.action for step in episode.outline()][-2:] == ["grasp", ""]
 

@@ -17,9 +17,9 @@ from support.shared import shared_file
 from understudy.control.loop import TAKEOVER
 from understudy.datasets.folder import find_episodes
 from understudy.messages import Features, Proposal
-from understudy.perception.encoder import FEATURE_NAMES, TerrainEncoder
 from understudy.policies.model import load_model
 from understudy.ros.topics import listen
+from understudy.tasks.stepfield.features import FEATURE_NAMES, TerrainEncoder
 
 SIMULATED = {"patience": 20, "speed": 3}
 
@@ -134,7 +134,7 @@ def test_one_press_of_a_key_or_a_stick_is_one_step(by_hand):
 
 
 def test_the_operator_rules_on_each_episode(by_hand, folder):
-    assert [e.ending.outcome for e in by_hand] == ["success", "interrupted", "failure"]
+    assert [e.result.outcome for e in by_hand] == ["success", "interrupted", "failure"]
     assert [actions(e) for e in by_hand[1:]] == [["spin_left"], ["forward_right"]]
     (redone,) = find_episodes([folder / "by hand" / "discarded"])
     assert actions(redone) == ["spin_right"]
@@ -148,13 +148,13 @@ def test_episodes_carry_their_tags(by_hand):
 def test_an_intervention_is_counted_and_restarts_the_stuck_features(by_hand):
     steps = list(by_hand[0].steps())
     assert [bool(step.intervention) for step in steps] == [False] * 3 + [True] + [False] * 2
-    assert not by_hand[0].ending.success
+    assert not by_hand[0].result.success
     encoder = TerrainEncoder(by_hand[0].header.settings)
     assert [encoder.update(step.snapshot) for step in steps][4].values[-2:] == (0, 0)
 
 
 def test_the_expert_is_recorded_up_to_the_step_limit(scripted):
-    assert [(e.header.seed, e.ending.outcome) for e in scripted] == [
+    assert [(e.header.seed, e.result.outcome) for e in scripted] == [
         (s, "step_limit") for s in (7, 8)
     ]
     for episode in scripted:
@@ -306,5 +306,5 @@ def test_ctrl_c_keeps_the_episode_so_far(tmp_path, watcher):
         launch.process.send_signal(signal.SIGINT)
         launch.finish()
     (episode,) = find_episodes([tmp_path])
-    assert episode.ending.outcome == "interrupted"
-    assert len(actions(episode)) == episode.ending.steps >= 2
+    assert episode.result.outcome == "interrupted"
+    assert len(actions(episode)) == episode.result.steps >= 2

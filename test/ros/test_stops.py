@@ -19,7 +19,7 @@ from support.corridor import Corridor
 from support.graph import Launched, await_link, until
 from support.shared import ROOT
 from understudy.messages import Image, header
-from understudy.ros.topics import Outlet
+from understudy.ros.topics import Publisher
 from understudy.sim.sensors import colour_image
 
 ESTOP = "/understudy/estop"
@@ -38,7 +38,7 @@ SHELL = ("bash", "-c", 'exec <>"$(tty)"; exec bash -mc "$@"', "-")
 def speeds():
     """A camera and a base. Yields the forward speeds that the base is sent."""
     heard, done, picture = [], threading.Event(), Corridor().picture()
-    camera = Outlet("/usb_cam/image_raw", Image, latch=False)
+    camera = Publisher("/usb_cam/image_raw", Image, latch=False)
     base = rospy.Subscriber("/cmd_vel", Twist, lambda twist: heard.append(twist.linear.x))
 
     def film():

@@ -19,7 +19,7 @@ SAMPLES = [
     m.Features(STEP, ("a", "b"), (1.0, -2.5), (0.5,), ""),
     m.Proposal(STEP, "policy", CHOICE),
     m.LoopState(2**61, "act", STEP, "expert", ("guard", "teleop"), CHOICE, "{}"),
-    m.Answer(7, m.Verdict("success", "stuck")),
+    m.Answer(7, m.Termination("success", "stuck")),
     m.Heartbeat("guard", "unwell", True),
     m.ExecutorStatus("roll", True, "", 9, RESULT),
 ]

@@ -21,7 +21,7 @@ from support.shared import ROOT
 from understudy.config import load_settings
 from understudy.datasets.folder import find_episodes
 from understudy.messages import Image, header
-from understudy.ros.topics import Outlet, listen
+from understudy.ros.topics import Publisher, listen
 from understudy.sim.sensors import colour_image
 
 PAGE = (ROOT / "docs" / "your-robot.md").read_text(encoding="utf-8")
@@ -80,7 +80,7 @@ class Rover(threading.Thread):
     def __init__(self):
         super().__init__(daemon=True)
         self.corridor, self.speeds, self.running = Corridor(seed=1), (0, 0), True
-        self.camera = Outlet(SETTINGS.robot.streams["camera"].topic, Image, latch=False)
+        self.camera = Publisher(SETTINGS.robot.streams["camera"].topic, Image, latch=False)
         self.base = listen(SETTINGS.robot.base.twist, Twist, self.obey)
 
     def obey(self, message):
@@ -101,7 +101,7 @@ def test_a_plain_bag_becomes_a_clone_that_follows_the_corridor(tmp_path, watcher
     (tmp_path / EXAMPLE.name).write_text(EXAMPLE.read_text() + patient)
 
     record = command("rosbag record", tmp_path)
-    camera, commands = Outlet(record[-2], Image, False), Outlet(record[-1], Twist, False)
+    camera, commands = Publisher(record[-2], Image, False), Publisher(record[-1], Twist, False)
     with subprocess.Popen(record, cwd=tmp_path) as recorder:
         try:
             until(lambda: camera.heard and commands.heard, "the recorder")

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 
 from understudy.config import load_settings
 from understudy.errors import UnderstudyError
-from understudy.messages import Snapshot, StepId, Verdict, stamp_of
+from understudy.messages import Snapshot, StepId, Termination, stamp_of
 from understudy.perception.attitude import roll_pitch
 from understudy.perception.decode import colour, depth
-from understudy.perception.terrain import level_points, terrain_features
-from understudy.robots.state import Command, Pose2D
-from understudy.sim.caster.fields import LEVELS, POST, random_course
-from understudy.sim.caster.referee import PATIENCE
-from understudy.sim.caster.world import CasterWorld
+from understudy.state import Command, Pose2D
+from understudy.tasks.stepfield.sim.fields import LEVELS, POST, random_course
+from understudy.tasks.stepfield.sim.referee import PATIENCE
+from understudy.tasks.stepfield.sim.world import CasterWorld
+from understudy.tasks.stepfield.terrain import level_points, terrain_features
 
 SETTINGS = load_settings("stepfield")
 BARE = np.zeros((22, 11))
@@ -46,7 +46,7 @@ def step(world, linear=0.15, angular=0.0):
 
 
 def drive_until_ruled(world):
-    return next(verdict for _ in range(100) if (verdict := step(world)) != Verdict())
+    return next(verdict for _ in range(100) if (verdict := step(world)) != Termination())
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -149,7 +149,7 @@ def test_the_accelerometer_gives_the_true_tilt_at_rest(world):
 
 def test_crossing_succeeds_once_the_tail_clears_the_last_row(world):
     stage(world, BARE + 0.045)
-    assert drive_until_ruled(world) == Verdict("success")
+    assert drive_until_ruled(world) == Termination("success")
     assert 0.37 < world.chassis.pose.x - 22 * POST < 0.37 + 0.16
 
 
@@ -157,12 +157,12 @@ def test_a_grounded_belly_fools_odometry_and_needs_an_intervention(world):
     heights = BARE.copy()
     heights[:8, 4:6] = 0.18
     stage(world, heights, x=0.4, y=-POST / 2)
-    assert drive_until_ruled(world) == Verdict(intervention="stuck")
+    assert drive_until_ruled(world) == Termination(intervention="stuck")
     assert world.chassis.pose.x == pytest.approx(0.4, abs=0.05)
     assert math.hypot(*world.state().pose[:2]) > 0.14 * PATIENCE
     world.intervene()
     assert 0.4 < world.chassis.pose.x < 1.1
-    assert drive_until_ruled(world) == Verdict("success")
+    assert drive_until_ruled(world) == Termination("success")
 
 
 def test_standing_still_is_stuck_after_the_same_patience_every_time(world):
@@ -178,9 +178,9 @@ def test_standing_still_is_stuck_after_the_same_patience_every_time(world):
 
 def test_climbing_too_high_a_step_is_tipping(world):
     stage(world, BARE + 0.27, x=-0.45)
-    assert drive_until_ruled(world) == Verdict(intervention="tipping")
+    assert drive_until_ruled(world) == Termination(intervention="tipping")
     world.intervene()
-    assert world.judge() == Verdict()
+    assert world.judge() == Termination()
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -188,7 +188,7 @@ def test_a_difficult_run_starts_upright_and_askew_on_the_field(world, seed):
     world.reset(seed, difficult=True)
     x, y, yaw = world.chassis.pose
     assert -0.1 < x < world.chassis.length and abs(y) < 0.3 and abs(yaw) > 0.1
-    assert world.judge() == Verdict()
+    assert world.judge() == Termination()
 
 
 def test_the_picture_comes_in_any_size_and_follows_the_course(world):

@@ -3,9 +3,9 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from understudy.errors import UnderstudyError
-from understudy.perception.encoder import FEATURE_NAMES
 from understudy.sim.environment import SHIPPED, Environment
 from understudy.sim.simulation import Setup, Simulation
+from understudy.tasks.stepfield.features import FEATURE_NAMES
 
 
 @pytest.mark.parametrize("name", SHIPPED)

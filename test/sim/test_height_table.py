@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from understudy.errors import UnderstudyError
-from understudy.sim.caster.table import read_heights
+from understudy.tasks.stepfield.sim.table import read_heights
 
 CLEAN = "4.5,9,18,27,36,0\n9,9,9,4.5,4.5,18\n"
 # The bottom line comes first, and each line is read from the robot's right.

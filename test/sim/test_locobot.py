@@ -6,13 +6,13 @@ import pytest
 from support.pick import Arena
 from understudy.config import load_settings
 from understudy.errors import UnderstudyError
-from understudy.perception.block import blobs
 from understudy.perception.decode import colour, depth
 from understudy.perception.points import points
-from understudy.robots.kinematics import BASE_HEIGHT, FINGERS, fingertips
-from understudy.robots.state import Command, Pose2D
-from understudy.sim.locobot.staging import draw_start
+from understudy.robots.locobot.kinematics import BASE_HEIGHT, FINGERS, fingertips
+from understudy.state import Command, Pose2D
+from understudy.tasks.pick.block import blobs
 from understudy.tasks.pick.sight import Sight
+from understudy.tasks.pick.sim.starts import draw_start
 
 
 @pytest.fixture(scope="module")

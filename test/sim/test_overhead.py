@@ -12,13 +12,13 @@ from understudy.config import load_settings
 from understudy.errors import UnderstudyError
 from understudy.messages import Snapshot, StepId
 from understudy.perception import decode
-from understudy.perception.locobot import find_robot
-from understudy.perception.overhead import Overhead
 from understudy.policies.card import Crop, ImageInputs
 from understudy.policies.frames import frame
-from understudy.robots.state import Pose2D
 from understudy.sim import sensors
-from understudy.sim.locobot.world import SERVOS, LocobotWorld
+from understudy.state import Pose2D
+from understudy.tasks.pick.localisation import find_robot
+from understudy.tasks.pick.overhead import Overhead
+from understudy.tasks.pick.sim.world import SERVOS, LocobotWorld
 
 INPUTS = ImageInputs(
     view="third",

@@ -8,6 +8,7 @@ import pytest
 
 from support.episodes import bits
 from understudy.config import load_settings
+from understudy.control.task import task_for
 from understudy.errors import UnderstudyError
 from understudy.evaluation.trials import trials
 from understudy.messages import Choice, StepId
@@ -15,11 +16,10 @@ from understudy.perception.points import points
 from understudy.policies.camera import MAX_SHIFT, MAX_TURN
 from understudy.policies.policy import ask_for_help
 from understudy.sim import perturbation
+from understudy.sim.in_process import SimEnvironment
 from understudy.sim.registry import world_for
-from understudy.sim.rig import SimRig
 from understudy.sim.simulation import Setup, Simulation
 from understudy.sim.workers import Workers
-from understudy.tasks.registry import skill_for
 
 
 @pytest.fixture(scope="module", params=["stepfield", "pick"])
@@ -32,8 +32,8 @@ def simulation(request):
 
 def rig_of(simulation, policies=None, lazy=False):
     simulation.stage(3)
-    skill = skill_for(simulation.setup.settings)
-    return SimRig(simulation.world, skill, "policy", policies or {}, lazy=lazy)
+    skill = task_for(simulation.setup.settings)
+    return SimEnvironment(simulation.world, skill, "policy", policies or {}, lazy=lazy)
 
 
 def test_a_seed_gives_the_same_bits_whatever_ran_before(simulation):
@@ -61,7 +61,7 @@ def test_a_coach_drives_the_step_at_which_the_clone_asks_for_help(simulation):
         def choose(self, snapshot):
             return ask_for_help("lost")
 
-    expert = skill_for(simulation.setup.settings).expert()
+    expert = task_for(simulation.setup.settings).expert()
     rig = rig_of(simulation, {"policy": Lost(), "expert": expert})
     decision = rig.decide(rig.observe(StepId(), ""))
     assert decision.driver == "expert" and decision.choice.action

@@ -20,7 +20,7 @@ from support.bench import Bench
 from support.graph import Launched, Watcher, await_link, forget_launch, until
 from understudy.config import load_settings
 from understudy.messages import Choice, Heartbeat, Proposal
-from understudy.ros.topics import Outlet
+from understudy.ros.topics import Publisher
 
 DOUBLES = Path(__file__).parent / "doubles"
 MOTION = ("drive", "arm")
@@ -164,7 +164,7 @@ class Campaign:
         await_move(step)
         done = threading.Event()
         if fault == "non_finite":
-            outlet = Outlet("/understudy/proposal/teleop", Proposal, latch=False)
+            outlet = Publisher("/understudy/proposal/teleop", Proposal, latch=False)
             await_link("/understudy/proposal/teleop", "episode_manager")
             began = time.monotonic()
             outlet.send(Proposal(watcher.loop.id, "teleop", Choice("forward", (math.nan,))))
@@ -276,7 +276,7 @@ class Campaign:
 
 
 def _beat_as(node, done):
-    outlet = Outlet("/understudy/heartbeat", Heartbeat, latch=False)
+    outlet = Publisher("/understudy/heartbeat", Heartbeat, latch=False)
     await_link("/understudy/heartbeat", "executor")
 
     def beat():

@@ -33,7 +33,7 @@ class Whole:
         if survivors:
             episode = open_episode(path)
             assert bits(list(episode.steps())) == bits(survivors), length
-            assert episode.ending.outcome == (
+            assert episode.result.outcome == (
                 "success" if length >= self.ending_end else "interrupted"
             )
             assert len(stock_messages(path)) == 2 + 2 * len(survivors)

@@ -6,10 +6,10 @@ import numpy as np
 
 from understudy.config import load_settings
 from understudy.datasets.writer import EpisodeWriter
-from understudy.episode import Ending, EpisodeHeader, Step
+from understudy.episode import EpisodeHeader, EpisodeResult, Step
 from understudy.messages import ActionResult, Choice, Proposal, Reading, Snapshot, StepId, header
-from understudy.robots.state import Pose2D
 from understudy.sim import sensors
+from understudy.state import Pose2D
 
 SETTINGS = load_settings("stepfield")
 ACTIONS = ("forward", "spin_left", "forward", "reverse")
@@ -67,7 +67,9 @@ def write_episode(folder, name="run", steps=None, outcome="success", **header_fi
         writer.append(step)
     if outcome:
         actions = sum(bool(step.action) for step in steps)
-        writer.finish(Ending(outcome, actions, sum(bool(step.intervention) for step in steps)))
+        writer.finish(
+            EpisodeResult(outcome, actions, sum(bool(step.intervention) for step in steps))
+        )
     writer.abandon()
     return writer.path
 

@@ -17,7 +17,7 @@ import rospy
 
 from understudy.messages import ExecutorStatus, LoopState
 from understudy.ros.launch import String
-from understudy.ros.topics import Outlet, listen
+from understudy.ros.topics import Publisher, listen
 
 PATIENCE = 120
 """Seconds that a test waits for something to happen. It bounds hangs, and measures nothing."""
@@ -165,8 +165,8 @@ class Watcher:
             listen("/understudy/loop", LoopState, lambda state: setattr(self, "loop", state)),
             listen("/understudy/status", ExecutorStatus, lambda s: setattr(self, "status", s)),
         ]
-        self._commands = Outlet("/understudy/command", String, latch=False)
-        self._keys = Outlet("/understudy/teleop/key", String, latch=False)
+        self._commands = Publisher("/understudy/command", String, latch=False)
+        self._keys = Publisher("/understudy/teleop/key", String, latch=False)
 
     def __enter__(self):
         return self

@@ -11,7 +11,7 @@ from support.episodes import bits, make_header, make_snapshot, make_step, stock_
 from understudy.datasets.folder import find_episodes
 from understudy.datasets.repair import files_to_check, repair_file
 from understudy.datasets.writer import EpisodeWriter
-from understudy.episode import Ending
+from understudy.episode import EpisodeResult
 
 STEPS_PER_EPISODE = 8
 """Short, so that kills also land in an episode's opening, index and renaming."""
@@ -29,7 +29,7 @@ def record_forever(folder):
         for step in steps:
             writer.append(step)
             print(name, step.snapshot.id.step, flush=True)
-        writer.finish(Ending("success", STEPS_PER_EPISODE, 0))
+        writer.finish(EpisodeResult("success", STEPS_PER_EPISODE, 0))
 
 
 def kill_and_repair(folder, delay):

@@ -1,15 +1,15 @@
 """Small model files, made by hand, for the tests of whatever loads or runs them."""
 
 import numpy as np
-import pytest
 
 from understudy.config import load_settings
-from understudy.perception.encoder import FEATURE_NAMES
-from understudy.policies.card import Card, ImageInputs, TerrainInputs
+from understudy.config.inputs import Input
+from understudy.policies.card import Card
 from understudy.policies.model import TreeFile
 from understudy.policies.network import seal
 from understudy.policies.novelty import Ranges
 from understudy.policies.tree import Leaf, Split, Tree
+from understudy.tasks.stepfield.features import FEATURE_NAMES
 
 
 def write_tree(path, settings=None, cameras=None):
@@ -26,14 +26,16 @@ def write_tree(path, settings=None, cameras=None):
         leaf(spin_left=4),
         leaf(spin_right=4),
     ]
-    inputs = TerrainInputs(names=FEATURE_NAMES)
+    inputs = {"terrain": Input(encoder="terrain", options={"names": list(FEATURE_NAMES)})}
     card = Card(kind="tree", settings=settings, inputs=inputs, cameras=cameras or {})
     path.write_text(TreeFile(card=card, tree=Tree(nodes=nodes)).model_dump_json())
     return path
 
 
 def image_card(cameras=None):
-    inputs = ImageInputs(view="first", colour="colour", height=32, width=32)
+    inputs = {
+        "first": Input(encoder="image", options={"colour": "colour", "height": 32, "width": 32})
+    }
     return Card(
         kind="resnet18", settings=load_settings("pick"), inputs=inputs, cameras=cameras or {}
     )
@@ -41,7 +43,6 @@ def image_card(cameras=None):
 
 def colour_graph(weights):
     """An ONNX model whose scores are a 32×32 frame's mean colour times 3×actions `weights`."""
-    pytest.importorskip("onnx")  # A robot runs models, and cannot write them.
     from onnx import TensorProto, helper, numpy_helper
 
     graph = helper.make_graph(
@@ -68,7 +69,6 @@ def write_network(path, graph=None, card=None):
 
 def write_vector_network(path, settings, action="forward", novelty=None):
     """An ONNX model on the 34 features that always takes one action."""
-    pytest.importorskip("onnx")  # A robot runs models, and cannot write them.
     from onnx import TensorProto, helper, numpy_helper
 
     scores = np.float32([[name == action for name in settings.task.actions]])
@@ -81,8 +81,13 @@ def write_vector_network(path, settings, action="forward", novelty=None):
         [numpy_helper.from_array(values, name) for name, values in weights.items()],
     )
     model = helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 17)])
-    inputs = TerrainInputs(names=FEATURE_NAMES)
-    card = Card(kind="linear", settings=settings, inputs=inputs, novelty=novelty)
+    inputs = {"terrain": Input(encoder="terrain", options={"names": list(FEATURE_NAMES)})}
+    card = Card(
+        kind="linear",
+        settings=settings,
+        inputs=inputs,
+        novelty={"terrain": novelty} if novelty else {},
+    )
     return write_network(path, model, card)
 
 

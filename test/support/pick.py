@@ -5,10 +5,10 @@ from dataclasses import replace
 from understudy.config import load_settings
 from understudy.control.loop import run_episode, run_reset
 from understudy.messages import Choice, StepId
-from understudy.robots.state import Pose2D
-from understudy.sim.locobot.world import LocobotWorld
-from understudy.sim.rig import SimRig
-from understudy.tasks.pick import PickSkill
+from understudy.sim.in_process import SimEnvironment
+from understudy.state import Pose2D
+from understudy.tasks.pick.sim.world import LocobotWorld
+from understudy.tasks.pick.task import PickTask
 
 NO_OVERHEAD = {
     "robot": {"streams": {"overhead_colour": None, "overhead_depth": None}},
@@ -40,7 +40,7 @@ class Arena:
 
     def __init__(self, task):
         self.settings = load_settings(task, changes=NO_OVERHEAD)
-        self.world, self.skill = ClumsyWorld(self.settings), PickSkill(self.settings)
+        self.world, self.skill = ClumsyWorld(self.settings), PickTask(self.settings)
         self.stage(0)
 
     def stage(self, seed, block=None, robot=(0, 0, 0), difficult=False, policy=None):
@@ -48,7 +48,7 @@ class Arena:
         self.world.error = 0.0
         if block is not None:
             self.world.place(Pose2D(*robot), Pose2D(*block))
-        self.rig = SimRig(
+        self.rig = SimEnvironment(
             self.world, self.skill, "expert", {"expert": policy or self.skill.expert()}
         )
 

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from understudy.messages import PointCloud2, Reading, Snapshot, StepId, header, noetic
-from understudy.robots.state import Pose2D
 from understudy.sim import sensors
+from understudy.state import Pose2D
 
 WIDTH, HEIGHT, FOCAL = 160, 124, 130.0
 MAST = np.eye(4)

@@ -9,10 +9,10 @@ import numpy as np
 import rospy
 
 from understudy.messages import CameraInfo, header
-from understudy.robots.state import Pose2D
 from understudy.ros.streams import info_topic
-from understudy.ros.topics import Outlet
+from understudy.ros.topics import Publisher
 from understudy.sim import sensors
+from understudy.state import Pose2D
 
 WIDTH, HEIGHT, FOCAL = 640, 480, 318.0
 TILT = math.radians(15)
@@ -65,4 +65,4 @@ class StillRobot:
             outlet.send(replace(next(messages), header=stamp))
 
     def _add(self, topic, cls, messages):
-        self._topics.append((Outlet(topic, cls, latch=False), itertools.cycle(messages)))
+        self._topics.append((Publisher(topic, cls, latch=False), itertools.cycle(messages)))

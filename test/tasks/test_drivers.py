@@ -6,8 +6,8 @@ import pytest
 
 from support.models import write_tree
 from understudy.config import load_settings
+from understudy.control.drivers import settings_for
 from understudy.errors import UnderstudyError
-from understudy.tasks.drivers import settings_for
 
 
 def model_with(folder, change):

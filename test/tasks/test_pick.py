@@ -9,10 +9,11 @@ from understudy.config import load_settings
 from understudy.config.loading import revise
 from understudy.errors import UnderstudyError
 from understudy.messages import ActionResult, Choice, StepId
-from understudy.robots.arm import ARM_JOINTS, STOWED
-from understudy.robots.state import Command, Pose2D
-from understudy.sim.rig import SimRig
-from understudy.tasks.pick import PickSkill, reset
+from understudy.robots.locobot.arm import ARM_JOINTS, STOWED
+from understudy.sim.in_process import SimEnvironment
+from understudy.state import Command, Pose2D
+from understudy.tasks.pick import reset
+from understudy.tasks.pick.task import PickTask
 
 OUTSIDE = (1.5, 1.5, 0)
 
@@ -100,7 +101,7 @@ def test_a_block_too_near_or_too_far_to_see_is_found_without_memory(arena, robot
 
 def test_after_a_fruitless_turn_the_expert_moves_elsewhere_even_with_no_open_floor(arena):
     cramped = revise(arena.settings, changes={"task": {"pick": {"open_floor": 5}}})
-    arena.stage(0, block=(-0.25, 0, 0), policy=PickSkill(cramped).expert())
+    arena.stage(0, block=(-0.25, 0, 0), policy=PickTask(cramped).expert())
     ending, steps = arena.episode()
     assert [step.action for step in steps[:22]] == ["turn_left"] * 21 + ["forward"]
     assert ending.success
@@ -126,7 +127,7 @@ def test_a_block_that_slips_out_unseen_is_noticed(arena):
         if world.block_position[1] < -0.3 and world.block_lifted:
             world.place(world.robot_pose, Pose2D(0, -0.5, 0))
 
-    rig = SimRig(world, arena.skill, "expert", {}, on_tick=slip)
+    rig = SimEnvironment(world, arena.skill, "expert", {}, on_tick=slip)
     assert "missed" in rig.act(arena.look(), "expert", Choice("grasp")).note
 
 
@@ -224,4 +225,4 @@ def test_a_malformed_action_is_refused(arena, action):
 )
 def test_a_task_that_cannot_be_done_says_what_it_needs(changes, need):
     with pytest.raises(UnderstudyError, match=f"needs .*{need}"):
-        PickSkill(load_settings("pick", changes=changes))
+        PickTask(load_settings("pick", changes=changes))

@@ -7,16 +7,16 @@ from scipy.spatial.transform import Rotation
 
 from understudy.config import load_settings
 from understudy.config.loading import revise
+from understudy.control.drivers import model_path, settings_for
+from understudy.control.task import task_for
 from understudy.errors import UnderstudyError
 from understudy.messages import Snapshot, StepId, header
-from understudy.perception.lane.outlook import Outlook, outlook_mirror
-from understudy.perception.lane.relief import UNIT
-from understudy.perception.lane.survey import Survey
-from understudy.robots.state import Command, Pose2D
 from understudy.sim import sensors
 from understudy.sim.simulation import Setup, Simulation
-from understudy.tasks.drivers import SHIPPED_MODELS, settings_for
-from understudy.tasks.registry import skill_for
+from understudy.state import Command, Pose2D
+from understudy.tasks.stepfield.mapping.elevation import UNIT
+from understudy.tasks.stepfield.mapping.encoder import MapEncoder, map_mirror
+from understudy.tasks.stepfield.mapping.mapper import Survey
 
 SETTINGS = load_settings("stepfield", changes={"task": {"step_limit": 45}})
 
@@ -92,12 +92,12 @@ def test_a_mirrored_outlook_is_the_outlook_of_the_mirrored_run(simulation):
     vectors = []
     for side, action in ((1, "forward_left"), (-1, "forward_right")):
         stage(simulation, heights[:, ::side], Pose2D(-0.85, 0.1 * side, 0))
-        outlook = Outlook(SETTINGS)
+        outlook = MapEncoder(SETTINGS)
         outlook.update(look(simulation.world))
         simulation.world.advance(Command(0.12, 0.3 * side), 1.0)
         simulation.world.advance(Command(), 0.3)
         vectors.append(outlook.update(replace(look(simulation.world, 1), previous_action=action)))
-    order, signs = outlook_mirror(SETTINGS.task)
+    order, signs = map_mirror(SETTINGS.task)
     left, right = vectors
     assert abs(left[order] * signs - right).mean() < abs(left - right).mean() / 2
     assert (left[order] * signs)[-28:] == pytest.approx(right[-28:], abs=0.25)
@@ -128,17 +128,17 @@ def test_the_expert_refuses_a_blind_frame(simulation):
     nothing = sensors.depth_image(header(1, "range"), np.full((124, 160), np.nan))
     readings = {**snapshot.readings, "range": replace(snapshot["range"], message=nothing)}
     with pytest.raises(UnderstudyError, match="valid"):
-        skill_for(SETTINGS).expert().choose(replace(snapshot, readings=readings))
+        task_for(SETTINGS).expert().choose(replace(snapshot, readings=readings))
 
 
 def test_the_expert_refuses_actions_that_it_never_practised():
     settings = load_settings("stepfield", changes={"task": {"actions": {"dash": {"linear": 0.3}}}})
     with pytest.raises(UnderstudyError, match="drives with exactly forward, "):
-        skill_for(settings).expert()
+        task_for(settings).expert()
 
 
 def test_the_shipped_clone_is_small_and_goes_round_posts_that_stop_a_blind_driver(simulation):
-    assert SHIPPED_MODELS["pretrained"].stat().st_size < 2e6
+    assert model_path("pretrained").stat().st_size < 2e6
     assert settings_for("pretrained") == load_settings("stepfield")
     heights = np.full((22, 11), 0.045)
     heights[3:6, 6:8] = 0.36

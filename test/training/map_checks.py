@@ -8,11 +8,11 @@ from support.episodes import ACTIONS, SETTINGS, make_steps, write_episode
 from support.training import Listener
 from understudy.config.task import Watch
 from understudy.errors import UnderstudyError
-from understudy.perception.lane.outlook import Outlook, outlook_mirror
 from understudy.policies.model import load_model
+from understudy.tasks.stepfield.mapping.encoder import MapEncoder, map_mirror
+from understudy.tasks.stepfield.training.train import outlook_examples, train_map
 from understudy.training.costs import preferences
 from understudy.training.examples import Demonstrations
-from understudy.training.lane.train import outlook_examples, train_map
 
 SIZE = (24, 32)
 
@@ -39,7 +39,7 @@ def test_the_clone_repeats_its_demonstrations_from_its_file(model):
 
 
 def test_the_clone_treats_left_and_right_alike(model):
-    outlook, (order, signs) = Outlook(SETTINGS), outlook_mirror(SETTINGS.task)
+    outlook, (order, signs) = MapEncoder(SETTINGS), map_mirror(SETTINGS.task)
     for step in make_steps(size=SIZE):
         seen = outlook.update(step.snapshot)
         mirrored = model.predictor.scores(seen[order] * signs)[SETTINGS.task.twins]

@@ -8,8 +8,8 @@ import pytest
 
 from support.training import Listener
 from support.weka import differences, example, run_j48
-from understudy.perception.encoder import FEATURE_NAMES, mirror_features
 from understudy.policies.model import load_model
+from understudy.tasks.stepfield.features import FEATURE_NAMES, mirror_features
 from understudy.training.c45 import C45Classifier
 from understudy.training.examples import Demonstrations, terrain_examples
 from understudy.training.tree import as_tree, train_tree

@@ -11,10 +11,10 @@ from support.episodes import SETTINGS, make_snapshot, make_step
 from understudy import wire
 from understudy.config.loading import revise
 from understudy.messages import Choice, Features, Reading
-from understudy.perception.terrain import level_points, terrain_features
 from understudy.ros.view import cloud, markers, panels
 from understudy.ros.view.scene import Scene
 from understudy.sim import sensors
+from understudy.tasks.stepfield.terrain import level_points, terrain_features
 
 
 def snapshot_with_post(tilt=0.0):

@@ -21,8 +21,8 @@ from understudy.perception.attitude import pose2d, roll_pitch
 from understudy.perception.decode import colour
 from understudy.perception.geometry import mount_matrix
 from understudy.perception.points import points, ranges
-from understudy.perception.stuck import StuckDetector
 from understudy.policies.camera import Camera
+from understudy.tasks.stepfield.stuck import StuckDetector
 
 STILL = 0.005
 """Metres and radians of odometry."""

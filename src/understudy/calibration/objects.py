@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from understudy.config.pick import Block
 from understudy.config.robot import Box
 from understudy.errors import UnderstudyError
-from understudy.perception.block import find_block
+from understudy.tasks.pick.block import find_block
+from understudy.tasks.pick.options import Block
 
 REACH = 0.8
 """No part of the robot is further from the middle of its base."""

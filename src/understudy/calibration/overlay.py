@@ -8,9 +8,10 @@ import numpy as np
 from understudy.calibration.floor import THICKNESS
 from understudy.calibration.measure import Calibration, calibrated_streams
 from understudy.calibration.objects import inside
-from understudy.perception.block import blobs
 from understudy.perception.decode import colour
-from understudy.perception.picture import INK, PAPER, range_picture
+from understudy.sensors.cameras import Range
+from understudy.sensors.picture import INK, PAPER
+from understudy.tasks.pick.block import blobs
 
 HEIGHT = 420
 FLOOR, OTHER, BODY, WINDOW, BLOCK = (
@@ -24,7 +25,7 @@ def overlay(calibration: Calibration) -> np.ndarray:
     x, y, z = np.moveaxis(xyz, -1, 0)
     floor = np.abs(z) < THICKNESS
     layers = {"other": (OTHER, np.isfinite(z)), "floor": (FLOOR, floor)}
-    seen = range_picture(look[calibration.stream])
+    seen = Range().picture(look[calibration.stream])
     if terrain := settings.task.terrain:
         (near, far), (right, left) = terrain.window.x, terrain.window.y
         in_window = (x >= near) & (x <= far) & (y >= right) & (y <= left)

@@ -70,11 +70,11 @@ def dagger(
     from understudy.config import load_settings
     from understudy.config.course import course_changes
     from understudy.config.loading import revise
+    from understudy.control.drivers import PRETRAINED, find_policy
     from understudy.datasets.folder import find_episodes, refuse_mixed
     from understudy.sim.seeds import training_seeds
     from understudy.sim.simulation import Setup
     from understudy.sim.workers import Workers
-    from understudy.tasks.drivers import SHIPPED_MODELS, find_pilot
     from understudy.workflows.dagger import Dagger, claim
 
     training_seeds(seed, episodes)
@@ -97,20 +97,20 @@ def dagger(
         newest, path=Path(f"--task {task}"), header=replace(header, settings=settings)
     )
     refuse_mixed([*(episode for episode in shown if not episode.excluded), planned])
-    find_pilot("expert", settings)
-    if start and not (str(start) in SHIPPED_MODELS or start.is_file()):
+    find_policy("expert", settings)
+    if start and not (str(start) == PRETRAINED or start.is_file()):
         raise UnderstudyError(f"--start {start}: neither a model file nor pretrained")
-    first = str(start if str(start) in SHIPPED_MODELS else start.absolute()) if start else ""
+    first = str(start if str(start) == PRETRAINED else start.absolute()) if start else ""
     driving = {
         "the demonstrations": sorted(str(folder.resolve()) for folder in folders),
-        "--start": first and find_pilot(first, settings).model_hash,
+        "--start": first and find_policy(first, settings).model_hash,
         "--episodes": episodes,
         "--seed": seed,
         "--difficult": difficult,
         "the task's settings": settings.model_dump(mode="json"),
     }
     recipe = {f"--{name.replace('_', '-')}": value for name, value in training.items()}
-    lessons = sorted((each.digest, each.excluded, each.ending.outcome) for each in shown)
+    lessons = sorted((each.digest, each.excluded, each.result.outcome) for each in shown)
     recipe["the demonstrations' content"] = hashlib.sha256(repr(lessons).encode()).hexdigest()
     run = Dagger(
         folders,

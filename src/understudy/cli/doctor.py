@@ -21,12 +21,12 @@ def doctor(
     json: options.Json = False,
 ) -> None:
     """Check a live robot's topics, tf, clocks and disk, and say what to fix. Moves nothing."""
+    from understudy.control.drivers import model_path, settings_for
     from understudy.policies.model import load_model
-    from understudy.ros.checkup import examine
-    from understudy.tasks.drivers import SHIPPED_MODELS, settings_for
+    from understudy.ros.doctor import examine
 
     settings = settings_for(str(model or ""), task, robot, hardware=True)
-    clone = load_model(SHIPPED_MODELS.get(str(model), model)) if model else None
+    clone = load_model(model_path(model)) if model else None
     findings = examine(settings, clone, out, seconds)
     if json:
         output.print_json([asdict(finding) for finding in findings])

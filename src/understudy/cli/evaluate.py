@@ -56,14 +56,14 @@ def evaluate(
         output.refuse_unwritable(out, overwrite)
 
     from understudy.config.course import course_changes
-    from understudy.evaluation.film import film
+    from understudy.control.drivers import is_model, settings_for
     from understudy.evaluation.scores import Score, paired_p_value
     from understudy.evaluation.trials import trials
+    from understudy.evaluation.video import film
     from understudy.sim.simulation import Setup
     from understudy.sim.workers import Workers
-    from understudy.tasks.drivers import SCRIPTED, settings_for
 
-    first_model = next((policy for policy in policies if policy not in SCRIPTED), "")
+    first_model = next((policy for policy in policies if is_model(policy)), "")
     settings = settings_for(first_model, task, robot, course_changes(difficulty, field))
     setups = [Setup(settings, policy, difficult, perturbed) for policy in policies]
     stream = trials(setups, seed, episodes, Workers(jobs, ray))
@@ -74,7 +74,7 @@ def evaluate(
         {
             "policy": policy,
             "task": settings.task.name,
-            "course": course and course.name,
+            "course": course and course.title,
             "difficult": difficult,
             "perturbed": perturbed,
             "seed": seed,

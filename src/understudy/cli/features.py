@@ -29,9 +29,9 @@ def features(
     json: Json = False,
 ) -> None:
     """Print the 30 terrain features of a level, z-up scan."""
-    from understudy.config.task import Window
     from understudy.perception.scans import read_scan
-    from understudy.perception.terrain import CELLS, GROUND_NAMES, describe_ground
+    from understudy.tasks.stepfield.options import Window
+    from understudy.tasks.stepfield.terrain import CELLS, GROUND_NAMES, describe_ground
 
     x, y = window[:2], window[2:]
     if not all(-MAX_REACH <= low < high <= MAX_REACH for low, high in (x, y)):

@@ -49,11 +49,11 @@ def inspect(
     json: options.Json = False,
 ) -> None:
     """Show what episodes or a model hold. Relabel, exclude, discard or restore episodes."""
-    from understudy.tasks.drivers import SHIPPED_MODELS
+    from understudy.control.drivers import PRETRAINED, model_path
 
     if any(change is not None for change in (relabel, exclude, note, discard)):
         paths = _change(paths, relabel, exclude, note, discard)
-    model = SHIPPED_MODELS.get(str(paths[0]), paths[0])
+    model = model_path(PRETRAINED) if str(paths[0]) == PRETRAINED else paths[0]
     if len(paths) == 1 and model.suffix.lower() in MODEL_SUFFIXES and not paths[0].is_dir():
         _inspect_model(model, settings, json)
     else:
@@ -209,7 +209,7 @@ def _inspect_model(path: Path, in_full: bool, json: bool) -> None:
         document = card.model_dump(mode="json")
         print_json({"path": str(path), "hash": model.hash, **document, "rules": rules})
         return
-    out.print(f"{path}: {card.kind} on {', '.join(card.streams)}; SHA-256 {model.hash}")
+    out.print(f"{path}: {card.kind} on {', '.join(model.streams)}; SHA-256 {model.hash}")
     origin = "simulated " * training.simulated + "episode" + "s" * (len(training.episodes) != 1)
     out.print(f"Trained on {len(training.episodes)} {origin} with seed {training.seed}")
     if training.validation:
@@ -231,10 +231,9 @@ def _inspect_model(path: Path, in_full: bool, json: bool) -> None:
 
 def remarks(card: Card) -> Iterator[str]:
     """Yield lines on what a model was not given, on its precision and on its novelty score."""
-    from understudy.perception.encoder import FEATURE_NAMES
-    from understudy.policies.card import TerrainInputs
+    from understudy.tasks.stepfield.features import FEATURE_NAMES
 
-    names = card.inputs.names if isinstance(card.inputs, TerrainInputs) else FEATURE_NAMES
+    names = card.inputs["terrain"].options["names"] if "terrain" in card.inputs else FEATURE_NAMES
     if missing := [name for name in FEATURE_NAMES if name not in names]:
         yield f"It does without {', '.join(missing)}."
     agreement = card.training.int8_agreement
@@ -243,9 +242,9 @@ def remarks(card: Card) -> Iterator[str]:
         yield f"Stored as {stored}: int8 chose as fp32 did on {agreement:.1%} of held-out frames."
     elif card.kind == "resnet18":
         yield "Stored as fp32: int8 was not checked."
-    if card.novelty:
-        yield f"It pauses for the operator at a novelty score above {card.novelty.threshold:.0%}."
-    else:
+    for novelty in card.novelty.values():
+        yield f"It pauses for the operator at a novelty score above {novelty.threshold:.0%}."
+    if not card.novelty:
         yield "It has no novelty score, so it will not pause at an unfamiliar sight."
 
 

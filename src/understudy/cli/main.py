@@ -17,7 +17,7 @@ COMMANDS = (
 )  # fmt: skip
 EXTRAS = {
     "workstation": (
-        "arff", "gymnasium", "jinja2", "joblib", "matplotlib", "mujoco", "onnx", "pyarrow",
+        "arff", "gymnasium", "jinja2", "joblib", "matplotlib", "mujoco", "pyarrow",
         "pypcd4", "skl2onnx", "sklearn",
     ),
     "torch": ("huggingface_hub", "onnxscript", "safetensors", "torch", "torchvision"),

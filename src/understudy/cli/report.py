@@ -32,14 +32,14 @@ def report(
     """Write one page on the data, the clone and its results, and print each driver's score."""
     output.refuse_unwritable(out, overwrite)
 
+    from understudy.control.drivers import model_path
     from understudy.datasets.folder import find_episodes, refuse_mixed
     from understudy.policies.model import load_model
-    from understudy.tasks.drivers import SHIPPED_MODELS
     from understudy.workflows.report.page import render
     from understudy.workflows.report.results import evaluated_tables, recorded_tables
 
     evaluated = [table for path in results or () for table in evaluated_tables(path)]
-    clone = load_model(SHIPPED_MODELS.get(str(model), model)) if model else None
+    clone = load_model(model_path(model)) if model else None
     episodes = find_episodes(folders)
     refuse_mixed(episodes)
     for episode in episodes:

@@ -109,7 +109,7 @@ def train(
 
         out = train_classic(model, source, out, seed, overwrite, reporter, **recipe)
     elif model == "map":
-        from understudy.training.lane.train import train_map
+        from understudy.tasks.stepfield.training.train import train_map
 
         out = train_map(source, out, seed, overwrite, reporter, **recipe)
     else:
@@ -150,7 +150,7 @@ def recipe_for(model: str, out: Path, **given: Any) -> dict[str, Any]:
 
 
 def _features_but(unwanted: list[str]) -> tuple[str, ...]:
-    from understudy.perception.encoder import FEATURE_NAMES
+    from understudy.tasks.stepfield.features import FEATURE_NAMES
 
     for name in unwanted:
         if name not in FEATURE_NAMES:
@@ -161,7 +161,7 @@ def _features_but(unwanted: list[str]) -> tuple[str, ...]:
 
 
 def _size(text: str) -> tuple[int, int]:
-    from understudy.policies.card import MAX_SIDE, MIN_SIDE
+    from understudy.encoders.image import MAX_SIDE, MIN_SIDE
 
     match = re.fullmatch(r"(\d{1,9})[xX×](\d{1,9})", text)
     if not (match and all(MIN_SIDE <= int(side) <= MAX_SIDE for side in match.groups())):
@@ -185,7 +185,7 @@ def _result(model: Model) -> dict[str, Any]:
         "steps": sum(training.histogram.values()),
         "histogram": training.histogram,
         "left_out": training.left_out,
-        "novelty_threshold": card.novelty and card.novelty.threshold,
+        "novelty_threshold": next((each.threshold for each in card.novelty.values()), None),
         "validation": held
         and {
             "episodes": held.episodes,

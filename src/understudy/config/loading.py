@@ -7,9 +7,12 @@ from typing import Any, Mapping, NamedTuple, Sequence
 
 from pydantic import ValidationError
 
-from understudy.config.commands import COMMANDS
+from understudy import registry
+from understudy.config.checks import faults
+from understudy.config.options import RobotSection, TaskSection
+from understudy.config.robot import Robot
 from understudy.config.section import describe, first_problem, keys_at, unknown_key
-from understudy.config.task import Settings
+from understudy.config.task import Settings, TaskSettings
 from understudy.config.yaml_file import Blank, read_yaml
 from understudy.errors import UnderstudyError, unknown
 from understudy.files import SHARE
@@ -40,7 +43,7 @@ def load_settings(task: str, robot: str = "", changes: Mapping[str, Any] | None 
         raise UnderstudyError(f"{task}: the task names no robot")
     source = f"{task} with {robot}" if robot else task
     settings = _build(layers, changes, source)
-    _refuse_dead_buttons(settings, [*layers, Layer(source, changes or {})])
+    _refuse_faults(settings, [*layers, Layer(source, changes or {})])
     return settings
 
 
@@ -53,8 +56,8 @@ def revise(
     if robot:
         layers = _without_robot(layers) + _layers("robot", robot, Path())
     revised = _build(layers, changes, source)
-    if robot:  # Stored settings stand, whatever buttons they were recorded with.
-        _refuse_dead_buttons(revised, layers)
+    if robot:  # Stored settings stand, whatever rules have been added since.
+        _refuse_faults(revised, layers)
     return revised
 
 
@@ -104,24 +107,14 @@ def _build(layers: Sequence[Layer], changes: Mapping[str, Any] | None, source: s
         raise UnderstudyError(f"{culprit}: {describe(error, Settings)}") from None
 
 
-def _refuse_dead_buttons(settings: Settings, layers: Sequence[Layer]) -> None:
-    """Refuse a button that would do nothing, and a joystick that is left with no stop."""
-    joystick = settings.robot.joystick
-    choices = [*COMMANDS, *settings.task.actions]
-    for name, button in joystick.buttons.items():
-        if name not in choices and name not in _other_actions(layers):
-            cause = str(unknown("command or action", name, choices))
-        elif name != "estop" and button == joystick.stop_button:
-            cause = f"button {button} is both estop and {name}; move {name}, or give estop another"
-        else:
-            continue
-        culprit = _culprit(layers, ("robot", "joystick", "buttons", name))
-        raise UnderstudyError(f"{culprit}: robot.joystick.buttons: {cause}")
+def _refuse_faults(settings: Settings, layers: Sequence[Layer]) -> None:
+    for fault in faults(settings, _other_actions(layers)):
+        raise UnderstudyError(f"{_culprit(layers, fault.place)}: {fault.cause}")
 
 
 def _other_actions(layers: Sequence[Layer]) -> set[str]:
     """Return the actions of the shipped and the extended tasks, as one robot serves several."""
-    tasks = [read_yaml(path) for path in _shipped("task").values()]
+    tasks = [read_yaml(path) for path in shipped_files("task").values()]
     tasks += [layer.content.get("task", {}) for layer in layers]
     tables = [task.get("actions") for task in tasks]
     return {name for table in tables if isinstance(table, Mapping) for name in table}
@@ -168,9 +161,10 @@ def _layers(kind: str, given: Any, folder: Path, within: str = "", depth: int = 
     else:
         path = _locate(kind, given, folder, within)
         document, folder, within = read_yaml(path), path.parent, str(path)
-    _anchor_paths(document, folder)
+    _register_plugins(document.pop("plugins", None), within)
     parent = document.pop("extends", None)
     layers = [] if _is_empty(parent) else _layers(kind, parent, folder, within, depth + 1)
+    _anchor_paths(kind, document, folder)
     if kind == "task" and not _is_empty(robot := document.pop("robot", None)):
         amends = isinstance(robot, Mapping) and _is_empty(robot.get("extends"))
         layers = layers if amends else _without_robot(layers)
@@ -189,22 +183,41 @@ def _locate(kind: str, given: Any, folder: Path, within: str) -> Path:
         if within and not path.is_file():
             raise UnderstudyError(f"{prefix}its {kind} {path} is not a file")
         return path
-    shipped = _shipped(kind)
+    shipped = shipped_files(kind)
     if name not in shipped:
         raise UnderstudyError(f"{prefix}{unknown(kind, name, [*shipped, 'FILE.yaml'])}")
     return shipped[name]
 
 
-def _shipped(kind: str) -> dict[str, Path]:
+def shipped_files(kind: str) -> dict[str, Path]:
+    """Return the file of each shipped "task" or "robot", by name."""
     return {path.stem: path for path in sorted((SHARE / "config" / f"{kind}s").glob("*.yaml"))}
 
 
-def _anchor_paths(document: dict[str, Any], folder: Path) -> None:
+def _register_plugins(paths: Any, within: str) -> None:
+    if _is_empty(paths):
+        return
+    try:
+        for path in paths if isinstance(paths, list) else [paths]:
+            registry.register_path(str(path))
+    except UnderstudyError as error:
+        raise UnderstudyError(f"{within}: plugins: {error}") from None
+
+
+def _anchor_paths(kind: str, document: dict[str, Any], folder: Path) -> None:
     """Make paths relative to the file that gives them, since nodes run in another folder."""
-    holders: dict[str, Any] = {"driver_launch": document, "field": document.get("course")}
-    for key, holder in holders.items():
-        name = holder.get(key) if isinstance(holder, dict) else None
-        if isinstance(name, str) and name and name.isprintable():
-            path = folder / at_home(name)
-            if key == "field" or " " not in name or path.exists():  # Else it is PACKAGE FILE.
-                holder[key] = str(path.resolve())
+    launch = document.get("driver_launch")
+    # With a space in it, it may be PACKAGE FILE.
+    if _is_path(launch) and (" " not in str(launch) or (folder / at_home(str(launch))).exists()):
+        document["driver_launch"] = str((folder / at_home(str(launch))).resolve())
+    group = TaskSection.group if kind == "task" else RobotSection.group
+    own = (TaskSettings if kind == "task" else Robot).model_fields
+    for name, section in document.items():
+        if name not in (*own, "robot") and isinstance(section, dict) and registry.has(group, name):
+            for key in registry.find(group, name).paths:
+                if _is_path(section.get(key)):
+                    section[key] = str((folder / at_home(section[key])).resolve())
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str) and value != "" and value.isprintable()

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import ClassVar
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
+from understudy.config.base import Base
+from understudy.config.joystick import Joystick
+from understudy.config.options import Extensible, RobotSection
 from understudy.config.section import Section, in_radians
 from understudy.config.topics import Topic
 
@@ -25,7 +28,8 @@ class Mount(Section):
 class Stream(Section):
     """A topic that goes into every snapshot. Its message type is read from the publisher."""
 
-    kind: Literal["colour", "range", "imu", "odometry"]
+    kind: str
+    """A registered sensor type: colour, range, imu, odometry, or a plug-in's."""
     topic: Topic
     info: Topic | None = None
     """A camera's CameraInfo topic. By default, `camera_info` beside the image."""
@@ -38,6 +42,11 @@ class Stream(Section):
     def is_camera(self) -> bool:
         """Whether it gives colour or range."""
         return self.kind in ("colour", "range")
+
+    @property
+    def is_on_robot(self) -> bool:
+        """False for a camera in the room, whose `mount` is the placeholder `{}`."""
+        return not (self.is_camera and self.mount == Mount())
 
 
 class Box(Section):
@@ -52,49 +61,6 @@ class Box(Section):
         if any(low >= high for low, high in (self.x, self.y, self.z)):
             raise ValueError("each axis is [least, greatest]")
         return self
-
-
-class Tracks(Section):
-    """A base that takes each track's speed in m/s, as std_msgs/Float64."""
-
-    left: Topic
-    right: Topic
-    separation: PositiveFloat
-
-
-class Base(Section):
-    """How velocity reaches the driver: one of `twist` and `tracks`."""
-
-    twist: Topic | None = None
-    tracks: Tracks | None = None
-    max_linear: PositiveFloat
-    max_angular: PositiveFloat
-    bumper: Topic | None = None
-    cliff: Topic | None = None
-    wheel_drop: Topic | None = None
-    """Topics of Kobuki's events."""
-    battery: Topic | None = None
-    """A topic of sensor_msgs/BatteryState or Kobuki's SensorState."""
-    low_voltage: PositiveFloat = 14.0
-
-    @model_validator(mode="after")
-    def _one_way(self) -> Base:
-        if (self.twist is None) == (self.tracks is None):
-            raise ValueError("give one of twist and tracks, and set the other to null")
-        return self
-
-
-class Arm(Section):
-    """The topics of a LoCoBot's arm, gripper and head."""
-
-    joints: Topic = "/joint_states"
-    goal: Topic = "/goal_dynamixel_position"
-    halt: Topic = "/stop_execution"
-    open: Topic = "/gripper/open"
-    close: Topic = "/gripper/close"
-    gripper: Topic = "/gripper/state"
-    pan: Topic = "/pan/command"
-    tilt: Topic = "/tilt/command"
 
 
 class Safety(Section):
@@ -112,42 +78,17 @@ class Safety(Section):
     _not_degrees = field_validator("max_roll", "max_pitch")(in_radians)
 
 
-class Joystick(Section):
-    """Axes and buttons of sensor_msgs/Joy. The defaults suit an Xbox pad."""
-
-    topic: Topic = "/joy"
-    linear_axes: tuple[int, ...] = (1, 7)
-    angular_axes: tuple[int, ...] = (0, 6)
-    buttons: dict[str, int] = Field(default_factory=dict)
-    """The button of an operator's command or an action."""
-
-    @property
-    def stop_button(self) -> int:
-        """The emergency stop's button. Every robot has one, whether or not its file says so."""
-        return self.buttons.get("estop", 1)
-
-    @model_validator(mode="after")
-    def _unambiguous(self) -> Joystick:
-        if min((*self.linear_axes, *self.angular_axes, *self.buttons.values()), default=0) < 0:
-            raise ValueError("axes and buttons are numbered from 0")
-        owners: dict[int, str] = {}
-        for name, button in self.buttons.items():
-            if (owner := owners.setdefault(button, name)) != name:
-                raise ValueError(
-                    f"button {button} is both {owner} and {name}; move one, or set it to null"
-                )
-        return self
-
-
-class Robot(Section):
+class Robot(Extensible):
     """Everything about one robot."""
 
+    section_group: ClassVar[str] = RobotSection.group
+
     name: str
-    backend: Literal["topics", "pyrobot"] = "topics"
+    backend: str = "topics"
+    """A registered back end."""
     base_frame: str = "base_link"
     streams: dict[str, Stream] = Field(min_length=1)
     base: Base
-    arm: Arm | None = None
     body: tuple[Box, ...] = ()
     """The robot's own body, which is left out of range images."""
     safety: Safety = Safety()

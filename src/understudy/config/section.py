@@ -21,6 +21,11 @@ class Section(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    @classmethod
+    def key_types(cls) -> dict[str, Any]:
+        """Return the type of each key that the section may have."""
+        return {key: field.annotation for key, field in cls.model_fields.items()}
+
     @field_validator("*", mode="before")
     @classmethod
     def _true_is_no_number(cls, value: Any, info: ValidationInfo) -> Any:
@@ -78,10 +83,14 @@ def keys_at(model: Any, place: Sequence[Any]) -> list[str]:
     for key in place:
         if get_origin(model) in (dict, tuple):
             model = get_args(model)[get_origin(model) is dict]
-        elif key in getattr(model, "model_fields", ()):
-            model = model.model_fields[key].annotation
+        elif key in _key_types(model):
+            model = _key_types(model)[key]
         else:
             return []
         if type(None) in get_args(model):
             model = get_args(model)[0]
-    return list(getattr(model, "model_fields", ()))
+    return list(_key_types(model))
+
+
+def _key_types(model: Any) -> dict[str, Any]:
+    return model.key_types() if hasattr(model, "key_types") else {}

@@ -2,53 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Mapping
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, model_validator
 
-from understudy.config.pick import Pick
+from understudy.config.actions import MAX_SECONDS, Action, ContinuousActions
+from understudy.config.inputs import Input
+from understudy.config.options import Extensible, StreamNeed, TaskSection
 from understudy.config.robot import Robot
 from understudy.config.section import Section
-from understudy.config.stepfield import Course
+
+if TYPE_CHECKING:
+    from understudy.messages import Snapshot
 
 MAX_STEPS = 100_000
-MAX_SECONDS = 60
-"""Of one action, or of the wait after it. More was surely meant as milliseconds."""
-
-
-class Action(Section):
-    """A velocity held for `duration`, or with `closed_loop`, until odometry shows that motion."""
-
-    linear: float = 0.0
-    angular: float = 0.0
-    duration: float = Field(default=1.0, gt=0, le=MAX_SECONDS)
-    closed_loop: bool = False
-    special: bool = False
-    """The task's skill supplies the motion, as for `grasp`."""
-    key: str | None = Field(default=None, min_length=1, max_length=1)
-
-
-class Window(Section):
-    """The ground that the terrain features describe, in the level frame."""
-
-    x: tuple[float, float]
-    y: tuple[float, float]
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Window:
-        if self.x[0] >= self.x[1] or self.y[0] >= self.y[1]:
-            raise ValueError("each axis is [least, greatest]")
-        return self
-
-
-class Terrain(Section):
-    """How a range stream becomes the 34 features."""
-
-    stream: str = "range"
-    window: Window
-    stuck_threshold: PositiveFloat = 0.015
-    min_coverage: float = Field(default=0.4, ge=0, le=1)
-    """The least share of the window that must be seen for the robot to drive into it."""
+STEP_LIMIT = 200
+"""The default for named steps. A continuous run is endless by default."""
 
 
 class View(Section):
@@ -64,7 +33,7 @@ class Watch(Section):
     novelty: bool = True
     """Whether it pauses on an input that is unlike its training."""
     leave: int = Field(default=10, ge=1, le=MAX_STEPS)
-    """Steps for which it then goes on, once armed, before it may pause for that again."""
+    """The grace after such a pause, once armed: named steps, or seconds of continuous driving."""
     loops: bool = True
     """Whether it breaks out of stalls and oscillations."""
     patience: int = Field(default=25, ge=1, le=1000)
@@ -74,29 +43,49 @@ class Watch(Section):
 UNWATCHED = Watch(novelty=False, loops=False)
 
 
-class Task(Section):
+class TaskSettings(Extensible):
     """Everything about one task but its robot."""
 
+    section_group: ClassVar[str] = TaskSection.group
+
     name: str
-    skill: Literal["drive", "stepfield", "pick"] = "drive"
-    """The module of understudy.tasks that supplies the expert, success and resets."""
-    actions: dict[str, Action] = Field(min_length=2)
+    skill: str = "drive"
+    """The registered task that supplies the expert, success and resets."""
+    actions: dict[str, Action] = Field(default_factory=dict)
+    action_space: ContinuousActions | None = None
+    """In place of `actions`, for continuous driving."""
     mirror: tuple[tuple[str, str], ...] = ()
-    """Actions that swap in a mirror. With none, training does not mirror."""
+    """Named actions that swap in a mirror. With none, training does not mirror."""
     settle: float = Field(default=0.3, ge=0, le=MAX_SECONDS)
-    step_limit: int = Field(default=200, gt=0, le=MAX_STEPS)
+    step_limit: int | None = Field(default=None, gt=0, le=MAX_STEPS)
     train_on: Literal["all", "successes"] = "all"
     watch: Watch = Watch()
-    terrain: Terrain | None = None
     views: dict[str, View] = Field(default_factory=dict)
-    course: Course | None = None
-    pick: Pick | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _limit_named_steps(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and not given.get("action_space"):
+            return {"step_limit": STEP_LIMIT, **given}
+        return given
 
     @model_validator(mode="after")
-    def _consistent(self) -> Task:
+    def _one_kind_of_action(self) -> TaskSettings:
+        if self.action_space and self.actions:
+            raise ValueError("give `actions` or `action_space`, and set the other to null")
+        if not self.action_space and len(self.actions) < 2:
+            raise ValueError("a task needs two or more `actions`, or else an `action_space`")
+        keys = [action.key for action in self.actions.values() if action.key]
+        if len(keys) != len(set(keys)):
+            raise ValueError("two actions have the same key")
+        return self
+
+    @model_validator(mode="after")
+    def _mirror_is_true(self) -> TaskSettings:
         for name in (name for pair in self.mirror for name in pair):
             if name not in self.actions:
-                raise ValueError(f"mirror names {name!r}, not one of {', '.join(self.actions)}")
+                choices = ", ".join(self.actions) or "the task's actions"
+                raise ValueError(f"mirror names {name!r}, not one of {choices}")
         for name, action in self.actions.items() if self.mirror else ():
             twin = self.actions[self.mirrored(name)]
             if action.linear and action.linear * twin.linear <= 0:
@@ -106,36 +95,84 @@ class Task(Section):
                     f"mirror must pair {name} with an action that turns the other way; "
                     "or set `mirror: []`"
                 )
-        if self.mirror and self.terrain and sum(self.terrain.window.y) != 0:
-            raise ValueError("mirroring needs a window centred on y = 0; or set `mirror: []`")
-        if self.course and self.pick:
-            raise ValueError(f"{self.name} is a pick task, so it takes no stepfield course")
-        keys = [action.key for action in self.actions.values() if action.key]
-        if len(keys) != len(set(keys)):
-            raise ValueError("two actions have the same key")
         return self
 
+    @property
+    def sections(self) -> list[TaskSection]:
+        """The sections whose plug-ins are registered."""
+        further = (self.model_extra or {}).values()
+        return [section for section in further if isinstance(section, TaskSection)]
+
+    @property
+    def scene(self) -> str | None:
+        """What results call the simulated scene, such as a stepfield's difficulty."""
+        return next((section.title for section in self.sections if section.title), None)
+
+    @property
+    def action_type(self) -> str:
+        """The name of the task's action space."""
+        return self.action_space.type if self.action_space else "steps"
+
+    @property
+    def mirrors(self) -> bool:
+        """Whether training also learns each step's mirror image."""
+        return self.action_space.mirror if self.action_space else bool(self.mirror)
+
     def mirrored(self, action: str) -> str:
-        """Return the action that a mirror shows."""
+        """Return the named action that a mirror shows."""
         swaps = {**dict(self.mirror), **{right: left for left, right in self.mirror}}
         return swaps.get(action, action)
 
     @property
     def twins(self) -> list[int]:
-        """The place of each action's mirror image among the actions."""
+        """The place of each named action's mirror image among the actions."""
         return [list(self.actions).index(self.mirrored(name)) for name in self.actions]
 
 
 class Settings(Section):
     """A task and the robot that does it."""
 
-    task: Task
+    task: TaskSettings
     robot: Robot
+
+    @property
+    def needs(self) -> list[StreamNeed]:
+        """The streams that the task needs. A stream may be listed more than once."""
+        task = self.task
+        needs = [need for section in task.sections for need in section.needs(self)]
+        for view in task.views.values():
+            needs.append(StreamNeed(view.colour, "colour"))
+            if view.depth:
+                needs.append(StreamNeed(view.depth, "range"))
+        if any(action.closed_loop for action in task.actions.values()):
+            needs.append(StreamNeed("odometry", "odometry"))
+        return needs
+
+    def needs_pose(self, stream: str) -> bool:
+        """Whether a stream is useless without its pose. One that only feeds a network is not."""
+        # The tilt stop reads the IMU in every task.
+        return stream == "imu" or any(need.placed for need in self.needs if need.stream == stream)
+
+    @property
+    def inputs(self) -> dict[str, Input]:
+        """What a model could learn from, by name: the camera views, then the sections' inputs."""
+        offered = {
+            name: Input(encoder="image", options={"colour": view.colour})
+            for name, view in self.task.views.items()
+        }
+        for section in self.task.sections:
+            offered.update(section.inputs(self))
+        return offered
+
+    def blocked_ahead(self, snapshot: Snapshot) -> str | None:
+        """Return why some section forbids driving forward from an observation, if one does."""
+        reasons = (section.blocked_ahead(snapshot, self) for section in self.task.sections)
+        return next(filter(None, reasons), None)
 
     @model_validator(mode="before")
     @classmethod
     def _only_views_with_a_camera(cls, given: Any) -> Any:
-        """Any view after the first is an offer, which a robot without that camera passes up."""
+        """Any view after the first is optional, and is dropped if the robot lacks its camera."""
         try:
             task, streams = given["task"], given["robot"]["streams"]
             first, *others = task["views"].items()
@@ -147,29 +184,17 @@ class Settings(Section):
     @model_validator(mode="after")
     def _fit(self) -> Settings:
         task, robot = self.task, self.robot
-        wanted = [(task.terrain.stream, "range"), ("imu", "imu")] if task.terrain else []
-        for view in task.views.values():
-            wanted += [(view.colour, "colour"), *([(view.depth, "range")] if view.depth else [])]
-        if any(action.closed_loop for action in task.actions.values()):
-            wanted.append(("odometry", "odometry"))
-        for name, kind in wanted:
-            if name not in robot.streams:
+        for section in task.sections:
+            section.check(self)
+        for need in self.needs:
+            if need.stream not in robot.streams:
                 raise ValueError(
-                    f"task {task.name} needs a stream named {name!r}, "
+                    f"task {task.name} needs a stream named {need.stream!r}, "
                     f"and robot {robot.name} has only {', '.join(robot.streams)}"
                 )
-            if robot.streams[name].kind != kind:
+            if (kind := robot.streams[need.stream].kind) != need.kind:
                 raise ValueError(
-                    f"task {task.name} needs {name!r} to be a stream of kind {kind}, "
-                    f"and on robot {robot.name} it is {robot.streams[name].kind}"
-                )
-        for name, action in task.actions.items():
-            if (
-                abs(action.linear) > robot.base.max_linear
-                or abs(action.angular) > robot.base.max_angular
-            ):
-                raise ValueError(
-                    f"action {name} is faster than the base's limits of "
-                    f"{robot.base.max_linear} m/s and {robot.base.max_angular} rad/s"
+                    f"task {task.name} needs {need.stream!r} to be a stream of kind {need.kind}, "
+                    f"and on robot {robot.name} it is {kind}"
                 )
         return self

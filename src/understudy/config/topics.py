@@ -8,13 +8,6 @@ from pydantic import AfterValidator
 from typing_extensions import Annotated
 
 IMAGES = ("sensor_msgs/Image", "sensor_msgs/CompressedImage")
-TYPES = {
-    "colour": IMAGES,
-    "range": (*IMAGES, "sensor_msgs/PointCloud2"),
-    "imu": ("sensor_msgs/Imu",),
-    "odometry": ("nav_msgs/Odometry",),
-}
-"""What each kind of stream may be."""
 TRANSPORTS = ("compressed", "compressedDepth")
 
 

@@ -7,7 +7,7 @@ import statistics
 from collections import deque
 
 from understudy.config.robot import Safety
-from understudy.robots.state import RobotState
+from understudy.state import RobotState
 
 WORSENING = 0.1
 """How much further, in radians, the robot may tilt while the operator backs it out."""

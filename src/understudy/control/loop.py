@@ -6,22 +6,29 @@ import itertools
 from dataclasses import dataclass, field
 from typing import Callable, Protocol
 
-from understudy.episode import Ending, Step
+from understudy.control.task import Task
+from understudy.episode import EpisodeResult, Step
 from understudy.errors import UnderstudyError
-from understudy.messages import ActionResult, Choice, Driver, Proposal, Snapshot, StepId, Verdict
-from understudy.policies.policy import is_request_for_help
-from understudy.tasks.skill import Skill
+from understudy.messages import (
+    ActionResult,
+    Choice,
+    Driver,
+    Proposal,
+    Snapshot,
+    StepId,
+    Termination,
+)
 
 TAKEOVER = "the operator took over"
 
 
 @dataclass(frozen=True)
 class Decision:
-    """Who drives this step and what each driver proposed, unless the operator gave a verdict."""
+    """Who drives this step and what each driver proposed, unless the operator ended it."""
 
     driver: Driver
     proposals: tuple[Proposal, ...] = ()
-    verdict: Verdict = field(default_factory=Verdict)
+    termination: Termination = field(default_factory=Termination)
 
     @property
     def choice(self) -> Choice:
@@ -30,7 +37,7 @@ class Decision:
         return next(own, Choice("", reason=f"{self.driver} proposed nothing"))
 
 
-class Rig(Protocol):
+class Environment(Protocol):
     """A robot and its drivers. Each call blocks until its phase is over."""
 
     @property
@@ -44,14 +51,14 @@ class Rig(Protocol):
     def observe(self, step: StepId, previous_action: str) -> Snapshot:
         """Return readings taken from now on."""
 
-    def judge(self) -> Verdict:
-        """Return the simulator's ruling, or an empty one on hardware."""
+    def judge(self) -> Termination:
+        """Return the simulator's judgement, or an empty one on hardware."""
 
     def decide(self, snapshot: Snapshot) -> Decision:
         """Collect the proposals."""
 
     def act(self, snapshot: Snapshot, driver: Driver, choice: Choice) -> ActionResult:
-        """Have the executor carry out a choice, and let the robot settle."""
+        """Have the executor carry out a choice, and return when the next step is due."""
 
     def intervene(self, reason: str) -> None:
         """Have the robot repositioned."""
@@ -60,73 +67,80 @@ class Rig(Protocol):
         """Wait out a stop. Return why the robot was repositioned meanwhile, or empty."""
 
 
-def look_and_judge(
-    rig: Rig, skill: Skill, step: StepId, previous: ActionResult | None, pending: str
-) -> tuple[Snapshot, Verdict]:
+def observe_and_judge(
+    environment: Environment, task: Task, step: StepId, previous: ActionResult | None, pending: str
+) -> tuple[Snapshot, Termination]:
     """Begin a step, given how the last one's action ended.
 
     A step is committed before its stop is waited out. `pending` is any intervention during that
     wait, which is therefore counted on this step.
     """
-    snapshot = rig.observe(step, previous.action if previous and not previous.stop else "")
-    own = skill.judge(snapshot, previous)
-    verdict = Verdict(own.outcome, pending) if pending else rig.judge()
-    verdict = own if verdict == Verdict() else verdict
-    if not verdict.outcome and step.step >= skill.settings.task.step_limit:
-        verdict = Verdict("step_limit", pending)
-    return snapshot, verdict
+    snapshot = environment.observe(step, previous.action if previous and not previous.stop else "")
+    own = task.judge(snapshot, previous)
+    termination = Termination(own.outcome, pending) if pending else environment.judge()
+    termination = own if termination == Termination() else termination
+    limit = task.settings.task.step_limit
+    if not termination.outcome and limit and step.step >= limit:
+        termination = Termination("step_limit", pending)
+    return snapshot, termination
 
 
-def run_episode(rig: Rig, skill: Skill, name: str, commit: Callable[[Step], None]) -> Ending:
+def run_episode(
+    environment: Environment, task: Task, name: str, commit: Callable[[Step], None]
+) -> EpisodeResult:
     """Run one episode, passing each step to `commit` before the next begins."""
     actions = interventions = 0
     result: ActionResult | None = None
     pending = ""
-    usual = last = rig.usual_driver
+    usual = last = environment.usual_driver
     for number in itertools.count():
-        snapshot, verdict = look_and_judge(rig, skill, StepId(name, number), result, pending)
-        decision = (
-            rig.decide(snapshot) if verdict == Verdict() else Decision(rig.driver, (), verdict)
+        snapshot, termination = observe_and_judge(
+            environment, task, StepId(name, number), result, pending
         )
-        verdict = decision.verdict
+        decision = (
+            environment.decide(snapshot)
+            if termination == Termination()
+            else Decision(environment.driver, (), termination)
+        )
+        termination = decision.termination
 
-        moving = verdict == Verdict()
-        result = rig.act(snapshot, decision.driver, decision.choice) if moving else None
+        moving = termination == Termination()
+        result = environment.act(snapshot, decision.driver, decision.choice) if moving else None
         # A clone that the operator drove past a hard place did not do the task unaided.
         took_over = bool(result and result.action) and decision.driver not in (usual, last)
         last = decision.driver if result and result.action else last
-        why = TAKEOVER if took_over else verdict.intervention
+        why = TAKEOVER if took_over else termination.intervention
         step = Step(snapshot, decision.driver, decision.proposals, result, why)
         commit(step)
         actions += bool(step.action)
         interventions += bool(step.intervention)
 
-        if verdict.outcome:
-            return Ending(verdict.outcome, actions, interventions)
-        if verdict.intervention and not pending:
-            rig.intervene(verdict.intervention)
-        pending = rig.recover(result.stop) if result and result.stop else ""
-        if result and is_request_for_help(decision.choice.reason):
+        if termination.outcome:
+            return EpisodeResult(termination.outcome, actions, interventions)
+        if termination.intervention and not pending:
+            environment.intervene(termination.intervention)
+        pending = environment.recover(result.stop) if result and result.stop else ""
+        if result and decision.choice.needs_help:
             # The run was not unaided, even if the operator only armed the robot. A takeover in
             # answer is part of the same intervention.
-            pending, last = pending or decision.choice.reason, rig.driver
+            pending, last = pending or decision.choice.reason, environment.driver
     raise AssertionError("unreachable")
 
 
-def run_reset(rig: Rig, skill: Skill, name: str, seed: int, first: bool) -> None:
-    """Stage the next episode by the robot's own motions. Nothing of it is recorded."""
+def run_reset(environment: Environment, task: Task, name: str, seed: int, first: bool) -> None:
+    """Set up the next episode by the robot's own motions. Nothing of it is recorded."""
     steps = (StepId(f"before-{name}", number) for number in itertools.count())
-    snapshot = rig.observe(next(steps), "")
-    reset = skill.reset(snapshot, seed, first)
-    action = next(reset, None)
-    while action is not None:
-        result = rig.act(snapshot, "reset", Choice(action))
+    snapshot = environment.observe(next(steps), "")
+    reset = task.reset(snapshot, seed, first)
+    choice = next(reset, None)
+    while choice is not None:
+        result = environment.act(snapshot, "reset", choice)
         if result.stop:
-            rig.recover(result.stop)
+            environment.recover(result.stop)
         if result.battery_low:
             raise UnderstudyError("the battery is low; charge it and run the same command again")
-        snapshot = rig.observe(next(steps), action)
+        snapshot = environment.observe(next(steps), choice.action)
         try:
-            action = reset.send((result, snapshot))
+            choice = reset.send((result, snapshot))
         except StopIteration:
             return

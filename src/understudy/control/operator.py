@@ -8,14 +8,14 @@ from typing import Sequence
 from understudy.config import Settings
 from understudy.config.commands import COMMANDS
 from understudy.errors import UnderstudyError
-from understudy.messages import Verdict
+from understudy.messages import Termination
 
-VERDICTS = {
-    "keep": Verdict("success"),
-    "fail": Verdict("failure"),
-    "discard": Verdict("interrupted"),
-    "redo": Verdict("interrupted"),
-    "intervene": Verdict(intervention="marked by the operator"),
+TERMINATIONS = {
+    "keep": Termination("success"),
+    "fail": Termination("failure"),
+    "discard": Termination("interrupted"),
+    "redo": Termination("interrupted"),
+    "intervene": Termination(intervention="marked by the operator"),
 }
 """The commands that rule on the episode in progress."""
 

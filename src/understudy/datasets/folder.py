@@ -69,7 +69,7 @@ def reasons_left_out(episodes: Sequence[Episode]) -> list[str]:
 
 def why_left_out(episode: Episode) -> str:
     """Return why training leaves an episode out whatever the others are, or empty."""
-    task, outcome = episode.header.settings.task, episode.ending.outcome
+    task, outcome = episode.header.settings.task, episode.result.outcome
     if episode.excluded:
         return f"excluded: {episode.review.note}" if episode.review.note else "excluded"
     if _failed(episode) and not has_corrections(episode):
@@ -101,7 +101,7 @@ def recorded_seeds(folder: Path, settings: Settings, difficult: bool = False) ->
         and episode.header.driver == "expert"
         and episode.header.settings == settings
         and (DIFFICULT in episode.header.tags) == difficult
-        and episode.recorded_ending.outcome != "interrupted"
+        and episode.recorded_result.outcome != "interrupted"
     }
 
 
@@ -135,7 +135,7 @@ def discarded_episodes(folder: Path) -> list[Path]:
 def _failed(episode: Episode) -> bool:
     """Whether an episode's own driver set no example, by its task's rule."""
     strict = episode.header.settings.task.train_on == "successes"
-    return strict and episode.ending.outcome != "success"
+    return strict and episode.result.outcome != "success"
 
 
 def _move_with_review(bag: Path, target: Path) -> Path:

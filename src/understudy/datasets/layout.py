@@ -19,11 +19,11 @@ from rosbags.typesys import Stores, get_typestore
 
 from understudy.config import Settings
 from understudy.config.section import describe
-from understudy.episode import Ending, EpisodeHeader, Step
+from understudy.episode import EpisodeHeader, EpisodeResult, Step
 from understudy.errors import UnderstudyError
 from understudy.messages import ActionResult, Driver, Proposal, Reading, Snapshot, StepId, noetic
 
-FORMAT = 1
+FORMAT = 2
 HEADER = "/episode/header"
 STEP = "/episode/step"
 ENDING = "/episode/ending"
@@ -101,7 +101,7 @@ class Opening(Version):
 class Closing(Document):
     """The content of /episode/ending."""
 
-    ending: Ending
+    ending: EpisodeResult
     digest: str
     """See `Digest`."""
 
@@ -116,7 +116,7 @@ class Digest:
         """Take in the header or a step's record."""
         self._hash.update(message.data)
 
-    def closing(self, ending: Ending) -> Closing:
+    def closing(self, ending: EpisodeResult) -> Closing:
         """Return what must follow the messages so far, if the episode ended so."""
         whole = self._hash.copy()
         whole.update(f"{ending.outcome} {ending.steps} {ending.interventions}".encode())

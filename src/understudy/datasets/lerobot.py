@@ -28,7 +28,7 @@ from understudy.errors import UnderstudyError
 from understudy.messages import PointCloud2
 from understudy.perception import decode
 from understudy.perception.attitude import pose2d, roll_pitch
-from understudy.perception.encoder import FEATURE_NAMES
+from understudy.tasks.stepfield.features import FEATURE_NAMES
 
 DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 OUR_MARK = "meta/understudy.json"

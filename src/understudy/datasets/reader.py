@@ -23,7 +23,7 @@ from understudy.datasets.layout import (
     VersionError,
 )
 from understudy.datasets.review import Review, read_review
-from understudy.episode import Ending, EpisodeHeader, Step
+from understudy.episode import EpisodeHeader, EpisodeResult, Step
 from understudy.errors import UnderstudyError
 
 MAGIC = b"#ROSBAG V2.0\n"
@@ -44,7 +44,7 @@ class Episode:
 
     path: Path
     header: EpisodeHeader
-    recorded_ending: Ending
+    recorded_result: EpisodeResult
     review: Review
     length: int
     """How many steps `steps` yields, those without an action among them."""
@@ -54,9 +54,9 @@ class Episode:
     """Whether the index has stale entries, which mislead other tools until repair rebuilds it."""
 
     @property
-    def ending(self) -> Ending:
+    def result(self) -> EpisodeResult:
         """How the episode turned out, after any relabel."""
-        recorded = self.recorded_ending
+        recorded = self.recorded_result
         return replace(recorded, outcome=self.review.outcome or recorded.outcome)
 
     @property

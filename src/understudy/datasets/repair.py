@@ -23,7 +23,7 @@ from understudy.datasets.layout import ContentError
 from understudy.datasets.reader import DamagedError, Episode, open_episode
 from understudy.datasets.salvage import Salvage
 from understudy.datasets.writer import EpisodeWriter
-from understudy.episode import Ending
+from understudy.episode import EpisodeResult
 from understudy.errors import UnderstudyError
 
 
@@ -62,7 +62,7 @@ def repair_file(path: Path) -> Finding:
             if path.name.endswith(BAG):
                 try:
                     whole = _verified(path)
-                    return Finding(path, "intact", path, whole.length, 0, whole.ending.outcome)
+                    return Finding(path, "intact", path, whole.length, 0, whole.result.outcome)
                 except DamagedError:
                     pass
             try:
@@ -119,7 +119,7 @@ def _rebuild(path: Path, salvage: Salvage) -> Finding:
         target,
         rebuilt.length,
         salvage.damaged_steps,
-        rebuilt.ending.outcome,
+        rebuilt.result.outcome,
         _set_aside(original, name),
     )
 
@@ -138,7 +138,7 @@ def _write(salvage: Salvage, folder: Path) -> Episode | None:
         if not length:
             return None
         return _verified(
-            writer.finish(salvage.ending or Ending("interrupted", actions, interventions))
+            writer.finish(salvage.result or EpisodeResult("interrupted", actions, interventions))
         )
     finally:
         writer.abandon()

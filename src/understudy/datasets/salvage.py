@@ -23,7 +23,7 @@ from understudy.datasets.layout import (
     VersionError,
 )
 from understudy.datasets.reader import MAGIC, starts_as_bag
-from understudy.episode import Ending, EpisodeHeader, Step
+from understudy.episode import EpisodeHeader, EpisodeResult, Step
 
 MAX_RECORD_HEADER_BYTES = 10_000
 
@@ -33,7 +33,7 @@ class Salvage:
 
     def __init__(self, file: BinaryIO) -> None:
         self.header: EpisodeHeader | None = None
-        self.ending: Ending | None = None
+        self.result: EpisodeResult | None = None
         """Known once `steps` is exhausted, as is `damaged_steps`."""
         self.damaged_steps = 0
         self._messages = _scan(file)
@@ -81,7 +81,7 @@ class Salvage:
             return
         if records_whole and closing != self._digest.closing(closing.ending):
             raise ContentError("a record was altered, and nothing shows which; restore a backup")
-        self.ending = closing.ending
+        self.result = closing.ending
 
 
 def _unlinked(step: Step) -> Step:

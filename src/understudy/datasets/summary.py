@@ -59,7 +59,7 @@ class Summary:
 
 def summarise(episode: Episode) -> Summary:
     """Read and check every message of an episode."""
-    header, ending = episode.header, episode.ending
+    header, ending = episode.header, episode.result
     labels = Counter(dict.fromkeys(header.settings.task.actions, 0))
     stops: Counter[str] = Counter()
     repeated = defaultdict(list)
@@ -93,7 +93,7 @@ def summarise(episode: Episode) -> Summary:
         tags=header.tags,
         note=episode.review.note,
         outcome=ending.outcome,
-        recorded_outcome=episode.recorded_ending.outcome,
+        recorded_outcome=episode.recorded_result.outcome,
         left_out=left_out,
         steps=ending.steps,
         interventions=ending.interventions,

@@ -7,11 +7,11 @@ import json
 from pathlib import Path
 from typing import Iterable, Mapping, Sequence, Tuple
 
-from understudy.config.task import Task
+from understudy.config.task import TaskSettings
 from understudy.datasets.reader import Episode
 from understudy.errors import UnderstudyError
 from understudy.files import atomic
-from understudy.perception.encoder import FEATURE_NAMES
+from understudy.tasks.stepfield.features import FEATURE_NAMES
 
 Chosen = Tuple[Episode, Mapping[int, Sequence[float]]]
 """An episode, and by number the steps of it to export, each with its terrain features if any."""
@@ -28,13 +28,13 @@ def provenance(episode: Episode) -> dict[str, object]:
         "name": header.name,
         "driver": header.driver,
         "simulated": header.simulated,
-        "outcome": episode.ending.outcome,
+        "outcome": episode.result.outcome,
         "tags": header.tags,
         "note": episode.review.note,
     }
 
 
-def write_arff(chosen: Iterable[Chosen], task: Task, path: Path) -> None:
+def write_arff(chosen: Iterable[Chosen], task: TaskSettings, path: Path) -> None:
     """Write the features and the action. J48 takes no strings, so the rest is in comments."""
     import arff
 
@@ -60,14 +60,14 @@ def write_arff(chosen: Iterable[Chosen], task: Task, path: Path) -> None:
         arff.dump(document, file)
 
 
-def write_csv(chosen: Iterable[Chosen], task: Task, path: Path) -> None:
+def write_csv(chosen: Iterable[Chosen], task: TaskSettings, path: Path) -> None:
     """Write the same rows as ARFF, with the episode and step that each came from."""
     with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow([*COLUMNS, *(FEATURE_NAMES if task.terrain else ()), "action"])
         for episode, features in chosen:
             name, tags = episode.header.name, ", ".join(episode.header.tags)
-            about = (episode.ending.outcome, tags, episode.review.note)
+            about = (episode.result.outcome, tags, episode.review.note)
             for step in episode.outline():
                 if (number := step.snapshot.id.step) in features:
                     where = (name, number, step.snapshot.stamp)

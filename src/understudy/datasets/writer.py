@@ -17,7 +17,7 @@ from rosbags.rosbag1 import Writer
 from understudy.datasets import layout
 from understudy.datasets.disk import ACTIVE, BAG, explained, move, naming
 from understudy.datasets.layout import ContentError, Digest, Message, Opening
-from understudy.episode import Ending, EpisodeHeader, Step
+from understudy.episode import EpisodeHeader, EpisodeResult, Step
 from understudy.errors import UnderstudyError
 from understudy.files import sync
 
@@ -65,7 +65,7 @@ class EpisodeWriter:
             self._write(self._waiting, sensors, [record])
             self._digest.add(record)
 
-    def finish(self, ending: Ending) -> Path:
+    def finish(self, ending: EpisodeResult) -> Path:
         """Write the ending and the index, and return the finished bag's path."""
         closing = self._digest.closing(ending)
         with self._writing():

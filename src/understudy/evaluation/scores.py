@@ -8,7 +8,7 @@ from typing import Sequence
 
 from scipy.stats import binomtest
 
-from understudy.episode import Ending
+from understudy.episode import EpisodeResult
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Score:
     interventions_per_run: float
 
     @classmethod
-    def of(cls, endings: Sequence[Ending]) -> Score:
+    def of(cls, endings: Sequence[EpisodeResult]) -> Score:
         """Sum up one or more runs."""
         successes = sum(ending.success for ending in endings)
         low, high = binomtest(successes, len(endings)).proportion_ci(method="wilson")
@@ -38,13 +38,13 @@ class Score:
         )
 
 
-def paired_p_value(first: Sequence[Ending], second: Sequence[Ending]) -> float:
+def paired_p_value(first: Sequence[EpisodeResult], second: Sequence[EpisodeResult]) -> float:
     """Return McNemar's exact two-sided p for two policies run on the same seeds."""
     wins = [a.success for a, b in zip(first, second) if a.success != b.success]
     return float(binomtest(sum(wins), len(wins)).pvalue) if wins else 1.0
 
 
-def outcome_name(ending: Ending) -> str:
+def outcome_name(ending: EpisodeResult) -> str:
     """Return how a run ended, in words that keep "success" for an unaided one."""
     if ending.outcome == "success" and not ending.success:
         return "finished with help"

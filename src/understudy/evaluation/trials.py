@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from typing import Iterator, Sequence
 
-from understudy.episode import Ending
+from understudy.episode import EpisodeResult
 from understudy.sim.seeds import evaluation_seeds
 from understudy.sim.simulation import Setup, Simulation
 from understudy.sim.workers import Workers
 
 
-def trials(setups: Sequence[Setup], seed: int, episodes: int, workers: Workers) -> Iterator[Ending]:
+def trials(
+    setups: Sequence[Setup], seed: int, episodes: int, workers: Workers
+) -> Iterator[EpisodeResult]:
     """Yield the ending of each simulated run: each setup's in turn, in the order of the seeds."""
     return workers.run(_trial, setups, evaluation_seeds(seed, episodes))
 
 
-def _trial(simulation: Simulation, seed: int) -> Ending:
+def _trial(simulation: Simulation, seed: int) -> EpisodeResult:
     simulation.stage(seed, lazy=True)
     return simulation.run(f"trial-{seed}")

@@ -14,7 +14,7 @@ from typing import Iterable, Iterator, Sequence
 from understudy.datasets.disk import BAG, DISCARDED, bags_under, explained, move
 from understudy.datasets.reader import open_episode
 from understudy.datasets.writer import EpisodeWriter
-from understudy.episode import IMPORTED, SOURCE_BAG, Ending, EpisodeHeader, Step
+from understudy.episode import IMPORTED, SOURCE_BAG, EpisodeHeader, EpisodeResult, Step
 from understudy.errors import UnderstudyError
 from understudy.importing.looks import fetch
 from understudy.importing.plan import Plan, Planned
@@ -95,9 +95,9 @@ def _refuse_changes(plan: Plan, path: Path, outcome: Outcome, simulated: bool) -
             f"{already}, {'without' if simulated else 'with'} --simulated; "
             "choose another --out, or delete those episodes first"
         )
-    if outcome not in (episode.recorded_ending.outcome, episode.ending.outcome):
+    if outcome not in (episode.recorded_result.outcome, episode.result.outcome):
         raise UnderstudyError(
-            f"{already}, with the outcome {episode.ending.outcome}; "
+            f"{already}, with the outcome {episode.result.outcome}; "
             f"`understudy inspect --relabel {outcome}` changes that"
         )
 
@@ -150,7 +150,7 @@ def _write(
             for step in steps:
                 writer.append(step)
                 count += bool(step.action)
-            finished = writer.finish(Ending(outcome, count, interventions=0))
+            finished = writer.finish(EpisodeResult(outcome, count, interventions=0))
         finally:
             writer.abandon()
         if count:

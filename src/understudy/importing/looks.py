@@ -28,7 +28,7 @@ class Look(NamedTuple):
     ordinals: dict[str, int]
 
 
-def look_at(time: float, span: Span, sources: Sources) -> Look:
+def ground_view(time: float, span: Span, sources: Sources) -> Look:
     """Return the look at `time`, without any stream that had gone stale by then."""
     ordinals = {}
     for stream, topic in sources.topics.items():

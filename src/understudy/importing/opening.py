@@ -14,7 +14,7 @@ from understudy.datasets.reader import open_episode
 from understudy.errors import UnderstudyError
 from understudy.importing.bags import find_recordings
 from understudy.importing.clock import spans
-from understudy.importing.looks import Look, drop_unplaced, fetch, look_at
+from understudy.importing.looks import Look, drop_unplaced, fetch, ground_view
 from understudy.importing.survey import Watch, survey
 from understudy.importing.topics import Finder
 from understudy.messages import Snapshot, StepId
@@ -44,7 +44,7 @@ def opening_snapshots(
     span = next(spans(surveyed.tracks, sources.topics[camera]))
     looks: dict[int, Look] = {}
     for moment in moments + span.tracks[sources.topics[camera]].times[0]:
-        look = look_at(moment, span, sources)
+        look = ground_view(moment, span, sources)
         if all(stream in look.ordinals for stream in needed):
             looks.setdefault(look.ordinals[camera], look)
     if not looks:

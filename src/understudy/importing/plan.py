@@ -13,7 +13,7 @@ from understudy.importing import driving
 from understudy.importing.bags import Recording
 from understudy.importing.clock import Span, spans
 from understudy.importing.cutting import TICK, Move, cut
-from understudy.importing.looks import MAX_AGE, Look, drop_unplaced, look_at
+from understudy.importing.looks import MAX_AGE, Look, drop_unplaced, ground_view
 from understudy.importing.survey import Survey, Track, Watch, survey
 from understudy.importing.topics import ODOMETRY, Finder, Sources, needed_streams
 
@@ -109,7 +109,7 @@ def _add_episodes(plan: Plan, span: Span, moves: list[Move]) -> None:
     camera = plan.sources.needed[0]
     groups: list[list[tuple[Look, Move]]] = []
     for move in moves:
-        look = look_at(move.time, span, plan.sources)
+        look = ground_view(move.time, span, plan.sources)
         last_look, last_move = groups[-1][-1] if groups else (None, None)
         if stale := [name for name in plan.sources.needed if name not in look.ordinals]:
             plan.leave_out(f"no fresh {stale[0]} message", move.end - move.time)
@@ -125,7 +125,7 @@ def _add_episodes(plan: Plan, span: Span, moves: list[Move]) -> None:
             groups.append([(look, move)])
     for group in groups:
         episode, (look, move) = [Planned(*pair) for pair in group], group[-1]
-        final = look_at(move.end, span, plan.sources)
+        final = ground_view(move.end, span, plan.sources)
         complete = all(name in final.ordinals for name in plan.sources.needed)
         if complete and final.ordinals[camera] != look.ordinals[camera]:
             episode.append(Planned(final, None))

@@ -6,11 +6,13 @@ import posixpath
 from dataclasses import dataclass, field
 from typing import Any, Mapping, Sequence
 
+from understudy import registry
 from understudy.config import Settings
-from understudy.config.topics import IMAGES, TRANSPORTS, TYPES, image_of, info_beside, rooted
+from understudy.config.topics import IMAGES, TRANSPORTS, image_of, info_beside, rooted
 from understudy.errors import UnderstudyError, unknown
 from understudy.importing.bags import Recording
 from understudy.perception.decode import DEPTH_ENCODINGS
+from understudy.sensors import Sensor
 
 INFO = "sensor_msgs/CameraInfo"
 JOY = "sensor_msgs/Joy"
@@ -54,7 +56,10 @@ class Finder:
 
     def __init__(self, recording: Recording, settings: Settings, named: Mapping[str, str]) -> None:
         self._recording, self._robot, self._types = recording, settings.robot, recording.types
-        roles = {name: TYPES[each.kind] for name, each in self._robot.streams.items()}
+        roles = {
+            name: Sensor.named(each.kind).message_types
+            for name, each in self._robot.streams.items()
+        }
         roles[COMMANDS] = (*TWISTS, JOY, ODOMETRY)
         roles.update({f"{name}.info": (INFO,) for name in self._robot.cameras})
         self._named = {role: rooted(topic) for role, topic in named.items()}
@@ -63,7 +68,11 @@ class Finder:
                 raise UnderstudyError(f"--topic: {unknown('name', role, roles)}")
             if topic not in (choices := self._of_type(*roles[role])):
                 raise UnderstudyError(f"{recording}: {unknown(f'{role} topic', topic, choices)}")
-        sensed = (each for types in TYPES.values() for each in types)
+        sensed = (
+            each
+            for kind in registry.names(Sensor.group)
+            for each in Sensor.named(kind).message_types
+        )
         self._firsts = recording.firsts(self._of_type(INFO, *sensed))
 
     def streams(self, needed: Sequence[str]) -> Sources:
@@ -118,7 +127,14 @@ class Finder:
             return None
         image = image_of(stream.topic)
         forms = [stream.topic, image, *(f"{image}/{transport}" for transport in TRANSPORTS)]
-        return next((each for each in forms if self._types.get(each) in TYPES[stream.kind]), None)
+        return next(
+            (
+                each
+                for each in forms
+                if self._types.get(each) in Sensor.named(stream.kind).message_types
+            ),
+            None,
+        )
 
     def _of_type(self, *types: str) -> list[str]:
         return sorted(topic for topic, msgtype in self._types.items() if msgtype in types)
@@ -127,7 +143,7 @@ class Finder:
         """Return the topics that could be such a stream, but for a raw image's compressed copy."""
         return [
             topic
-            for topic in self._of_type(*TYPES[kind])
+            for topic in self._of_type(*Sensor.named(kind).message_types)
             if self._types[topic] not in IMAGES
             or (_is_depth(self._firsts[topic]) == (kind == "range") and not self._is_copy(topic))
         ]

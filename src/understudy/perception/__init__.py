@@ -1,1 +1,1 @@
-"""From sensor messages to model inputs."""
+"""From sensor messages to pixels, points and poses."""

@@ -61,6 +61,8 @@ class Camera(Section):
         return self._moved(other) or self._zoomed(other)
 
     def _moved(self, other: Camera) -> str:
+        if Mount() in (self.mount, other.mount):  # The pose is unknown.
+            return ""
         shift = math.dist(self.mount.xyz, other.mount.xyz)
         if shift > MAX_SHIFT:
             return f"is {shift * 100:.0f} cm from where it was (limit {MAX_SHIFT * 100:.0f} cm)"

@@ -2,111 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, Union
+from typing import Any
 
-from pydantic import (
-    Discriminator,
-    Field,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    Tag,
-    model_validator,
-)
-from typing_extensions import Annotated
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
+from understudy.actions import action_space
 from understudy.config import Settings
+from understudy.config.inputs import Input
 from understudy.config.section import Section
-from understudy.config.task import Action
-from understudy.perception.lane.outlook import outlook_size
 from understudy.policies.camera import Camera
+from understudy.policies.migration import from_format_1
 from understudy.policies.novelty import Novelty
 
-FORMAT_VERSION = 1
-MIN_SIDE, MAX_SIDE = 32, 1024
-
-
-class TerrainInputs(Section):
-    """Features computed under the card's own terrain settings and body mask."""
-
-    type: Literal["terrain"] = "terrain"
-    names: tuple[str, ...] = Field(min_length=1)
-
-    @property
-    def shape(self) -> tuple[int]:
-        """The length of the vector."""
-        return (len(self.names),)
-
-
-class MapInputs(Section):
-    """The outlook: the remembered ground about the robot, and the robot's trail."""
-
-    type: Literal["map"] = "map"
-    size: PositiveInt
-
-    @property
-    def shape(self) -> tuple[int]:
-        """The length of the vector."""
-        return (self.size,)
-
-
-class Crop(Section):
-    """A fan of floor that spreads from the robot: `x` metres ahead, and `y` across its far edge."""
-
-    x: tuple[float, float]
-    y: tuple[float, float]
-
-
-class ImageInputs(Section):
-    """One frame of height×width×channels bytes: red, green, blue and perhaps depth.
-
-    The network itself scales the bytes, so this is all the preprocessing there is.
-    """
-
-    type: Literal["image"] = "image"
-    view: str
-    colour: str
-    depth: str | None = None
-    """Stream names."""
-    height: int = Field(ge=MIN_SIDE, le=MAX_SIDE)
-    width: int = Field(ge=MIN_SIDE, le=MAX_SIDE)
-    depth_range: tuple[float, PositiveFloat] = (0.0, 4.0)
-    """The metres that map to bytes 1 and 255. Byte 0 means no return."""
-    crop: Crop | None = None
-    """If set, the frame follows the robot through a fixed camera's image."""
-
-    @model_validator(mode="after")
-    def _ordered(self) -> ImageInputs:
-        if self.depth_range[0] >= self.depth_range[1]:
-            raise ValueError("depth_range is [least, greatest]")
-        if self.crop and not (self.depth and 0 < self.crop.x[0] < self.crop.x[1]):
-            raise ValueError("a crop needs a depth stream, and must lie ahead of the robot")
-        return self
-
-    @property
-    def shape(self) -> tuple[int, int, int]:
-        """Height, width and channels."""
-        return self.height, self.width, 4 if self.depth else 3
-
-    @property
-    def streams(self) -> tuple[str, ...]:
-        """The streams that make up a frame."""
-        return (self.colour, self.depth) if self.depth else (self.colour,)
-
-
-def _type_of(inputs: Any) -> str:
-    kind = inputs.get("type") if isinstance(inputs, dict) else getattr(inputs, "type", None)
-    return kind if kind in ("image", "map") else "terrain"
-
-
-Inputs = Annotated[
-    Union[
-        Annotated[TerrainInputs, Tag("terrain")],
-        Annotated[MapInputs, Tag("map")],
-        Annotated[ImageInputs, Tag("image")],
-    ],
-    Discriminator(_type_of),
-]
+FORMAT_VERSION = 2
 
 
 class Validation(Section):
@@ -179,24 +87,29 @@ class Card(Section):
     kind: str
     """The name given to `understudy train --model`."""
     settings: Settings
-    inputs: Inputs
+    inputs: dict[str, Input] = Field(min_length=1)
+    """By name, in the order in which the model takes them."""
     cameras: dict[str, Camera] = Field(default_factory=dict)
     """By stream name."""
     training: Training = Training()
-    novelty: Novelty | None = None
-    """What the inputs looked like in training, if there were episodes enough to say."""
+    novelty: dict[str, Novelty] = Field(default_factory=dict)
+    """What each input was like in training, where there was data enough to say."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("format_version") == 1:
+            try:
+                return {**from_format_1(given), "format_version": FORMAT_VERSION}
+            except (KeyError, TypeError, ValueError):
+                raise ValueError("its inputs are not those of format 1") from None
+        return given
 
     @model_validator(mode="after")
     def _consistent(self) -> Card:
-        if not isinstance(self.inputs, ImageInputs) and self.settings.task.terrain is None:
-            raise ValueError("a model on terrain features needs the task's terrain settings")
-        if isinstance(self.inputs, MapInputs) and self.inputs.size != outlook_size(
-            len(self.actions)
-        ):
-            raise ValueError("its map is not the one that this Understudy makes")
-        if self.novelty and not self.novelty.fits(self.inputs.shape):
+        if not self.novelty.keys() <= self.inputs.keys():
             raise ValueError("the novelty score does not fit the inputs")
-        validation, count = self.training.validation, len(self.actions)
+        validation, count = self.training.validation, len(self.settings.task.actions)
         if validation and not (
             validation.steps and [len(row) for row in validation.confusion] == [count] * count
         ):
@@ -205,29 +118,5 @@ class Card(Section):
 
     @property
     def actions(self) -> tuple[str, ...]:
-        """The order of the model's scores."""
-        return tuple(self.settings.task.actions)
-
-    @property
-    def streams(self) -> tuple[str, ...]:
-        """The streams that the model reads."""
-        if isinstance(self.inputs, ImageInputs):
-            return self.inputs.streams
-        assert self.settings.task.terrain
-        odometry = ["odometry"] if isinstance(self.inputs, MapInputs) else []
-        return self.settings.task.terrain.stream, "imu", *odometry
-
-
-def task_difference(ours: Settings, theirs: Settings) -> str:
-    """Return why an action of `ours` would mean another thing under `theirs`, or empty."""
-    own, other = ours.task, theirs.task
-    if own.name != other.name:
-        return f"task {own.name}, not {other.name}"
-    if list(own.actions) != list(other.actions):
-        return f"actions [{', '.join(own.actions)}], not [{', '.join(other.actions)}]"
-    for name in own.actions:
-        for key in Action.model_fields:
-            was, now = getattr(own.actions[name], key), getattr(other.actions[name], key)
-            if was != now and key != "key":
-                return f"action {name} with {key} {was}, not {now}"
-    return ""
+        """What the model's outputs stand for, in order: the named actions, or the axes."""
+        return action_space(self.settings).names

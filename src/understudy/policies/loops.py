@@ -12,10 +12,9 @@ from dataclasses import dataclass
 from typing import Sequence
 
 from understudy.config import Settings
+from understudy.encoders.landmarks import Landmark
 from understudy.messages import Choice, Snapshot, StepId
 from understudy.perception.attitude import pose2d
-from understudy.perception.terrain import unseen_ground
-from understudy.policies.landmarks import Landmark
 from understudy.policies.policy import ask_for_help
 
 REPEATS, MIN_STEPS = 2, 4
@@ -39,7 +38,7 @@ class _Visit:
 
 
 class LoopBreaker:
-    """Call `look` at every step, and then `review` if the clone has a choice."""
+    """Call `observe` at every step, and then `review` if the clone has a choice."""
 
     def __init__(self, settings: Settings, patience: int) -> None:
         self._settings, self._actions, self._patience = settings, settings.task.actions, patience
@@ -50,7 +49,7 @@ class LoopBreaker:
         self._visits: deque[_Visit] = deque(maxlen=MEMORY + patience)
         self._last = StepId()
 
-    def look(self, snapshot: Snapshot, landmark: Landmark | None) -> None:
+    def observe(self, snapshot: Snapshot, landmark: Landmark | None) -> None:
         """Note where the robot is. After a stop it may have been moved, so all is forgotten."""
         follows = self._last == StepId(snapshot.id.episode, snapshot.id.step - 1)
         self._last = snapshot.id
@@ -62,6 +61,11 @@ class LoopBreaker:
 
     def review(self, snapshot: Snapshot, choice: Choice) -> Choice:
         """Return the choice or, if it would go on with a loop, a way out or a request for help."""
+        action = self._actions[choice.action]
+        if not (action.linear or action.angular or action.special):
+            return (
+                choice  # It has learnt to wait, perhaps for a person, so it must not be moved on.
+            )
         *past, now = self._visits
         here = [index for index, visit in enumerate(past) if self._same_place(visit, now)]
         again = [index for index in here if past[index].action == choice.action]
@@ -95,7 +99,7 @@ class LoopBreaker:
         """
         speeds = (self._actions[visit.action].linear for visit in reversed(past))
         came_forward = next(filter(None, speeds), 0) > 0
-        blind = unseen_ground(snapshot, self._settings)
+        blind = self._settings.blocked_ahead(snapshot)
         ranks = {}
         for (name, action), score in zip(self._actions.items(), choice.scores):
             moves = not action.special and (action.linear or action.angular)

@@ -4,29 +4,25 @@ from __future__ import annotations
 
 import hashlib
 import json
-import math
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Iterator, Mapping
 
 import numpy as np
 from pydantic import ValidationError, model_validator
 
+from understudy.actions import ActionSpace, action_space
 from understudy.config import Settings
 from understudy.config.section import Section, describe
 from understudy.config.task import Watch
+from understudy.encoders import Encoder, encoders_for
 from understudy.errors import UnderstudyError
 from understudy.files import refuse_oversized
 from understudy.messages import Choice, Snapshot
 from understudy.policies.camera import Camera
-from understudy.policies.card import (
-    FORMAT_VERSION,
-    Card,
-    ImageInputs,
-    TerrainInputs,
-    task_difference,
-)
+from understudy.policies.card import FORMAT_VERSION, Card
 from understudy.policies.clone import Clone
 from understudy.policies.network import Network, card_of, is_intact
 from understudy.policies.tree import Tree
@@ -43,10 +39,9 @@ class TreeFile(Section):
 
     @model_validator(mode="after")
     def _fit(self) -> TreeFile:
-        inputs = self.card.inputs
-        if not (isinstance(inputs, TerrainInputs) and self.tree.features <= set(inputs.names)):
-            raise ValueError("the tree tests a feature that is not among its inputs")
-        if any(len(leaf.counts) != len(self.card.actions) for leaf in self.tree.leaves):
+        if any(
+            len(leaf.counts) != len(self.card.settings.task.actions) for leaf in self.tree.leaves
+        ):
             raise ValueError("a leaf does not have one count per action")
         return self
 
@@ -60,18 +55,29 @@ class ModelFile:
     """The file's SHA-256, as `sha256sum` prints it."""
     card: Card
 
+    @cached_property
+    def encoders(self) -> dict[str, Encoder]:
+        """An encoder for each input, to ask about it. Whoever encodes steps makes new ones."""
+        return encoders_for(self.card.inputs, self.card.settings)
+
+    @cached_property
+    def action_space(self) -> ActionSpace:
+        """The actions that it was trained on."""
+        return action_space(self.card.settings)
+
     @property
-    def uses_terrain(self) -> bool:
-        """Whether the model decides on a vector from the range imager, as opposed to images."""
-        return not isinstance(self.card.inputs, ImageInputs)
+    def streams(self) -> tuple[str, ...]:
+        """The streams that the model reads."""
+        streams = (stream for encoder in self.encoders.values() for stream in encoder.streams)
+        return tuple(dict.fromkeys(streams))
 
     def check_settings(self, settings: Settings) -> None:
         """Raise unless the model was trained for this task's actions, and has its streams."""
-        difference = task_difference(self.card.settings, settings)
-        if difference:
-            raise UnderstudyError(f"{self.path} was trained for {difference}")
+        if difference := self.action_space.difference(action_space(settings)):
+            what, was, now = difference
+            raise UnderstudyError(f"{self.path} was trained for {what} {was}, not {now}")
         robot = settings.robot
-        for stream in self.card.streams:
+        for stream in self.streams:
             if stream not in robot.streams:
                 raise UnderstudyError(
                     f"{self.path} needs a stream named {stream!r}, "
@@ -98,38 +104,30 @@ class Model(ModelFile):
         """Return a fresh policy, which keeps `watch` or else that of the task it learnt."""
         if isinstance(self.predictor, Network):
             # A trial run finds a graph that is not as it declares now, and not in mid-drive.
-            blank = np.zeros(self.card.inputs.shape, float if self.uses_terrain else np.uint8)
             with _naming(self.path):
-                if self.predictor.scores(blank).shape != (len(self.card.actions),):
+                if self.predictor.scores(*_blanks(self)).shape != (len(self.card.actions),):
                     raise UnderstudyError("the network does not give a score per action")
         return Clone(self, watch or self.card.settings.task.watch)
 
-    def vector(self, features: Mapping[str, float]) -> np.ndarray:
-        """Return the model's input, given terrain features computed under `card.settings`."""
-        if not isinstance(self.card.inputs, TerrainInputs):
-            raise UnderstudyError(
-                f"{self.path} decides on the {self.card.inputs.type}, not on terrain features"
-            )
-        for name in self.card.inputs.names:
-            if not math.isfinite(features.get(name, math.nan)):
-                raise UnderstudyError(f"{self.path} needs a finite value for the feature {name}")
-        return np.array([features[name] for name in self.card.inputs.names], float)
-
-    def decide(self, sample: np.ndarray) -> Choice:
-        """Decide on one input of `card.inputs.shape`, with no watch kept."""
-        if isinstance(self.predictor, Tree):
-            assert isinstance(self.card.inputs, TerrainInputs)
-            leaf, reason = self.predictor.follow(dict(zip(self.card.inputs.names, sample)))
-            scores = np.divide(leaf.counts, sum(leaf.counts))
+    def decide(self, samples: Mapping[str, np.ndarray] | np.ndarray) -> Choice:
+        """Return the bare model's choice, given each input by name, or else its only input."""
+        if isinstance(samples, Mapping):
+            ordered = [samples[name] for name in self.card.inputs]
         else:
-            scores, reason = self.predictor.scores(sample), ""
-        if not np.isfinite(scores).all():
+            ordered = [np.asarray(samples)]
+        if isinstance(self.predictor, Tree):
+            features = dict(zip(_feature_names(self), np.concatenate(ordered)))
+            leaf, reason = self.predictor.follow(features)
+            outputs = np.divide(leaf.counts, sum(leaf.counts))
+        else:
+            outputs, reason = self.predictor.scores(*ordered), ""
+        if not np.isfinite(outputs).all():
             raise UnderstudyError(f"{self.path} gave scores that are not finite")
-        return Choice(self.card.actions[np.argmax(scores)], tuple(map(float, scores)), reason)
+        return self.action_space.decode(outputs, reason)
 
 
 def read_model(path: Path | str) -> ModelFile:
-    """Check a model file and read its card, with no ONNX session. Raise as `load_model` does."""
+    """Check a model file as `load_model` does, and read its card without starting ONNX Runtime."""
     return _read(Path(path))[0]
 
 
@@ -144,7 +142,27 @@ def _read(path: Path) -> tuple[ModelFile, Tree | None]:
     with _naming(path):
         content = path.read_bytes()
         card, tree = _tree(content) if content.lstrip()[:1] == b"{" else (_card(content), None)
-    return ModelFile(path, hashlib.sha256(content).hexdigest(), card), tree
+        file = ModelFile(path, hashlib.sha256(content).hexdigest(), card)
+        _check_inputs(file, tree)
+    return file, tree
+
+
+def _check_inputs(file: ModelFile, tree: Tree | None) -> None:
+    for name, novelty in file.card.novelty.items():
+        if not novelty.fits(file.encoders[name].shape):
+            raise UnderstudyError("damaged model: the novelty score does not fit the inputs")
+    if not file.card.settings.robot.streams.keys() >= set(file.streams):
+        raise UnderstudyError("damaged model: it reads a stream that its robot lacks")
+    if tree and not tree.features <= set(_feature_names(file)):
+        raise UnderstudyError("damaged model: the tree tests a feature that is not an input")
+
+
+def _feature_names(file: ModelFile) -> list[str]:
+    return [name for encoder in file.encoders.values() for name in encoder.names]
+
+
+def _blanks(file: ModelFile) -> list[np.ndarray]:
+    return [np.zeros(encoder.shape, encoder.dtype) for encoder in file.encoders.values()]
 
 
 @contextmanager
@@ -177,7 +195,7 @@ def _card(content: bytes) -> Card:
 def _network(file: ModelFile) -> Network:
     with _naming(file.path):
         network = Network(file.path)
-        if not network.declares(file.card.inputs.shape, len(file.card.actions)):
+        if not network.declares(_blanks(file), len(file.card.actions)):
             raise UnderstudyError("damaged model: the network does not fit its inputs and actions")
     return network
 

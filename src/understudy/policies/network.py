@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 from pathlib import Path
+from typing import Any, Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -19,15 +20,6 @@ OPSET, ML_OPSET, IR_VERSION = 18, 3, 10
 """What graphs are written in. ONNX Runtime 1.19, the last for Python 3.8, loads these."""
 CARD_KEY, CHECKSUM_KEY = "understudy", "understudy_sha256"
 CHECKSUM_LENGTH = 64
-CARD_START = b"\n\n%s\x12" % CARD_KEY.encode()
-"""The card's key, and the tag of its value. JSON holds no raw control character."""
-CARD_END = b"rU\n\x11%s\x12@" % CHECKSUM_KEY.encode()
-"""The checksum's entry, up to its digits."""
-EXTERNAL_DATA = (b"\x08location", b"\x00location")
-"""The key by which a tensor names another file, after the last byte of its length.
-
-The robot has no ONNX parser to ask, and ONNX Runtime 1.19 would open that file.
-"""
 SESSION = {
     "load_model_format": "ONNX",  # Whatever the file's name.
     # Threads spin from one layer to the next, as waking them takes a good part of a layer's time.
@@ -38,14 +30,12 @@ SESSION = {
 
 
 class Network:
-    """A graph with one input, and one output of scores."""
+    """A graph with one or more inputs, and one output."""
 
     def __init__(self, graph: bytes | Path) -> None:
         """ONNX Runtime keeps bytes for good, so a file that `card_of` passed is better named."""
         import onnxruntime  # Slow to load, and most nodes never meet a network.
 
-        if isinstance(graph, bytes):
-            _refuse_external_data(graph)
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # Failures are raised; printed too, they are not one line.
         if cv2.getNumberOfCPUs() == 1:  # ONNX Runtime counts cores that the process may not use.
@@ -58,27 +48,32 @@ class Network:
             )
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise UnderstudyError(f"not a model, or a damaged one: {_gist(error)}") from None
+        self._names = [each.name for each in self._session.get_inputs()]
 
-    def declares(self, sample: tuple[int, ...], scores: int) -> bool:
-        """Whether the graph says that it takes this frame of bytes or vector of floats."""
-        element = "tensor(float)" if len(sample) == 1 else "tensor(uint8)"
-        inputs = [(each.type, each.shape) for each in self._session.get_inputs()]
-        outputs = [each.shape for each in self._session.get_outputs()]
-        return inputs == [(element, [1, *sample])] and outputs == [[1, scores]]
+    def declares(self, samples: Sequence[np.ndarray], outputs: int) -> bool:
+        """Whether the graph says that it takes inputs like these, and gives so many outputs."""
+        wanted = [
+            ("tensor(uint8)" if each.dtype == np.uint8 else "tensor(float)", [1, *each.shape])
+            for each in samples
+        ]
+        declared = [(each.type, each.shape) for each in self._session.get_inputs()]
+        shapes = [each.shape for each in self._session.get_outputs()]
+        return declared == wanted and shapes == [[1, outputs]]
 
-    def scores(self, sample: np.ndarray) -> np.ndarray:
-        """Return the scores for one input, given without a batch axis."""
-        if sample.dtype != np.uint8:
-            sample = sample.astype(np.float32)
+    def scores(self, *samples: np.ndarray) -> np.ndarray:
+        """Return the outputs for one sample of each input, given without a batch axis."""
+        feeds = {
+            name: (sample if sample.dtype == np.uint8 else sample.astype(np.float32))[np.newaxis]
+            for name, sample in zip(self._names, samples)
+        }
         try:
-            name = self._session.get_inputs()[0].name
-            return self._session.run(None, {name: sample[np.newaxis]})[0][0]
+            return self._session.run(None, feeds)[0][0]
         except Exception as error:
             raise UnderstudyError(f"the network cannot run: {_gist(error)}") from None
 
 
 def seal(graph: bytes, card: Card) -> bytes:
-    """Return a model file's content, given a serialised ONNX model. This needs the onnx package."""
+    """Return a model file's content, given a serialised ONNX model."""
     import onnx
 
     ending = onnx.ModelProto()
@@ -89,16 +84,23 @@ def seal(graph: bytes, card: Card) -> bytes:
     return body + hashlib.sha256(body).hexdigest().encode()
 
 
-def card_of(content: bytes) -> bytes:
-    """Return the card's JSON from the end of a model file's content, leaving the graph unparsed."""
-    _refuse_external_data(content)
-    start, end = content.rfind(CARD_START), len(content) - CHECKSUM_LENGTH - len(CARD_END)
-    if start < 0 or not content.startswith(CARD_END, end):
+def card_of(content: bytes) -> str:
+    """Return the card's JSON from a model file's content, which must refer to no other file."""
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    try:
+        model = onnx.load_from_string(content)
+    except DecodeError:
+        model = onnx.ModelProto()
+    metadata = {entry.key: entry.value for entry in model.metadata_props}
+    if CARD_KEY not in metadata:
         raise UnderstudyError(
-            "not a model, or a damaged one: it ends with no readable card from `understudy train`"
+            "not a model, or a damaged one: it has no readable card from `understudy train`"
         )
-    # The value's length comes first, in bytes of which all but the last have their top bit set.
-    return content[start + len(CARD_START) : end].lstrip(bytes(range(128, 256)))[1:]
+    if any(isinstance(part, onnx.TensorProto) and part.external_data for part in _parts(model)):
+        raise UnderstudyError("it refers to external data, and a model must be one file")
+    return metadata[CARD_KEY]
 
 
 def is_intact(content: bytes) -> bool:
@@ -107,9 +109,13 @@ def is_intact(content: bytes) -> bool:
     return content[-CHECKSUM_LENGTH:] == digest.encode()
 
 
-def _refuse_external_data(content: bytes) -> None:
-    if any(key in content for key in EXTERNAL_DATA):
-        raise UnderstudyError("it refers to external data, and a model must be one file")
+def _parts(message: Any) -> Iterator[Any]:
+    """Yield a protocol buffer and all that are nested in it. A tensor may lie at any depth."""
+    yield message
+    for field, value in message.ListFields():
+        if field.message_type:
+            for part in [value] if hasattr(value, "ListFields") else value:
+                yield from _parts(part)
 
 
 def _gist(error: Exception) -> str:

@@ -1,31 +1,54 @@
-"""What every driver looks like to the loop."""
+"""The base of everything that drives by itself: clones, experts, baselines and users' classes."""
 
 from __future__ import annotations
 
-from typing import Protocol
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
 
+from understudy.actions import ActionSpace, action_space
+from understudy.config import Settings
 from understudy.errors import UnderstudyError
 from understudy.messages import Choice, Snapshot
+from understudy.registry import Plugin
+from understudy.sensors.observation import Observation
 
-HELP = "the clone needs help: "
-"""How the reason for a request for help begins, in a choice and in the stop that it causes."""
 
+class Policy(Plugin, ABC):
+    """Chooses an action for each observation. Write `act`, and `reset` if it remembers anything."""
 
-class Policy(Protocol):
-    """Chooses actions. It is shown every snapshot in order, and forgets all at step 0."""
+    group: ClassVar[str] = "policy"
+    _episode: str | None = None
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.actions: ActionSpace = action_space(settings)
+
+    def reset(self) -> None:
+        """Forget all earlier steps. An episode begins."""
+
+    @abstractmethod
+    def act(self, observation: Observation) -> Any:
+        """Return the action for an observation.
+
+        That is an action's name, or in a continuous task a number for each axis. It may also be a
+        `Choice`, such as `ask_for_help` returns. Raising UnderstudyError stops the robot.
+        """
+
+    def taken_over(self) -> None:
+        """Note that the operator is driving in this policy's place."""
 
     def choose(self, snapshot: Snapshot) -> Choice:
-        """Return the action for this snapshot, or raise UnderstudyError if it cannot be read."""
+        """Return the choice for the next snapshot. This is what the loop calls."""
+        if snapshot.id.step == 0 or snapshot.id.episode != self._episode:
+            self._episode = snapshot.id.episode
+            self.reset()
+        action = self.act(Observation(snapshot, self.settings.robot))
+        return action if isinstance(action, Choice) else self.actions.choice(action)
 
 
 def ask_for_help(why: str, scores: tuple[float, ...] = ()) -> Choice:
-    """Return the choice that stops the robot until the operator has had a look."""
-    return Choice("", scores, HELP + why)
-
-
-def is_request_for_help(reason: str) -> bool:
-    """Whether a choice's reason, or a stop's, came from `ask_for_help`."""
-    return reason.startswith(HELP)
+    """Return the choice that stops the robot until the operator arms it or takes over."""
+    return Choice("", scores, f"the clone needs help: {why}", needs_help=True)
 
 
 def consult(policy: Policy, snapshot: Snapshot) -> Choice:

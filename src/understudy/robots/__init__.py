@@ -1,1 +1,1 @@
-"""Robot state, commands, motions and kinematics."""
+"""What is particular to each shipped robot. The core imports none of it."""

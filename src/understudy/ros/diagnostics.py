@@ -9,7 +9,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 
 from understudy.control.executor import DISARMED
 
-LEVELS = {"": DiagnosticStatus.OK, DISARMED: DiagnosticStatus.WARN}
+LEVELS = {"": DiagnosticStatus.OK, DISARMED.reason: DiagnosticStatus.WARN}
 
 
 class Diagnostics:

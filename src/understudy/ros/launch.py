@@ -8,11 +8,11 @@ from understudy.config import Settings
 from understudy.config.course import course_changes
 from understudy.config.loading import merge, revise
 from understudy.config.section import Section
+from understudy.control.drivers import settings_for
 from understudy.errors import UnderstudyError
 from understudy.messages import noetic
 from understudy.ros.node import Node
-from understudy.ros.topics import Outlet
-from understudy.tasks.drivers import settings_for
+from understudy.ros.topics import Publisher
 
 String = noetic.std_msgs__msg__String
 
@@ -46,12 +46,12 @@ def load(node: Node) -> Launch:
 
 def announce(launch: Launch) -> None:
     """Tell the other nodes."""
-    Outlet("settings", String).send(String(launch.model_dump_json()))
+    Publisher("settings", String).send(String(launch.model_dump_json()))
 
 
 def receive(node: Node, meanwhile: Callable[[], None] = lambda: None) -> Launch:
     """Wait to be told. If another launch is announced later, the node ends."""
-    inlet = node.inlet("settings", String)
+    inlet = node.subscribe("settings", String)
     while inlet.latest is None:
         meanwhile()
         node.pause()

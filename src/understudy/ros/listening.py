@@ -12,7 +12,7 @@ import rospy
 from understudy.config.robot import Robot
 from understudy.errors import UnderstudyError
 from understudy.messages import Snapshot, StepId, stamp_of
-from understudy.ros.streams import Mounts, StreamWatch
+from understudy.ros.streams import Mounts, StreamMonitor
 
 KNOCKING = 3.0
 """Seconds that the master is given to answer."""
@@ -44,7 +44,7 @@ def live_snapshots(
     """Return `count` looks, `pause` seconds apart or more, each with a new `streams[0]`."""
     join_master("understudy_listen")
     mounts = Mounts(robot)
-    watches = {n: StreamWatch(robot.streams[n], mounts, STALE, lambda: None) for n in streams}
+    watches = {n: StreamMonitor(robot.streams[n], mounts, STALE, lambda: None) for n in streams}
     snapshots: list[Snapshot] = []
     deadline = time.monotonic() + CONNECTING
     while len(snapshots) < count:

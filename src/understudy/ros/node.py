@@ -19,7 +19,7 @@ from understudy.allocator import keep_freed_memory
 from understudy.errors import UnderstudyError
 from understudy.messages import Heartbeat
 from understudy.ros import UNDER_ROSLAUNCH, launcher
-from understudy.ros.topics import BUFFER, Inlet, Outlet
+from understudy.ros.topics import BUFFER, Publisher, Subscriber
 
 T = TypeVar("T")
 
@@ -57,7 +57,7 @@ class Node:
             # roslaunch starts nodes in ~/.ros, but users' paths are relative to where they typed.
             os.chdir(f"/proc/{os.getppid()}/cwd")
         self._heartbeat = Heartbeat(name, "starting")
-        self._heartbeats = Outlet("heartbeat", Heartbeat, latch=False)
+        self._heartbeats = Publisher("heartbeat", Heartbeat, latch=False)
         threading.Thread(target=self._beat, daemon=True).start()
 
     def param(self, name: str, default: T) -> T:
@@ -69,9 +69,9 @@ class Node:
         except ValueError:
             raise UnderstudyError(f"{name}:={value} is not a valid {kind.__name__}") from None
 
-    def inlet(self, topic: str, cls: type[T] | None = None) -> Inlet[T]:
+    def subscribe(self, topic: str, cls: type[T] | None = None) -> Subscriber[T]:
         """Subscribe, and be woken by each message."""
-        return Inlet(topic, cls, self.wake)
+        return Subscriber(topic, cls, self.wake)
 
     def wake(self) -> None:
         """End the current `pause` early."""

@@ -18,9 +18,10 @@ from tf2_msgs.msg import TFMessage
 from understudy import wire
 from understudy.config.robot import Robot
 from understudy.messages import CameraInfo, Reading, stamp_of
-from understudy.robots.state import GRIPPER_CODES, Command, Contact, RobotState
+from understudy.robots.locobot.options import GRIPPER_CODES
 from understudy.ros.streams import info_topic
-from understudy.ros.topics import Outlet, raw_class
+from understudy.ros.topics import Publisher, raw_class
+from understudy.state import Command, Contact, RobotState
 
 EVENTS: dict[Contact, tuple[str, str]] = {
     "bumper": (
@@ -98,7 +99,7 @@ class Outputs:
         self._robot = robot
         publisher = partial(rospy.Publisher, queue_size=5, tcp_nodelay=True)
         self._clock, self._tf = publisher("/clock", Clock), publisher("/tf", TFMessage)
-        self._outlets: dict[str, Outlet[Any]] = {}
+        self._outlets: dict[str, Publisher[Any]] = {}
         self._placed: dict[str, float] = {}
         if robot.arm:
             self._joints = publisher(robot.arm.joints, JointState)
@@ -148,9 +149,9 @@ class Outputs:
             self._outlet(info_topic(stream), CameraInfo).send(reading.info)
         self._outlet(stream.topic, type(reading.message)).send(reading.message)
 
-    def _outlet(self, topic: str, cls: type) -> Outlet[Any]:
+    def _outlet(self, topic: str, cls: type) -> Publisher[Any]:
         if topic not in self._outlets:
-            self._outlets[topic] = Outlet(topic, cls, latch=False)
+            self._outlets[topic] = Publisher(topic, cls, latch=False)
         return self._outlets[topic]
 
     def _transform(self, reading: Reading) -> TransformStamped:

@@ -8,13 +8,15 @@ from typing import Any, Callable
 import numpy as np
 import rospy
 
+from understudy.config import Settings
 from understudy.config.robot import Robot, Stream
-from understudy.config.topics import IMAGES, TYPES, info_beside
+from understudy.config.topics import IMAGES, info_beside
 from understudy.errors import UnderstudyError
 from understudy.messages import CameraInfo, Reading, stamp_of
 from understudy.perception.geometry import mount_matrix, transform_matrix
 from understudy.perception.points import ranges
-from understudy.ros.topics import Inlet
+from understudy.ros.topics import Subscriber
+from understudy.sensors import sensor_of
 
 MAX_SKEW = 1.0
 """Seconds by which a message's stamp may differ from this machine's clock."""
@@ -61,7 +63,7 @@ class Mounts:
         return self._known[frame]
 
 
-class StreamWatch:
+class StreamMonitor:
     """One stream's newest message, and whether it can be trusted."""
 
     def __init__(
@@ -69,8 +71,10 @@ class StreamWatch:
     ) -> None:
         self.stream, self._mounts, self._timeout = stream, mounts, timeout
         self._camera = stream.is_camera
-        self.inlet: Inlet[Any] = Inlet(stream.topic, None, wake if self._camera else lambda: None)
-        self._info = Inlet(info_topic(stream), CameraInfo) if self._camera else None
+        self.inlet: Subscriber[Any] = Subscriber(
+            stream.topic, None, wake if self._camera else lambda: None
+        )
+        self._info = Subscriber(info_topic(stream), CameraInfo) if self._camera else None
         self._message: Any = None
         self._changed = self._agreed = -float("inf")
         self.skew = 0.0
@@ -82,8 +86,8 @@ class StreamWatch:
         topic, kind = self.inlet.topic, self.stream.kind
         if not self.inlet.type:
             raise UnderstudyError(f"no message on {topic}, the {kind} topic")
-        if self.inlet.type not in TYPES[kind]:
-            raise UnderstudyError(f"{topic} is {self.inlet.type}, not {' or '.join(TYPES[kind])}")
+        if self.inlet.type not in (types := sensor_of(self.stream).message_types):
+            raise UnderstudyError(f"{topic} is {self.inlet.type}, not {' or '.join(types)}")
         if self.inlet.age > self._timeout:
             raise UnderstudyError(f"{topic} has gone stale")
         self._take(self.inlet.latest)
@@ -128,3 +132,12 @@ class StreamWatch:
         # A real camera's noise makes every frame differ, so a driver is resending its last one.
         new, old = message.data, self._message.data
         return np.array_equal(new[::SPARSE], old[::SPARSE]) and np.array_equal(new, old)
+
+
+def monitors_for(settings: Settings, wake: Callable[[], None]) -> dict[str, StreamMonitor]:
+    """Return a monitor of each stream. `wake` is called when a camera's frame arrives."""
+    robot = settings.robot
+    mounts, timeout = Mounts(robot), robot.safety.sensor_timeout
+    return {
+        name: StreamMonitor(each, mounts, timeout, wake) for name, each in robot.streams.items()
+    }

@@ -12,9 +12,9 @@ import numpy as np
 import rospy
 
 from understudy import wire
-from understudy.ros.links import mend_rospy
+from understudy.ros.rospy_patches import patch_rospy
 
-mend_rospy()
+patch_rospy()
 
 T = TypeVar("T")
 
@@ -22,7 +22,7 @@ BUFFER = 2**22
 """rospy's default of 64 KiB lets old images queue up in the socket, whatever the queue size."""
 
 
-class Outlet(Generic[T]):
+class Publisher(Generic[T]):
     """A publisher. Latched, so that a node that starts late still gets the last message."""
 
     def __init__(self, topic: str, cls: type[T], latch: bool = True) -> None:
@@ -45,7 +45,7 @@ class Outlet(Generic[T]):
         self._publisher.publish(raw)
 
 
-class Inlet(Generic[T]):
+class Subscriber(Generic[T]):
     """Keeps a topic's newest message. Arrival only stores bytes, so nothing lags behind."""
 
     def __init__(

@@ -8,15 +8,15 @@ import gymnasium
 import numpy as np
 
 from understudy.config import load_settings
-from understudy.control.loop import look_and_judge
+from understudy.control.loop import observe_and_judge
+from understudy.control.task import task_for
 from understudy.errors import UnderstudyError, unknown
 from understudy.messages import ActionResult, Choice, Snapshot, StepId
 from understudy.perception.decode import colour
-from understudy.perception.encoder import FEATURE_NAMES, TerrainEncoder
+from understudy.sim.in_process import SimEnvironment
 from understudy.sim.registry import world_for
-from understudy.sim.rig import SimRig
 from understudy.sim.seeds import EVALUATION
-from understudy.tasks.registry import skill_for
+from understudy.tasks.stepfield.features import FEATURE_NAMES, TerrainEncoder
 
 SHIPPED = {"Stepfield": "stepfield", "Pick": "pick", "PickForward": "pick_forward"}
 PICTURE_SIZE = (640, 360)
@@ -49,7 +49,7 @@ class Environment(gymnasium.Env):
         """The name of each action, by its number."""
         self.snapshot: Snapshot
         """The look behind the latest observation, which any `Policy` can choose from."""
-        self._skill, self._world = skill_for(self.settings), world_for(self.settings)
+        self._skill, self._world = task_for(self.settings), world_for(self.settings)
         self._encoder = TerrainEncoder(self.settings) if self.settings.task.terrain else None
         self.action_space = gymnasium.spaces.Discrete(len(self.actions))
         if self._encoder:
@@ -65,7 +65,7 @@ class Environment(gymnasium.Env):
         super().reset(seed=seed)
         seed = int(self.np_random.integers(EVALUATION)) if seed is None else seed
         self._world.reset(seed, bool((options or {}).get("difficult")))
-        self._rig = SimRig(self._world, self._skill, "policy", {})
+        self._rig = SimEnvironment(self._world, self._skill, "policy", {})
         self._name, self._looks, self._interventions = str(seed), 0, 0
         self._look(None)
         return self._observe(), self._info("")
@@ -95,7 +95,9 @@ class Environment(gymnasium.Env):
         pending = self._rig.recover(result.stop) if result and result.stop else ""
         while True:
             step, self._looks = StepId(self._name, self._looks), self._looks + 1
-            self.snapshot, verdict = look_and_judge(self._rig, self._skill, step, result, pending)
+            self.snapshot, verdict = observe_and_judge(
+                self._rig, self._skill, step, result, pending
+            )
             self._interventions += bool(verdict.intervention)
             if verdict.outcome or not verdict.intervention:
                 return verdict.outcome

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from understudy.messages import CameraInfo, Header, Image, Imu, Odometry, noetic
-from understudy.robots.state import Pose2D
+from understudy.state import Pose2D
 
 Point = noetic.geometry_msgs__msg__Point
 Quaternion = noetic.geometry_msgs__msg__Quaternion

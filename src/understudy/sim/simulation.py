@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Callable
 
 from understudy.config import Settings
+from understudy.control.drivers import find_policy
 from understudy.control.loop import run_episode, run_reset
-from understudy.episode import DIFFICULT, Ending, EpisodeHeader, Step
+from understudy.control.task import task_for
+from understudy.episode import DIFFICULT, EpisodeHeader, EpisodeResult, Step
+from understudy.sim.in_process import SimEnvironment
 from understudy.sim.registry import world_for
-from understudy.sim.rig import SimRig
 from understudy.sim.world import World
-from understudy.tasks.drivers import find_pilot
-from understudy.tasks.registry import skill_for
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ class Simulation:
     ) -> None:
         """`world` may be that of an earlier simulation with the same settings and perturbation."""
         self.setup = setup
-        self._pilot = find_pilot(setup.policy, setup.settings)
-        self._skill = skill_for(setup.settings)
+        self._pilot = find_policy(setup.policy, setup.settings)
+        self._skill = task_for(setup.settings)
         self._policies = {self._pilot.driver: self._pilot.policy}
         if setup.coached:
             self._policies["expert"] = self._skill.expert()
@@ -69,10 +69,10 @@ class Simulation:
             model_hash=pilot.model_hash,
         )
 
-    def run(self, name: str, commit: Callable[[Step], None] = lambda step: None) -> Ending:
+    def run(self, name: str, commit: Callable[[Step], None] = lambda step: None) -> EpisodeResult:
         """Drive the staged episode to its end."""
         return run_episode(self._rig, self._skill, name, commit)
 
-    def _new_rig(self, lazy: bool) -> SimRig:
+    def _new_rig(self, lazy: bool) -> SimEnvironment:
         driver = self._pilot.driver
-        return SimRig(self.world, self._skill, driver, self._policies, self._on_tick, lazy)
+        return SimEnvironment(self.world, self._skill, driver, self._policies, self._on_tick, lazy)

@@ -17,12 +17,12 @@ import joblib
 
 from understudy.config.course import course_changes
 from understudy.config.loading import revise
+from understudy.control.drivers import find_policy
 from understudy.episode import new_episode_name
 from understudy.errors import UnderstudyError
 from understudy.sim.registry import world_for
 from understudy.sim.simulation import Setup, Simulation
 from understudy.sim.world import World
-from understudy.tasks.drivers import find_pilot
 
 T = TypeVar("T")
 
@@ -48,7 +48,7 @@ class Workers:
         """Yield `work(simulation, seed)` in order, for each setup in turn and each seed."""
         batch, calls = _Batch(work, new_episode_name(), os.getpid()), []
         for setup in setups:
-            model = find_pilot(setup.policy, setup.settings).model  # Fails before any work.
+            model = find_policy(setup.policy, setup.settings).model  # Fails before any work.
             # Ray's back end sends a large argument once, however many calls share it.
             files = (model.path.read_bytes() if model else b"", _field(setup)) if self.ray else ()
             calls += [joblib.delayed(batch.do)(setup, seed, *files) for seed in seeds]
@@ -70,7 +70,7 @@ class Workers:
 
 def _field(setup: Setup) -> bytes:
     """Return the content of the user's own stepfield, checked while it still has their name."""
-    from understudy.sim.caster.table import read_heights  # It loads MuJoCo.
+    from understudy.tasks.stepfield.sim.table import read_heights  # It loads MuJoCo.
 
     course = setup.settings.task.course
     if not (course and course.field):

@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from understudy.messages import Reading, Verdict
-from understudy.robots.state import Command, RobotState
+from understudy.messages import Reading, Termination
+from understudy.state import Command, RobotState
 
 
 class World(Protocol):
@@ -31,7 +31,7 @@ class World(Protocol):
     def read(self, stream: str) -> Reading:
         """Sense one of the robot's streams now. Doing so changes no other reading."""
 
-    def judge(self) -> Verdict:
+    def judge(self) -> Termination:
         """Rule on the run as an onlooker would. Called once per step, after the look."""
 
     def intervene(self) -> None:

@@ -1,1 +1,1 @@
-"""What each task adds to the loop: motions, expert, success and resets."""
+"""The shipped tasks, each in a package of its own. The core imports none of them."""

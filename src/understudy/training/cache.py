@@ -28,7 +28,7 @@ from understudy.policies.camera import Camera
 MAX_BYTES = 20e9
 """Past this, the files that were used longest ago go."""
 DECODING_CODE = (
-    "perception/**/*.py", "policies/camera.py", "policies/frames.py", "datasets/*.py",
+    "perception/**/*.py", "policies/camera.py", "encoders/*.py", "sensors/*.py", "tasks/**/*.py", "datasets/*.py",
     "episode.py", "wire.py", "training/cache.py",
 )  # fmt: skip
 

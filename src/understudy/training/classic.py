@@ -17,8 +17,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from understudy.errors import UnderstudyError
-from understudy.perception.encoder import FEATURE_NAMES
 from understudy.policies.network import IR_VERSION, ML_OPSET, OPSET, Network, seal
+from understudy.tasks.stepfield.features import FEATURE_NAMES
 from understudy.training.examples import Demonstrations, Reporter
 from understudy.training.features import Table
 from understudy.training.saving import save

@@ -19,7 +19,7 @@ def preferences(examples: Examples) -> np.ndarray:
     rows = {key: row for row, key in enumerate(zip(examples.origins, examples.numbers))}
     for origin, episode in enumerate(examples.source.episodes):
         for step in episode.outline():
-            row, lesson = rows.get((origin, step.snapshot.id.step)), step.lesson
+            row, lesson = rows.get((origin, step.snapshot.id.step)), step.demonstration
             if row is not None and lesson and len(lesson.scores) == len(examples.actions):
                 scores = np.array(lesson.scores)
                 if scores.min() >= 0 and 0 < scores.sum() < math.inf:

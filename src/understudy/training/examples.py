@@ -16,9 +16,9 @@ from understudy.datasets.reader import Episode
 from understudy.errors import UnderstudyError
 from understudy.messages import Snapshot
 from understudy.perception import decode
-from understudy.perception.encoder import FEATURE_NAMES, TerrainEncoder
 from understudy.policies.camera import Camera, usual_camera
 from understudy.policies.card import Training, Validation
+from understudy.tasks.stepfield.features import FEATURE_NAMES, TerrainEncoder
 from understudy.training.cache import Decoder, Encoder, Look, prune, scratch_file
 
 MAX_BYTES = 32e9

@@ -7,8 +7,9 @@ from typing import Callable, Sequence
 
 import numpy as np
 
-from understudy.perception.encoder import FEATURE_NAMES, mirror_features
-from understudy.policies.card import Card, TerrainInputs
+from understudy.config.inputs import Input
+from understudy.policies.card import Card
+from understudy.tasks.stepfield.features import FEATURE_NAMES, mirror_features
 from understudy.training.costs import cheapest, preferences
 from understudy.training.examples import Demonstrations, Examples, Reporter, terrain_examples
 from understudy.training.novelty import calibrate
@@ -70,8 +71,8 @@ class Table:
         return Card(
             kind=kind,
             settings=examples.source.settings,
-            inputs=TerrainInputs(names=self.names),
+            inputs={"terrain": Input(encoder="terrain", options={"names": list(self.names)})},
             cameras=examples.cameras,
             training=examples.summary(seed, validation),
-            novelty=calibrate(examples),
+            novelty={"terrain": novelty} if (novelty := calibrate(examples)) else {},
         )

@@ -8,9 +8,9 @@ from typing import Sequence
 import numpy as np
 
 from understudy.errors import UnderstudyError
-from understudy.perception.encoder import FEATURE_NAMES
 from understudy.policies.model import TreeFile
 from understudy.policies.tree import MAX_NODES, Leaf, Node, Split, Tree
+from understudy.tasks.stepfield.features import FEATURE_NAMES
 from understudy.training.c45 import C45Classifier
 from understudy.training.c45.nodes import LEAF
 from understudy.training.examples import Demonstrations, Reporter

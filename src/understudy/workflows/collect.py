@@ -7,19 +7,19 @@ from functools import partial
 from pathlib import Path
 from typing import Iterator, Sequence
 
+from understudy.control.task import task_for
 from understudy.datasets.disk import BAG, explained
 from understudy.datasets.writer import EpisodeWriter
-from understudy.episode import Ending, new_episode_name
+from understudy.episode import EpisodeResult, new_episode_name
 from understudy.errors import UnderstudyError
 from understudy.files import atomic
 from understudy.sim.simulation import Setup, Simulation
 from understudy.sim.workers import Workers
-from understudy.tasks.registry import skill_for
 
 
 def collect(
     setup: Setup, seeds: Sequence[int], folder: Path, tags: tuple[str, ...], workers: Workers
-) -> Iterator[Ending]:
+) -> Iterator[EpisodeResult]:
     """Record one episode per seed, each staged by the simulator."""
     # Training goes by the order of the names, which must not depend on which worker came first.
     pattern = f"{new_episode_name()}-{{:0{len(str(max(seeds, default=0)))}}}"
@@ -36,9 +36,9 @@ def collect(
 
 def collect_continuously(
     setup: Setup, seeds: Sequence[int], folder: Path, tags: tuple[str, ...] = ()
-) -> Iterator[Ending]:
+) -> Iterator[EpisodeResult]:
     """Record one episode per seed in a single world, the robot staging each one itself."""
-    if not skill_for(setup.settings).resets_itself:
+    if not task_for(setup.settings).resets_itself:
         raise UnderstudyError(f"the robot cannot reset task {setup.settings.task.name} by itself")
     simulation = Simulation(setup)
     for index, seed in enumerate(seeds):
@@ -50,7 +50,7 @@ def collect_continuously(
 
 def _record_afar(
     pattern: str, tags: tuple[str, ...], simulation: Simulation, seed: int
-) -> tuple[str, bytes, Ending]:
+) -> tuple[str, bytes, EpisodeResult]:
     """Return a bag's name and content, for a worker that shares no disk with its caller."""
     name = pattern.format(seed) + BAG
     with tempfile.TemporaryDirectory() as folder:
@@ -60,14 +60,14 @@ def _record_afar(
 
 def _stage_and_record(
     pattern: str, tags: tuple[str, ...], folder: Path, simulation: Simulation, seed: int
-) -> Ending:
+) -> EpisodeResult:
     simulation.stage(seed)
     return _record(pattern.format(seed), tags, folder, simulation, seed)
 
 
 def _record(
     name: str, tags: tuple[str, ...], folder: Path, simulation: Simulation, seed: int
-) -> Ending:
+) -> EpisodeResult:
     writer = EpisodeWriter(folder, simulation.header(name, seed, tags))
     try:
         ending = simulation.run(name, writer.append)

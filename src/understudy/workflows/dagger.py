@@ -16,7 +16,7 @@ from typing import Any, Callable, Iterable, Iterator, Mapping, Sequence
 
 from understudy.datasets.disk import ACTIVE, BAG, bags_under, explained, is_live
 from understudy.datasets.reader import Episode, open_episode
-from understudy.episode import Ending
+from understudy.episode import EpisodeResult
 from understudy.errors import UnderstudyError
 from understudy.files import atomic, refuse_oversized
 from understudy.sim.seeds import training_seeds
@@ -57,7 +57,7 @@ class Dagger:
     workers: Workers
     train: Callable[[Sequence[Path], Path], None]
     """Writes a model, given the episodes' folders and its path."""
-    track: Callable[[Iterable[Ending], int, str], Iterable[Ending]]
+    track: Callable[[Iterable[EpisodeResult], int, str], Iterable[EpisodeResult]]
 
     def rounds(self, count: int, taken: Iterable[int | None]) -> Iterator[Round]:
         """Yield each round, doing what is left of it. No episode gets a seed that is `taken`."""
@@ -152,5 +152,5 @@ def _sum_up(number: int, episodes: Sequence[Episode], model: str) -> Round:
         for proposal in step.proposals
         if proposal.source == "policy"
     )
-    successes = sum(episode.ending.success for episode in episodes)
+    successes = sum(episode.result.success for episode in episodes)
     return Round(number, len(episodes), successes, len(steps), corrections, model)

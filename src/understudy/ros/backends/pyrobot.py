@@ -6,8 +6,8 @@ import rospy
 
 from understudy.config.robot import Robot
 from understudy.errors import UnderstudyError
-from understudy.robots.state import Command
 from understudy.ros.backends.topics import TopicDrive
+from understudy.state import Command
 
 SOURCE = "https://github.com/facebookresearch/pyrobot"
 PARTS = ("use_base", "use_arm", "use_camera")

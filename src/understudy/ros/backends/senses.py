@@ -16,8 +16,9 @@ from understudy.config.robot import Robot
 from understudy.errors import UnderstudyError
 from understudy.messages import Odometry, noetic
 from understudy.perception.attitude import pose2d
-from understudy.robots.state import GRIPPER_CODES, Contact, Pose2D, RobotState
-from understudy.ros.topics import Inlet, listen
+from understudy.robots.locobot.options import GRIPPER_CODES
+from understudy.ros.topics import Subscriber, listen
+from understudy.state import Contact, Pose2D, RobotState
 
 JointState = noetic.sensor_msgs__msg__JointState
 Vector3 = noetic.geometry_msgs__msg__Vector3
@@ -32,15 +33,17 @@ class Senses:
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         odometry = robot.streams.get("odometry")
-        self._odometry = Inlet(odometry.topic, Odometry) if odometry else None
-        self._attitude = Inlet("attitude", Vector3)
-        self._battery: Inlet[Any] | None = Inlet(robot.base.battery) if robot.base.battery else None
+        self._odometry = Subscriber(odometry.topic, Odometry) if odometry else None
+        self._attitude = Subscriber("attitude", Vector3)
+        self._battery: Subscriber[Any] | None = (
+            Subscriber(robot.base.battery) if robot.base.battery else None
+        )
         self._joints: dict[str, float] = {}
         self._joints_heard = -float("inf")
-        self._gripper: Inlet[Any] | None = None
+        self._gripper: Subscriber[Any] | None = None
         if robot.arm:
             listen(robot.arm.joints, JointState, self._on_joints)
-            self._gripper = Inlet(robot.arm.gripper)
+            self._gripper = Subscriber(robot.arm.gripper)
         self._pressed: set[tuple[Contact, int]] = set()
         self._touched: set[Contact] = set()
         self._unreadable = ""

@@ -10,7 +10,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Empty, Float64
 
 from understudy.config.robot import Robot
-from understudy.robots.state import Command
+from understudy.state import Command
 
 
 class Drive(Protocol):

@@ -8,25 +8,25 @@ from dataclasses import asdict, replace
 import rospy
 from pydantic import TypeAdapter
 
-from understudy.control.crew import Crew
+from understudy.control.drivers import find_policy
+from understudy.control.heartbeats import HeartbeatMonitor
 from understudy.control.loop import run_episode, run_reset
+from understudy.control.task import task_for
 from understudy.episode import (
     DEMONSTRATORS,
     DIFFICULT,
-    Ending,
     EpisodeHeader,
+    EpisodeResult,
     Step,
     new_episode_name,
 )
 from understudy.errors import UnderstudyError, unknown
 from understudy.messages import Driver, Heartbeat, Phase
 from understudy.ros import launch
+from understudy.ros.environment import RosEnvironment
 from understudy.ros.node import Node, run
-from understudy.ros.rig import RosRig
 from understudy.ros.topics import listen
 from understudy.sim.seeds import training_seeds
-from understudy.tasks.drivers import find_pilot
-from understudy.tasks.registry import skill_for
 
 RECORDER_GRACE = 5.0
 """Seconds of silence after which the recorder is taken for dead. The robot stops far sooner."""
@@ -37,12 +37,12 @@ class Manager:
     """One run of a launch file."""
 
     def __init__(self, node: Node) -> None:
-        self._node, self._crew = node, Crew()
+        self._node, self._crew = node, HeartbeatMonitor()
         listen("heartbeat", Heartbeat, self._crew.hear)
         node.checks.append(self._end_if_a_node_gave_up)
         started = launch.receive(node)
         settings, self._simulated = started.settings, started.simulated
-        self._skill = skill_for(settings)
+        self._skill = task_for(settings)
         self._recording = bool(node.param("out", ""))
 
         demonstrator, model = node.param("demonstrator", ""), node.param("model", "")
@@ -50,7 +50,7 @@ class Manager:
             raise unknown("demonstrator", demonstrator, DEMONSTRATORS)
         if not (demonstrator or model):
             raise UnderstudyError("say what drives: model:=FILE, expert, forward or straight")
-        pilot = None if demonstrator == "teleop" else find_pilot(model or "expert", settings)
+        pilot = None if demonstrator == "teleop" else find_policy(model or "expert", settings)
         driver: Driver = pilot.driver if pilot else "teleop"
         tags = tuple(filter(None, map(str.strip, node.param("tags", "").split(","))))
         self._header = EpisodeHeader(
@@ -71,9 +71,9 @@ class Manager:
             node.param("policy_node", ""): pilot,
         }
         crew = tuple(name for name, wanted in needed.items() if wanted)
-        self._rig = RosRig(node, started, self._crew, crew, driver)
-        self._kept: list[Ending] = []
-        self._discarded: list[Ending] = []
+        self._rig = RosEnvironment(node, started, self._crew, crew, driver)
+        self._kept: list[EpisodeResult] = []
+        self._discarded: list[EpisodeResult] = []
         self._staged = False
 
     def run(self) -> None:

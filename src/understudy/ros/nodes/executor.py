@@ -7,8 +7,9 @@ import time
 
 import rospy
 
-from understudy.control.crew import Crew
-from understudy.control.executor import DISARMED, TICK, Executor
+from understudy.control.executor import DISARMED, TICK, Executor, Stop
+from understudy.control.heartbeats import HeartbeatMonitor
+from understudy.control.task import task_for
 from understudy.messages import (
     ActionResult,
     ExecutorStatus,
@@ -16,17 +17,16 @@ from understudy.messages import (
     LoopState,
     Snapshot,
     StepId,
+    StopCause,
 )
-from understudy.perception.terrain import unseen_ground
-from understudy.robots.state import RobotState
 from understudy.ros import launch
 from understudy.ros.backends import drive_for
 from understudy.ros.backends.senses import Senses
 from understudy.ros.diagnostics import Diagnostics
 from understudy.ros.node import BEAT, Node, run
 from understudy.ros.stop_topic import StopTopic
-from understudy.ros.topics import Outlet, listen
-from understudy.tasks.registry import skill_for
+from understudy.ros.topics import Publisher, listen
+from understudy.state import RobotState
 
 ESTOP = "emergency stop"
 INTERVENTION = "intervention: reposition the robot, then arm it"
@@ -44,18 +44,18 @@ class ExecutorNode:
         launch.announce(self._launch)
         robot = self._launch.settings.robot
         self._safety = robot.safety
-        self._executor = Executor(skill_for(self._launch.settings), armed=False)
-        self._crew = Crew()
+        self._executor = Executor(task_for(self._launch.settings), armed=False)
+        self._crew = HeartbeatMonitor()
         self._commands: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._estop = StopTopic("estop", lambda: self._on_command("estop"))
         listen("command", launch.String, lambda message: self._on_command(message.data))
         listen("heartbeat", Heartbeat, self._crew.hear)
         self._loop, self._snapshots = (
-            node.inlet("loop", LoopState),
-            node.inlet("snapshot", Snapshot),
+            node.subscribe("loop", LoopState),
+            node.subscribe("snapshot", Snapshot),
         )
-        self._statuses = Outlet("status", ExecutorStatus, latch=False)
-        self._diagnostics = Diagnostics(node.name, DISARMED)
+        self._statuses = Publisher("status", ExecutorStatus, latch=False)
+        self._diagnostics = Diagnostics(node.name, DISARMED.reason)
         # In this order: a topic's first subscriber sets its class, and PyRobot needs its own.
         self._drive, self._senses = drive_for(robot), Senses(robot)
 
@@ -97,7 +97,7 @@ class ExecutorNode:
 
         was_moving = executor.moving
         command = executor.tick(state)
-        if executor.stop and executor.stop != self._diagnostics.stop:
+        if executor.stop and executor.stop.reason != self._diagnostics.stop:
             self._halt_until = time.monotonic() + REPEAT_HALT
         if executor.stop and time.monotonic() < self._halt_until:
             self._drive.halt()
@@ -112,7 +112,7 @@ class ExecutorNode:
         snapshot = self._snapshots.latest
         if snapshot and snapshot is not self._studied and not self._executor.moving:
             self._studied = snapshot
-            unseen_ground(snapshot, self._launch.settings)
+            self._launch.settings.blocked_ahead(snapshot)
 
     def _blocker(self, state: RobotState, loop: LoopState | None) -> str:
         """Return why the robot may not be armed or stay armed, or empty."""
@@ -120,7 +120,7 @@ class ExecutorNode:
             self._clock = state.time, time.monotonic()
         if holders := self._estop.holders():
             return f"{ESTOP}: {self._estop.name} is true, held by {', '.join(holders)}"
-        needed = (*ALWAYS_NEEDED, *(loop.crew if loop else ()))
+        needed = (*ALWAYS_NEEDED, *(loop.required_nodes if loop else ()))
         if problem := self._crew.problem(needed, self._safety.node_timeout):
             return problem
         if loop is None:  # It names the rest of the crew.
@@ -141,20 +141,30 @@ class ExecutorNode:
             self._executor.trip("the operator ended the run")
         elif "arm" in commands and blocker:
             rospy.logwarn("Cannot arm: %s", blocker)
-        elif "arm" in commands and self._executor.stop == self._diagnostics.stop != "":
+        elif (
+            "arm" in commands
+            and (stop := self._executor.stop)
+            and stop.reason == self._diagnostics.stop
+        ):
             self._executor.arm()  # Only from a stop that the operator has been told of.
 
     def _serve(self, loop: LoopState, state: RobotState, blocker: str) -> None:
         executor, snapshot = self._executor, self._snapshots.latest
         if loop.phase == "act" and loop.id == self._outdated:
-            stop = executor.stop or "the robot was stopped after this step's look"
+            stop = (
+                executor.stop.reason
+                if executor.stop
+                else "the robot was stopped after this step's observation"
+            )
             self._result = ActionResult(loop.id, "", completed=False, stop=stop)
             self._begun = self._finished = loop.turn
         elif loop.phase == "act" and snapshot and snapshot.id == loop.id:
             self._begun, self._outdated = loop.turn, loop.id  # A step executes at most once.
             executor.begin(snapshot, loop.driver, loop.choice, state)
         elif loop.phase in ("resume", "await_arming"):
-            harmless = executor.stop in ("", DISARMED) or executor.needs_hand
+            harmless = (
+                executor.stop is None or executor.stop == DISARMED or executor.stop.cause.needs_hand
+            )
             if loop.phase == "resume" and self._launch.simulated and harmless and not blocker:
                 executor.arm(repositioned=True)
             if not executor.stop:
@@ -162,13 +172,12 @@ class ExecutorNode:
 
     def _publish(self, blocker: str) -> None:
         executor, now = self._executor, time.monotonic()
-        status = ExecutorStatus(
-            executor.stop, executor.needs_hand, blocker, self._finished, self._result
-        )
+        stop = executor.stop or Stop(StopCause.NONE, "")
+        status = ExecutorStatus(stop.reason, blocker, self._finished, self._result, stop.cause)
         if status != self._status or now - self._spoke > BEAT / 2:
             self._statuses.send(status)
             self._status, self._spoke = status, now
-        self._diagnostics.update(executor.stop)
+        self._diagnostics.update(stop.reason)
 
     def _on_command(self, command: str) -> None:
         self._commands.put(command)

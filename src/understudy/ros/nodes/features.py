@@ -7,26 +7,26 @@ from typing import Callable
 import rospy
 
 from understudy.config import Settings
+from understudy.control.drivers import is_model, settings_for
 from understudy.errors import UnderstudyError
 from understudy.messages import Features, Snapshot
-from understudy.perception.stuck import StuckDetector
-from understudy.perception.terrain import terrain_features
 from understudy.ros import launch
 from understudy.ros.node import Node, run
-from understudy.ros.topics import Outlet
-from understudy.tasks.drivers import SCRIPTED, settings_for
+from understudy.ros.topics import Publisher
+from understudy.tasks.stepfield.stuck import StuckDetector
+from understudy.tasks.stepfield.terrain import terrain_features
 
 Deriver = Callable[[Snapshot], Features]
 
 
 def derive(node: Node, topic: str, deriver_for: Callable[[Settings], Deriver]) -> None:
     settings = launch.receive(node).settings
-    if (model := node.param("model", "")) not in ("", *SCRIPTED):
+    if is_model(model := node.param("model", "")):
         settings = settings_for(model)  # The window and threshold that it learnt with.
     if settings.task.terrain is None:
         return
     deriver = deriver_for(settings)
-    snapshots, outlet = node.inlet("snapshot", Snapshot), Outlet(topic, Features)
+    snapshots, outlet = node.subscribe("snapshot", Snapshot), Publisher(topic, Features)
     node.report()
     done = None
     while True:

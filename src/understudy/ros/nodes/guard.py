@@ -8,7 +8,7 @@ from understudy.ros import launch
 from understudy.ros.backends.topics import TopicDrive
 from understudy.ros.diagnostics import Diagnostics
 from understudy.ros.node import Node, run
-from understudy.ros.topics import Inlet
+from understudy.ros.topics import Subscriber
 
 REPEAT_HALT = 2.0
 """Seconds for which the stop is repeated. After that the base is left to the user's own teleop."""
@@ -17,7 +17,7 @@ REPEAT_HALT = 2.0
 def guard(node: Node) -> None:
     robot = launch.load(node).settings.robot
     drive, diagnostics = TopicDrive(robot), Diagnostics(node.name)
-    status = Inlet("status", ExecutorStatus)
+    status = Subscriber("status", ExecutorStatus)
     node.vigilant = True
     try:
         while True:

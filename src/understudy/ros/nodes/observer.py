@@ -11,19 +11,22 @@ from understudy.perception.attitude import roll_pitch
 from understudy.ros import launch
 from understudy.ros.backends.senses import Vector3
 from understudy.ros.node import Node, run
-from understudy.ros.streams import Mounts, StreamWatch
-from understudy.ros.topics import Outlet
+from understudy.ros.streams import Mounts, StreamMonitor
+from understudy.ros.topics import Publisher
 
 
 def observe(node: Node) -> None:
     robot = launch.load(node).settings.robot
     mounts = Mounts(robot)
     watches = {
-        name: StreamWatch(stream, mounts, robot.safety.sensor_timeout, node.wake)
+        name: StreamMonitor(stream, mounts, robot.safety.sensor_timeout, node.wake)
         for name, stream in robot.streams.items()
     }
-    loop = node.inlet("loop", LoopState)
-    snapshots, attitudes = Outlet("snapshot", Snapshot), Outlet("attitude", Vector3, latch=False)
+    loop = node.subscribe("loop", LoopState)
+    snapshots, attitudes = (
+        Publisher("snapshot", Snapshot),
+        Publisher("attitude", Vector3, latch=False),
+    )
     asked = answered = None
     since = 0.0
     node.vigilant = True

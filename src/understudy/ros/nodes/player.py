@@ -8,7 +8,8 @@ from typing import Any
 import rospy
 
 from understudy.config.loading import at_home
-from understudy.control.crew import Crew
+from understudy.control.drivers import find_policy
+from understudy.control.heartbeats import HeartbeatMonitor
 from understudy.datasets.reader import open_episode
 from understudy.episode import Step
 from understudy.errors import UnderstudyError
@@ -16,20 +17,21 @@ from understudy.messages import Features, Heartbeat, LoopState, Proposal, Snapsh
 from understudy.ros import launch
 from understudy.ros.node import Node, run
 from understudy.ros.nodes.policy import FEATURE_TOPICS
-from understudy.ros.topics import Inlet, Outlet, listen
-from understudy.tasks.drivers import find_pilot
+from understudy.ros.topics import Publisher, Subscriber, listen
 
 
 def play(node: Node) -> None:
     episode, model = open_episode(at_home(node.param("bag", ""))), node.param("model", "")
-    settings, crew = episode.header.settings, Crew()
-    driver = find_pilot(model, settings).driver if model else None
+    settings, crew = episode.header.settings, HeartbeatMonitor()
+    driver = find_policy(model, settings).driver if model else None
     launch.announce(launch.Launch(settings=settings, simulated=episode.header.simulated))
     listen("heartbeat", Heartbeat, crew.hear)
-    loop, snapshots = Outlet("loop", LoopState), Outlet("snapshot", Snapshot)
-    features = [node.inlet(topic, Features) for topic in FEATURE_TOPICS if settings.task.terrain]
-    proposals = [node.inlet(f"proposal/{driver}", Proposal)] if driver else []
-    awaited: list[Inlet[Any]] = [*features, *proposals]
+    loop, snapshots = Publisher("loop", LoopState), Publisher("snapshot", Snapshot)
+    features = [
+        node.subscribe(topic, Features) for topic in FEATURE_TOPICS if settings.task.terrain
+    ]
+    proposals = [node.subscribe(f"proposal/{driver}", Proposal)] if driver else []
+    awaited: list[Subscriber[Any]] = [*features, *proposals]
     node.report()
 
     while True:

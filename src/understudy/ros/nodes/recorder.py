@@ -10,11 +10,11 @@ from pydantic import TypeAdapter
 
 from understudy.datasets.folder import discard, restore
 from understudy.datasets.writer import EpisodeWriter
-from understudy.episode import Ending, EpisodeHeader, Step
+from understudy.episode import EpisodeHeader, EpisodeResult, Step
 from understudy.errors import UnderstudyError
 from understudy.messages import ActionResult, Answer, LoopState, Proposal, Snapshot
 from understudy.ros.node import Node, run
-from understudy.ros.topics import Outlet
+from understudy.ros.topics import Publisher
 
 PROPOSAL, RESULT = TypeAdapter(Proposal), TypeAdapter(ActionResult)
 
@@ -39,7 +39,7 @@ class Recorder:
         elif state.phase == "commit" and snapshot and snapshot.id == state.id:
             self._append(snapshot, state.details)
         elif state.phase == "close":
-            self._finish(Ending(**json.loads(state.details)))
+            self._finish(EpisodeResult(**json.loads(state.details)))
         elif state.phase == "discard":
             self._discarded.append(discard(self._kept.pop()))
             rospy.loginfo("Moved to %s; z brings it back", self._discarded[-1])
@@ -53,7 +53,7 @@ class Recorder:
     def interrupt(self) -> None:
         """Finish any open episode as it stands."""
         if self._writer:
-            self._finish(Ending("interrupted", self._actions, self._interventions))
+            self._finish(EpisodeResult("interrupted", self._actions, self._interventions))
 
     def _append(self, snapshot: Snapshot, details: str) -> None:
         record = json.loads(details)
@@ -70,7 +70,7 @@ class Recorder:
         self._actions += bool(step.action)
         self._interventions += bool(step.intervention)
 
-    def _finish(self, ending: Ending) -> None:
+    def _finish(self, ending: EpisodeResult) -> None:
         writer, self._writer = self._open_writer(), None
         self._kept.append(writer.finish(ending))
         rospy.loginfo("Saved %s", self._kept[-1])
@@ -85,8 +85,8 @@ class Recorder:
 
 def record(node: Node) -> None:
     recorder = Recorder(Path(node.param("out", "")).expanduser().resolve())
-    loop, snapshots = node.inlet("loop", LoopState), node.inlet("snapshot", Snapshot)
-    answers = Outlet("answer/recorder", Answer)
+    loop, snapshots = node.subscribe("loop", LoopState), node.subscribe("snapshot", Snapshot)
+    answers = Publisher("answer/recorder", Answer)
     node.report()
     served = None
     try:

@@ -13,11 +13,11 @@ import rospy
 from understudy.config.robot import Robot
 from understudy.control.executor import TICK
 from understudy.errors import UnderstudyError
-from understudy.messages import Answer, LoopState, Verdict
+from understudy.messages import Answer, LoopState, Termination
 from understudy.ros import launch
 from understudy.ros.node import Node, run
 from understudy.ros.simulated_drivers import Inputs, Outputs
-from understudy.ros.topics import Outlet
+from understudy.ros.topics import Publisher
 from understudy.sim.registry import world_for
 from understudy.sim.world import World
 
@@ -40,7 +40,7 @@ def simulate(node: Node) -> None:
     world = world_for(settings)
     world.reset(0)
     inputs, outputs = Inputs(robot), Outputs(robot)
-    loop, answers = node.inlet("loop", LoopState), Outlet("answer/simulator", Answer)
+    loop, answers = node.subscribe("loop", LoopState), Publisher("answer/simulator", Answer)
     cameras = robot.cameras
     others = [name for name in robot.streams if name not in cameras]
     node.report()
@@ -74,7 +74,7 @@ def simulate(node: Node) -> None:
             answers.send(Answer(served, verdict))
 
 
-def _serve(world: World, request: LoopState) -> Verdict | None:
+def _serve(world: World, request: LoopState) -> Termination | None:
     if request.phase == "judge":
         return world.judge()
     if request.phase == "stage":
@@ -83,7 +83,7 @@ def _serve(world: World, request: LoopState) -> Verdict | None:
         world.intervene()
     else:
         return None
-    return Verdict()
+    return Termination()
 
 
 def _refuse_real_robot(robot: Robot) -> None:

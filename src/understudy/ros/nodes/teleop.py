@@ -9,7 +9,7 @@ import time
 import rospy
 
 from understudy.config.commands import COMMANDS
-from understudy.control.executor import DISARMED, TICK
+from understudy.control.executor import TICK
 from understudy.control.operator import Joystick, key_help, key_map
 from understudy.errors import UnderstudyError
 from understudy.messages import (
@@ -19,15 +19,15 @@ from understudy.messages import (
     Proposal,
     Snapshot,
     StepId,
+    StopCause,
     noetic,
 )
-from understudy.perception.picture import step_picture
-from understudy.policies.policy import is_request_for_help
 from understudy.ros import launch, launcher
 from understudy.ros.console import Terminal, Window
 from understudy.ros.launch import String
 from understudy.ros.node import Node, run
-from understudy.ros.topics import Outlet, listen
+from understudy.ros.topics import Publisher, listen
+from understudy.sensors.picture import step_picture
 
 Joy = noetic.sensor_msgs__msg__Joy
 
@@ -44,10 +44,10 @@ class Teleop:
         self._node, self._terminal = node, terminal
         self._settings = settings = launch.receive(node).settings
         self._keys, self._joystick = key_map(settings), Joystick(settings)
-        self._loop = node.inlet("loop", LoopState)
-        self._status = node.inlet("status", ExecutorStatus)
-        self._commands = Outlet("command", String, latch=False)
-        self._proposals = Outlet("proposal/teleop", Proposal)
+        self._loop = node.subscribe("loop", LoopState)
+        self._status = node.subscribe("status", ExecutorStatus)
+        self._commands = Publisher("command", String, latch=False)
+        self._proposals = Publisher("proposal/teleop", Proposal)
         self._joys: queue.SimpleQueue[tuple[Joy, float]] = queue.SimpleQueue()
         self._typed: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._joy_problem = ""
@@ -56,7 +56,7 @@ class Teleop:
         self._toggled: LoopState | None = None
         self._window = self._open_window()
         # With no window to show them in, the pictures would only burden the link to the robot.
-        self._snapshots = node.inlet("snapshot", Snapshot) if self._window else None
+        self._snapshots = node.subscribe("snapshot", Snapshot) if self._window else None
         self._answered: StepId | None = None
         self._shown: Snapshot | None = None
         self._prompt = ""
@@ -112,7 +112,7 @@ class Teleop:
             return False
         # After a takeover the same press hands back, which must never set the robot going.
         taken_over = state.driver == "teleop" or state == self._toggled
-        return is_request_for_help(status.stop) and not taken_over
+        return status.cause is StopCause.HELP and not taken_over
 
     def _blocker(self) -> str:
         status = self._status.latest
@@ -173,10 +173,10 @@ class Teleop:
             return "Press s to start an episode, or S for a difficult situation."
         if self._clone_awaits_help():
             return f"Stopped: {status.stop}. Press t to take over, or a to let it go on."
-        if is_request_for_help(status.stop) and state.phase in ("act", "commit"):
+        if status.cause is StopCause.HELP and state.phase in ("act", "commit"):
             return ""  # The step is still being recorded.
         if status.stop:
-            why = "Disarmed" if status.stop == DISARMED else f"Stopped: {status.stop}"
+            why = "Disarmed" if status.cause is StopCause.DISARMED else f"Stopped: {status.stop}"
             return f"{why}. Press a to arm."
         return f"Step {state.id.step}: your move." if self._awaits_operator(state) else ""
 

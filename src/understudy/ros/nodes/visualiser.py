@@ -22,18 +22,18 @@ from tf2_msgs.msg import TFMessage
 
 from understudy.config import Settings
 from understudy.config.loading import at_home
+from understudy.control.drivers import is_model, settings_for
 from understudy.datasets.reader import open_episode
 from understudy.errors import UnderstudyError
 from understudy.messages import ExecutorStatus, Features, LoopState, Proposal, Snapshot, header
 from understudy.ros import launch
 from understudy.ros.node import Node, run
-from understudy.ros.topics import Outlet
+from understudy.ros.topics import Publisher
 from understudy.ros.view.cloud import cloud
 from understudy.ros.view.markers import markers
 from understudy.ros.view.panels import cameras_panel, decision_panel
 from understudy.ros.view.scene import FRAME, Scene, is_on_robot, levelling
 from understudy.sim.sensors import colour_image
-from understudy.tasks.drivers import SCRIPTED, settings_for
 
 TRANSFORMS = "view/tf_static"
 """rviz reads this in place of the robot's tf, which a replay lacks and must not add to."""
@@ -44,13 +44,14 @@ class Watch:
 
     def __init__(self, node: Node) -> None:
         self._loop, self._snapshots = (
-            node.inlet("loop", LoopState),
-            node.inlet("snapshot", Snapshot),
+            node.subscribe("loop", LoopState),
+            node.subscribe("snapshot", Snapshot),
         )
-        self._status = node.inlet("status", ExecutorStatus)
-        self._terrain = node.inlet("features/terrain", Features)
+        self._status = node.subscribe("status", ExecutorStatus)
+        self._terrain = node.subscribe("features/terrain", Features)
         self._proposals = [
-            node.inlet(f"proposal/{source}", Proposal) for source in ("policy", "expert", "teleop")
+            node.subscribe(f"proposal/{source}", Proposal)
+            for source in ("policy", "expert", "teleop")
         ]
         bag = node.param("bag", "")
         steps = open_episode(at_home(bag)).outline() if bag else ()
@@ -87,7 +88,7 @@ class Easel:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._outlets: dict[str, Outlet[Any]] = {}
+        self._outlets: dict[str, Publisher[Any]] = {}
         self._transforms = rospy.Publisher(TRANSFORMS, TFMessage, queue_size=1, latch=True)
         self._shown: Scene | None = None
 
@@ -123,7 +124,7 @@ class Easel:
 
     def _send(self, topic: str, message: Any) -> None:
         if topic not in self._outlets:
-            self._outlets[topic] = Outlet(f"view/{topic}", type(message))
+            self._outlets[topic] = Publisher(f"view/{topic}", type(message))
         self._outlets[topic].send(message)
 
 
@@ -152,7 +153,7 @@ def _rviz(config: Path) -> Iterator[None]:
 
 def visualise(node: Node) -> None:
     settings, model = launch.receive(node).settings, node.param("model", "")
-    if settings.task.terrain and model not in ("", *SCRIPTED):
+    if settings.task.terrain and is_model(model):
         # The features are of the window that the model learnt with.
         terrain = settings_for(model).task.terrain
         task = settings.task.model_copy(update={"terrain": terrain})

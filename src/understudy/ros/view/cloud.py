@@ -11,8 +11,8 @@ from understudy.config import Settings
 from understudy.messages import PointCloud2, Snapshot, header, noetic
 from understudy.perception.decode import colour
 from understudy.perception.points import points, rotate
-from understudy.perception.terrain import level_points
 from understudy.ros.view.scene import FRAME, cameras, is_on_robot, levelling
+from understudy.tasks.stepfield.terrain import level_points
 
 PointField = noetic.sensor_msgs__msg__PointField
 

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from understudy.config import Settings
-from understudy.config.task import Action, Window
+from understudy.config.actions import Action
 from understudy.messages import Features, Snapshot, header, noetic
-from understudy.perception.terrain import CELLS, GRID, SUBCELLS
 from understudy.ros.view.scene import FRAME, Scene, cameras, is_on_robot, levelling
+from understudy.tasks.stepfield.options import Window
+from understudy.tasks.stepfield.terrain import CELLS, GRID, SUBCELLS
 
 Marker = noetic.visualization_msgs__msg__Marker
 MarkerArray = noetic.visualization_msgs__msg__MarkerArray

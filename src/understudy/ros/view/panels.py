@@ -11,8 +11,9 @@ import numpy as np
 from understudy.config import Settings
 from understudy.messages import Snapshot
 from understudy.perception.decode import colour
-from understudy.perception.picture import INK, PAPER, range_picture
 from understudy.ros.view.scene import Scene, cameras
+from understudy.sensors.cameras import Range
+from understudy.sensors.picture import INK, PAPER
 
 Colour = Tuple[int, int, int]
 
@@ -31,7 +32,9 @@ DRIVERS = {
 def cameras_panel(snapshot: Snapshot, settings: Settings) -> np.ndarray:
     """Return every camera's view, two to a row."""
     views = {
-        name: colour(snapshot[name].message) if kind == "colour" else range_picture(snapshot[name])
+        name: colour(snapshot[name].message)
+        if kind == "colour"
+        else Range().picture(snapshot[name])
         for name, kind in cameras(snapshot, settings.robot).items()
     }
     columns = 2 if len(views) > 1 else 1

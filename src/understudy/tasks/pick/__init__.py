@@ -1,5 +1,1 @@
-"""Finding a block and picking it up, with a LoCoBot."""
-
-from understudy.tasks.pick.skill import PickSkill
-
-__all__ = ["PickSkill"]
+"""A LoCoBot finding a block and picking it up: after Torne Villasevil."""

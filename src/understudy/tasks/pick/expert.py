@@ -9,8 +9,10 @@ from __future__ import annotations
 import math
 
 from understudy.config import Settings
-from understudy.messages import Choice, Snapshot
-from understudy.perception.block import Sighting
+from understudy.messages import Choice
+from understudy.policies.policy import Policy
+from understudy.sensors.observation import Observation
+from understudy.tasks.pick.block import Sighting
 from understudy.tasks.pick.sight import Sight, pick_settings
 
 LANE = 0.2
@@ -19,18 +21,20 @@ MOVE_AWAY = 0.4
 """Metres to go after a fruitless turn: enough to bring what was underfoot into view."""
 
 
-class PickExpert:
+class PickExpert(Policy):
     """Turns until it sees the block, faces it, drives up to it and grasps."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._pick = settings, pick_settings(settings)
+        super().__init__(settings)
+        self._pick = pick_settings(settings)
         self._actions = settings.task.actions
         forward = self._actions["forward"]
         self._stride = forward.linear * forward.duration
         self._turned = self._driven = 0.0
 
-    def choose(self, snapshot: Snapshot) -> Choice:
-        sight = Sight(snapshot, self._settings)
+    def act(self, observation: Observation) -> Choice:
+        snapshot = observation.snapshot
+        sight = Sight(snapshot, self.settings)
         # Counted from what the robot did, which is not what was proposed while a clone drives.
         done = self._actions.get(snapshot.previous_action)
         if done is None or sight.block is not None or self._driven >= MOVE_AWAY:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Sequence
 
-from understudy.perception.block import Sighting
-from understudy.robots import arm
-from understudy.robots.kinematics import BASE_HEIGHT, from_above
-from understudy.robots.motions import Motion, MotionError
-from understudy.robots.state import Command, RobotState
+from understudy.actions.motions import Motion, MotionError
+from understudy.robots.locobot import arm
+from understudy.robots.locobot.kinematics import BASE_HEIGHT, from_above
+from understudy.state import Command, RobotState
+from understudy.tasks.pick.block import Sighting
 
 FINGERTIP_HEIGHTS = (0.085, 0.045, 0.01)
 """Above the floor, on the way down. Goals this close keep the path between them upright."""

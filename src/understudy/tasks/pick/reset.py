@@ -1,19 +1,20 @@
-"""Staging the next episode by the robot's own motions.
+"""Setting up the next episode by the robot's own motions.
 
-There is no map, and odometry drifts, so each move is checked against the look just before it.
+There is no map, and odometry drifts, so each move is checked against the last observation.
 """
 
 from __future__ import annotations
 
 import math
 import random
+from enum import Enum
 
 from understudy.config import Settings
+from understudy.control.task import Reset
 from understudy.errors import UnderstudyError
-from understudy.messages import Snapshot
+from understudy.messages import Choice, Snapshot
 from understudy.tasks.pick.expert import PickExpert
 from understudy.tasks.pick.sight import Sight, pick_settings
-from understudy.tasks.skill import Reset
 
 DROP_X, DROP_Y = (0.35, 0.48), 0.05
 """Where the block is set down, in metres: in reach and in view."""
@@ -25,24 +26,43 @@ ROOM_TRIES = 40
 LOST = "put it on the floor in view of the robot and run the same command again"
 
 
-class Stager:
-    """One reset. It keeps the latest look, and whether the block is in the gripper."""
+class Move(Enum):
+    """The motions that only a reset makes. Their numbers are metres and radians."""
+
+    STOW = "reset:stow"
+    DROP = "reset:drop"
+    """x, y and yaw."""
+    TURN = "reset:turn"
+    DRIVE = "reset:drive"
+
+    @classmethod
+    def of(cls, choice: Choice) -> Move | None:
+        """Return the move that a choice asks for, if it is one."""
+        return next((move for move in cls if move.value == choice.action), None)
+
+    def by(self, *numbers: float) -> Choice:
+        """Return the choice of this move, to the millimetre."""
+        return Choice(self.value, values=tuple(round(number, 3) for number in numbers))
+
+
+class Resetter:
+    """One reset. It keeps the latest observation, and whether the block is in the gripper."""
 
     def __init__(self, settings: Settings, snapshot: Snapshot, seed: int) -> None:
         self._settings, self._pick = settings, pick_settings(settings)
         self._random = random.Random(seed)
         self._snapshot, self._holding, self._stopped = snapshot, False, False
 
-    def stage(self, first: bool) -> Reset:
+    def run(self, first: bool) -> Reset:
         """Fetch the block if need be, set it down, and move away from it."""
-        yield from self._do("stow", needed=True)
-        if first and not self._holding and self._already_staged():
+        yield from self._do(Move.STOW.by(), needed=True)
+        if first and not self._holding and self._already_set_up():
             return
         if not self._holding:
             yield from self._fetch()
         yield from self._leave_ahead() if self._pick.start == "ahead" else self._leave_anywhere()
 
-    def _already_staged(self) -> bool:
+    def _already_set_up(self) -> bool:
         if self._pick.start == "anywhere":
             return True
         block = self._sight().block
@@ -56,12 +76,12 @@ class Stager:
     def _fetch(self) -> Reset:
         expert, grasps = PickExpert(self._settings), 0
         for _ in range(SEARCH_STEPS):
-            action = expert.choose(self._snapshot).action
-            yield from self._do(action)
-            if action == "grasp":
+            choice = expert.choose(self._snapshot)
+            yield from self._do(choice)
+            if choice.action == "grasp":
                 grasps += not self._stopped  # A grasp that was stopped did not miss.
                 # Backing off from a bump drops a grasp halfway, with the arm in view.
-                yield from self._do("stow", needed=True)
+                yield from self._do(Move.STOW.by(), needed=True)
             if self._holding:
                 return
             if grasps == GRASP_TRIES:
@@ -83,13 +103,13 @@ class Stager:
         for _ in range(ROOM_TRIES):
             if self._room() >= DROP_X[1]:
                 # Nothing senses backwards, and over many episodes the robot creeps: look first.
-                yield from self._do(f"turn {math.pi:.3f}")
+                yield from self._do(Move.TURN.by(math.pi))
                 behind = self._room()
-                yield from self._do(f"turn {-math.pi:.3f}")
+                yield from self._do(Move.TURN.by(-math.pi))
                 if behind >= retreat and self._room() >= DROP_X[1]:
                     yield from self._drop()
                     for _ in range(STEPS_BACK):
-                        yield from self._do("backward")
+                        yield from self._do(Choice("backward"))
                     return
             yield from self._wander()
         raise self._cramped()
@@ -97,21 +117,21 @@ class Stager:
     def _drop(self) -> Reset:
         uniform = self._random.uniform
         x, y, yaw = uniform(*DROP_X), uniform(-DROP_Y, DROP_Y), uniform(-math.pi, math.pi)
-        yield from self._do(f"drop {x:.3f} {y:.3f} {yaw:.3f}", needed=True)
+        yield from self._do(Move.DROP.by(x, y, yaw), needed=True)
 
     def _wander(self) -> Reset:
         yield from self._turn_at_random()
         yield from self._face_room(SHORTEST_DRIVE)
-        yield from self._do(f"drive {self._random.uniform(SHORTEST_DRIVE, self._room()):.3f}")
+        yield from self._do(Move.DRIVE.by(self._random.uniform(SHORTEST_DRIVE, self._room())))
 
     def _turn_at_random(self) -> Reset:
-        yield from self._do(f"turn {self._random.uniform(-math.pi, math.pi):.3f}")
+        yield from self._do(Move.TURN.by(self._random.uniform(-math.pi, math.pi)))
 
     def _face_room(self, distance: float) -> Reset:
         for _ in range(ROOM_TRIES):
             if self._room() >= distance:
                 return
-            yield from self._do(f"turn {self._random.uniform(0.3, 0.9):.3f}")
+            yield from self._do(Move.TURN.by(self._random.uniform(0.3, 0.9)))
         raise self._cramped()
 
     def _room(self) -> float:
@@ -122,16 +142,16 @@ class Stager:
             clear = min(clear, sight.block.x)
         return clear - margin
 
-    def _do(self, action: str, needed: bool = False) -> Reset:
-        result, self._snapshot = yield action
+    def _do(self, choice: Choice, needed: bool = False) -> Reset:
+        result, self._snapshot = yield choice
         # A stop has been waited out by now, but may have left the arm anywhere.
         if result.stop:
-            yield from self._do("stow", needed=True)
-            if self._holding and action.startswith("drop"):
+            yield from self._do(Move.STOW.by(), needed=True)
+            if self._holding and Move.of(choice) is Move.DROP:
                 yield from self._face_room(DROP_X[1])  # The robot may have been moved meanwhile.
-                yield from self._do(action, needed)
+                yield from self._do(choice, needed)
         elif needed and result.note:
-            raise UnderstudyError(f"the reset failed at {action.split()[0]!r}: {result.note}")
+            raise UnderstudyError(f"{choice.action} failed: {result.note}")
         else:
             self._holding = result.holding
         self._stopped = bool(result.stop)

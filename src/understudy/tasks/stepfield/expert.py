@@ -1,7 +1,7 @@
-"""A scripted driver that maps the lane from its range images, and steers by a network.
+"""A demonstrator that maps the lane from its range images, and steers by a network.
 
-Its network comes from scripts/stepfield_expert/fit.py, and holds only for the simulated CASTER
-with the shipped actions.
+The network was trained by reinforcement, as docs/stepfield.md describes. It holds only for the
+simulated CASTER with the shipped actions.
 """
 
 from __future__ import annotations
@@ -10,10 +10,11 @@ from pathlib import Path
 
 from understudy.config import Settings
 from understudy.errors import UnderstudyError
-from understudy.messages import Choice, Snapshot
-from understudy.perception.lane.outlook import Outlook
-from understudy.perception.terrain import unseen_ground
+from understudy.messages import Choice
 from understudy.policies.network import Network
+from understudy.policies.policy import Policy
+from understudy.sensors.observation import Observation
+from understudy.tasks.stepfield.mapping.encoder import MapEncoder
 
 NETWORK = Path(__file__).with_name("expert.onnx")
 ACTIONS = (
@@ -22,23 +23,25 @@ ACTIONS = (
 )  # fmt: skip
 
 
-class StepfieldExpert:
+class StepfieldExpert(Policy):
     """Sees only the range image, the IMU and odometry, as a clone on the robot would."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._actions = settings, tuple(settings.task.actions)
+        super().__init__(settings)
+        self._actions = self.actions.names
         if set(self._actions) != set(ACTIONS):
             raise UnderstudyError(
                 f"the stepfield expert drives with exactly {', '.join(ACTIONS)}; "
                 f"task {settings.task.name} has {', '.join(self._actions)}"
             )
         self._order = [ACTIONS.index(name) for name in self._actions]
-        self._outlook, self._network = Outlook(settings, ACTIONS), Network(NETWORK)
+        self._encoder, self._network = MapEncoder(settings, actions=ACTIONS), Network(NETWORK)
 
-    def choose(self, snapshot: Snapshot) -> Choice:
-        scores = self._network.scores(self._outlook.update(snapshot))[self._order]
-        reason = "what did best in practice"
-        if unseen_ground(snapshot, self._settings):  # The executor would refuse to drive on.
+    def act(self, observation: Observation) -> Choice:
+        snapshot = observation.snapshot
+        scores = self._network.scores(self._encoder.encode(snapshot))[self._order]
+        reason = "what did best in its training"
+        if self.settings.blocked_ahead(snapshot):  # The executor would refuse to drive on.
             scores = scores.clip(min=1e-30)  # The others' may have rounded to zero.
             scores[[name.startswith("forward") for name in self._actions]] = 0
             reason = "too little of the ground ahead is seen"

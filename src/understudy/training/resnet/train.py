@@ -61,10 +61,10 @@ def train_resnet(
     card = Card(
         kind="resnet18",
         settings=source.settings,
-        inputs=inputs,
+        inputs={recipe.view: inputs.input},
         cameras=examples.cameras,
         training=training,
-        novelty=novelty,
+        novelty={recipe.view: novelty} if novelty else {},
     )
     out = save(seal(graph, card), out, overwrite, reporter)
     png = BytesIO()

@@ -41,14 +41,14 @@ def describe_data(episodes: Sequence[Episode]) -> Data:
                 )
     counts = {
         "Driven by": Counter(driver_name(episode.header) for episode in episodes),
-        "Outcome": Counter(outcome_name(episode.ending) for episode in episodes),
+        "Outcome": Counter(outcome_name(episode.result) for episode in episodes),
         "Tags": Counter(tag for episode in episodes for tag in episode.header.tags),
         "Left out of training": Counter(filter(None, reasons)),
     }
     return Data(
         len(episodes),
         sum(episode.header.simulated for episode in episodes),
-        sum(episode.ending.steps for episode in episodes),
+        sum(episode.result.steps for episode in episodes),
         labels,
         scripted,
         {heading: count for heading, count in counts.items() if count},

@@ -10,7 +10,7 @@ import numpy as np
 
 from understudy.datasets.reader import Episode
 from understudy.datasets.repeats import repeats
-from understudy.policies.card import Card, TerrainInputs
+from understudy.policies.card import Card
 from understudy.training.examples import Demonstrations, Reporter
 from understudy.training.features import HELD_OUT, Table
 from understudy.training.tree import fit_tree
@@ -45,8 +45,9 @@ def grow_trees(episodes: Sequence[Episode], card: Card, reporter: Reporter) -> G
     if len(sample) < MIN_EPISODES:
         return None
     source = Demonstrations([own[index] for index in sample], card.settings, ())
-    assert isinstance(card.inputs, TerrainInputs)
-    table = Table.read(source, card.inputs.names, reporter, card.training.by_cost)
+    table = Table.read(
+        source, card.inputs["terrain"].options["names"], reporter, card.training.by_cost
+    )
     examples = table.examples
     training, held = examples.split(HELD_OUT, seed)
     origins = np.random.default_rng(seed).permutation(np.unique(examples.origins[training]))

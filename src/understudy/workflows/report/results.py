@@ -9,15 +9,15 @@ from typing import Iterable, List, Sequence
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
+from understudy import registry
 from understudy.config.section import describe
 from understudy.config.task import MAX_STEPS
 from understudy.datasets.reader import Episode
-from understudy.episode import DIFFICULT, IMPORTED, Ending, EpisodeHeader
+from understudy.episode import DIFFICULT, IMPORTED, EpisodeHeader, EpisodeResult
 from understudy.errors import UnderstudyError
 from understudy.evaluation.scores import Score
 from understudy.files import refuse_oversized
 from understudy.messages import Outcome
-from understudy.policies.baselines import BASELINES
 
 MAX_BYTES = 20_000_000
 
@@ -66,7 +66,7 @@ def recorded_tables(episodes: Iterable[Episode]) -> list[Table]:
         header, task = episode.header, episode.header.settings.task
         # The course setting builds a simulated field, and says nothing of a real one.
         course = task.course if header.simulated else None
-        conditions = _conditions(task.name, course and course.name, DIFFICULT in header.tags)
+        conditions = _conditions(task.name, course and course.title, DIFFICULT in header.tags)
         groups[header.simulated, conditions].setdefault(driver_name(header), []).append(episode)
     return [
         Table(*key, "recorded episodes", [_row(*each) for each in sorted(drivers.items())])
@@ -112,7 +112,7 @@ def evaluated_tables(path: Path) -> list[Table]:
         conditions = _conditions(result.task, result.course, result.difficult)
         conditions += ", perturbed world" * result.perturbed
         name = _policy_name(result.policy)
-        score = Score.of([Ending(**run.model_dump()) for run in result.runs])
+        score = Score.of([EpisodeResult(**run.model_dump()) for run in result.runs])
         groups[conditions, f"unseen seeds from {result.seed}, in {path.name}"].append(
             Row(name, name == result.policy, score, 0, result.p_against_first)
         )
@@ -120,7 +120,7 @@ def evaluated_tables(path: Path) -> list[Table]:
 
 
 def _row(driver: str, episodes: Sequence[Episode]) -> Row:
-    finished = [each.ending for each in episodes if each.ending.outcome != "interrupted"]
+    finished = [each.result for each in episodes if each.result.outcome != "interrupted"]
     score = Score.of(finished) if finished else None
     return Row(driver, _is_clone(episodes[0].header), score, len(episodes) - len(finished))
 
@@ -132,7 +132,7 @@ def _is_clone(header: EpisodeHeader) -> bool:
 def _policy_name(policy: str) -> str:
     if policy == "expert":
         return "scripted expert"
-    return f"{policy} (baseline)" if policy in BASELINES else policy
+    return f"{policy} (baseline)" if registry.has("policy", policy) else policy
 
 
 def _conditions(task: str, course: object, difficult: bool) -> str:

@@ -13,17 +13,16 @@ import numpy as np
 from understudy.config import Settings
 from understudy.config.task import UNWATCHED
 from understudy.datasets.reader import Episode
+from understudy.encoders.image import ImageEncoder
 from understudy.episode import Step
 from understudy.errors import UnderstudyError
 from understudy.evaluation.scores import outcome_name
 from understudy.messages import Choice, Snapshot
 from understudy.perception import decode
-from understudy.perception.encoder import TerrainEncoder
-from understudy.perception.picture import range_picture
-from understudy.policies.card import ImageInputs
-from understudy.policies.frames import frame
 from understudy.policies.model import Model
 from understudy.policies.policy import consult
+from understudy.sensors.cameras import Range
+from understudy.tasks.stepfield.features import TerrainEncoder
 from understudy.workflows.report.results import driver_name
 
 MAX_EPISODES = 12
@@ -38,7 +37,7 @@ def choose_episodes(episodes: Sequence[Episode], model: Model | None) -> list[Ep
     kinds = defaultdict(list)
     for episode in sorted(episodes, key=lambda episode: _trained_on(episode, model)):
         header = episode.header
-        kinds[header.simulated, driver_name(header), outcome_name(episode.ending)].append(episode)
+        kinds[header.simulated, driver_name(header), outcome_name(episode.result)].append(episode)
     chosen: list[Episode] = []
     room = MAX_STEPS
     for episode in filter(None, chain.from_iterable(zip_longest(*kinds.values()))):
@@ -54,8 +53,8 @@ class Viewer:
 
     def __init__(self, model: Model | None) -> None:
         self._model, self._cam = model, None
-        inputs = model.card.inputs if model else None
-        self._inputs = inputs if isinstance(inputs, ImageInputs) else None
+        inputs = next(iter(model.encoders.values())) if model else None
+        self._inputs = inputs if isinstance(inputs, ImageEncoder) else None
         if model and self._inputs:
             from understudy.workflows.report.saliency import GradCam  # A tree needs no onnx.
 
@@ -65,7 +64,7 @@ class Viewer:
         """Return one episode, as viewer.js reads it."""
         header, model = episode.header, self._model
         # A tree's rule is about features computed under its own settings.
-        sensing = model.card.settings if model and model.uses_terrain else header.settings
+        sensing = model.card.settings if model and not self._inputs else header.settings
         terrain, policy = sensing.task.terrain, model.policy(UNWATCHED) if model else None
         encoder = TerrainEncoder(sensing) if terrain else None
         steps = []
@@ -82,7 +81,7 @@ class Viewer:
         return {
             "name": header.name,
             "driver": driver_name(header),
-            "outcome": outcome_name(episode.ending),
+            "outcome": outcome_name(episode.result),
             "simulated": header.simulated,
             "trainedOn": _trained_on(episode, model) if model else None,
             "tags": header.tags,
@@ -101,16 +100,18 @@ class Viewer:
         for name in inputs.streams if inputs else cameras[:2]:
             reading = snapshot[name]
             colour = streams[name].kind == "colour"
-            rgb = decode.colour(reading.message) if colour else range_picture(reading)
+            rgb = decode.colour(reading.message) if colour else Range().picture(reading)
             legend = "" if colour else ": red is near, blue far"
             pictures.append({"caption": name + legend, "src": _jpeg(rgb)})
         if self._cam and self._model and inputs and choice and choice.action:
             action = self._model.card.actions.index(choice.action)
-            seen = frame(snapshot, inputs)
+            seen = inputs.encode(snapshot)
             heat = self._cam.heat(seen, action)
             caption = f"Grad-CAM: the evidence for {choice.action}, strongest in red"
             pictures.append({"caption": caption, "heat": heat.round(2).tolist()})
-            if inputs.crop:  # The heat lies over the crop, and not over the camera's image.
+            if (
+                inputs.name == "overhead"
+            ):  # The heat lies over the crop, and not over the camera's image.
                 pictures[-1]["src"] = _jpeg(seen[..., :3])
         return pictures
 

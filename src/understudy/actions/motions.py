@@ -1,0 +1,93 @@
+"""Motions of the base. A motion never blocks, so it can be dropped between any two ticks.
+
+A motion is a generator: it yields a command, is sent the state one tick later, and returns the
+last state so that motions chain: `state = yield from drive(state, 0.2, 0.1)`.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Callable, Generator
+
+from understudy.config.actions import Action
+from understudy.state import Command, Pose2D, RobotState
+
+Motion = Generator[Command, RobotState, RobotState]
+
+DISTANCE_TOLERANCE = 0.004
+ANGLE_TOLERANCE = 0.01
+APPROACH_GAIN = 3.0
+"""Speed per unit still to go, in 1/s: slow enough near the goal to stop on it."""
+LEAST_SHARE = 0.15
+"""The slowest approach, as a share of full speed, so that friction does not stall it."""
+
+
+class MotionError(Exception):
+    """A motion fell short in a way that is no danger: the step ends and the loop goes on."""
+
+
+def perform(state: RobotState, action: Action) -> Motion:
+    """Carry out a configured action of the base."""
+    if not action.closed_loop:
+        return (yield from hold(state, Command(action.linear, action.angular), action.duration))
+    if action.angular:
+        state = yield from turn(state, action.angular * action.duration, abs(action.angular))
+    if action.linear:
+        state = yield from drive(state, action.linear * action.duration, abs(action.linear))
+    return state
+
+
+def hold(state: RobotState, command: Command, seconds: float) -> Motion:
+    """Repeat one command for a time."""
+    end = state.time + seconds - 1e-6
+    while state.time < end:
+        state = yield command
+    return state
+
+
+def drive(state: RobotState, distance: float, speed: float) -> Motion:
+    """Drive straight for `distance` metres by odometry, backwards if it is negative."""
+    start = _pose(state)
+
+    def remaining(pose: Pose2D) -> float:
+        gone = (pose.x - start.x) * math.cos(start.yaw) + (pose.y - start.y) * math.sin(start.yaw)
+        return distance - gone
+
+    return _approach(state, remaining, speed, DISTANCE_TOLERANCE, lambda v: Command(linear=v))
+
+
+def turn(state: RobotState, angle: float, speed: float) -> Motion:
+    """Turn on the spot by `angle` radians by odometry, to the left if it is positive."""
+    last, turned = _pose(state).yaw, 0.0
+
+    def remaining(pose: Pose2D) -> float:
+        nonlocal last, turned
+        turned += math.remainder(pose.yaw - last, math.tau)
+        last = pose.yaw
+        return angle - turned
+
+    return _approach(state, remaining, speed, ANGLE_TOLERANCE, lambda v: Command(angular=v))
+
+
+def _approach(
+    state: RobotState,
+    remaining: Callable[[Pose2D], float],
+    speed: float,
+    tolerance: float,
+    command: Callable[[float], Command],
+) -> Motion:
+    goal = left = remaining(_pose(state))
+    deadline = state.time + 1.5 * abs(goal) / speed + 2.0
+    while math.copysign(1, goal) * left > tolerance:
+        if state.time > deadline:
+            raise MotionError("the base did not reach its goal in time")
+        pace = min(speed, max(APPROACH_GAIN * abs(left), LEAST_SHARE * speed))
+        state = yield command(math.copysign(pace, goal))
+        left = remaining(_pose(state))
+    return state
+
+
+def _pose(state: RobotState) -> Pose2D:
+    if state.pose is None:
+        raise MotionError("there is no odometry")
+    return state.pose

@@ -1,0 +1,1 @@
+"""The LoCoBot: its arm, head and gripper."""

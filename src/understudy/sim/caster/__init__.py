@@ -1,1 +1,0 @@
-"""CASTER on NIST stepfields."""

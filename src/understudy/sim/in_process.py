@@ -1,0 +1,117 @@
+"""The loop in one process: the nodes' logic on a simulated world, far faster than real time."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Callable, Iterator, Mapping
+
+from understudy.control.executor import TICK, Executor
+from understudy.control.loop import Decision
+from understudy.control.task import Task
+from understudy.errors import UnderstudyError
+from understudy.messages import (
+    ActionResult,
+    Choice,
+    Driver,
+    Proposal,
+    Reading,
+    Snapshot,
+    StepId,
+    Termination,
+)
+from understudy.policies.policy import Policy, consult
+from understudy.sim.world import World
+
+
+class SimEnvironment:
+    """A `Environment` on a `World`, which also plays the operator who rescues a stopped robot."""
+
+    def __init__(
+        self,
+        world: World,
+        task: Task,
+        driver: Driver,
+        policies: Mapping[Driver, Policy],
+        on_tick: Callable[[], None] = lambda: None,
+        lazy: bool = False,
+    ) -> None:
+        """`policies` holds the driver's, and any others whose proposals are to be recorded.
+
+        If the expert is among those, it drives any step for which the driver has no action.
+        If `lazy`, it senses a stream only if someone reads it before the robot moves on.
+        """
+        self._lazy = lazy
+        self.driver = self.usual_driver = driver
+        self._world, self._policies, self._on_tick = world, policies, on_tick
+        self._streams = tuple(task.settings.robot.streams)
+        self._executor = Executor(task, armed=True)
+        continuous = task.settings.task.action_space
+        self._period = 1 / continuous.rate if continuous else 0.0
+        self._due = -math.inf
+        """When the next set-point is due. Ticks do not divide every period, so this carries over."""
+
+    def observe(self, step: StepId, previous_action: str) -> Snapshot:
+        on_demand = _OnDemand(self._world, self._streams)
+        readings = on_demand if self._lazy else dict(on_demand)
+        return Snapshot(step, self._world.state().time, readings, previous_action)
+
+    def judge(self) -> Termination:
+        return self._world.judge()
+
+    def decide(self, snapshot: Snapshot) -> Decision:
+        proposals = tuple(
+            Proposal(snapshot.id, source, consult(policy, snapshot))
+            for source, policy in self._policies.items()
+        )
+        decision = Decision(self.driver, proposals)
+        if not decision.choice.action and "expert" in self._policies:
+            return Decision("expert", proposals)
+        return decision
+
+    def act(self, snapshot: Snapshot, driver: Driver, choice: Choice) -> ActionResult:
+        executor, world = self._executor, self._world
+        executor.begin(snapshot, driver, choice, world.state())
+        self._due = max(self._due, world.state().time - TICK) + self._period
+        while executor.result is None or (executor.moving and world.state().time < self._due):
+            world.advance(executor.tick(world.state()), TICK)
+            self._on_tick()
+        if executor.stop:
+            world.halt()
+            return replace(executor.result, completed=False, stop=executor.stop.reason)
+        return executor.result
+
+    def intervene(self, reason: str) -> None:
+        self._world.intervene()
+        self._executor.arm(repositioned=True)
+
+    def recover(self, stop: str) -> str:
+        if not (self._executor.stop and self._executor.stop.cause.needs_hand):
+            raise UnderstudyError(f"the robot stopped: {stop}")
+        self.intervene(stop)
+        return stop
+
+
+class _OnDemand(Mapping[str, Reading]):
+    """One moment's readings, each sensed when it is first asked for."""
+
+    def __init__(self, world: World, streams: tuple[str, ...]) -> None:
+        self._world, self._time = world, world.state().time
+        self._readings: dict[str, Reading | None] = dict.fromkeys(streams)
+
+    def __getitem__(self, stream: str) -> Reading:
+        reading = self._readings[stream]
+        if reading is None:
+            if self._world.state().time != self._time:
+                raise RuntimeError(f"{stream!r} was first read after the robot had moved on")
+            reading = self._readings[stream] = self._world.read(stream)
+        return reading
+
+    def __contains__(self, stream: object) -> bool:
+        return stream in self._readings
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._readings)
+
+    def __len__(self) -> int:
+        return len(self._readings)

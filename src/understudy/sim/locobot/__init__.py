@@ -1,1 +1,0 @@
-"""A LoCoBot in its arena."""

@@ -1,0 +1,47 @@
+"""What a back end reads from a robot and sends to it. Metres, radians, seconds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, Mapping, NamedTuple
+
+Gripper = Literal["unknown", "open", "closing", "holding", "empty"]
+Contact = Literal["bumper", "cliff", "wheel_drop"]
+
+
+class Pose2D(NamedTuple):
+    """A pose in the odometry frame."""
+
+    x: float
+    y: float
+    yaw: float
+
+
+@dataclass(frozen=True)
+class RobotState:
+    """The robot at one moment. What it has no sensor for keeps its default."""
+
+    time: float
+    """ROS time."""
+    pose: Pose2D | None = None
+    roll: float = 0.0
+    pitch: float = 0.0
+    joints: Mapping[str, float] = field(default_factory=dict)
+    gripper: Gripper = "unknown"
+    contacts: frozenset[Contact] = frozenset()
+    voltage: float | None = None
+
+
+@dataclass(frozen=True)
+class Command:
+    """What to do during one tick. The default stands still; a part left None keeps its goal."""
+
+    linear: float = 0.0
+    angular: float = 0.0
+    steering: float = 0.0
+    """The front wheels' angle, which an Ackermann base takes in place of `angular`."""
+    arm: tuple[float, ...] | None = None
+    """The goal angle of each of the arm's joints."""
+    head: tuple[float, float] | None = None
+    """Goal pan and tilt. Positive tilt looks down."""
+    gripper: Literal["open", "close"] | None = None

@@ -1,0 +1,88 @@
+"""Finding a LoCoBot from above by its shape: a round base, and an arm stowed out to its right."""
+
+from __future__ import annotations
+
+import math
+
+import cv2
+import numpy as np
+
+from understudy.errors import UnderstudyError
+from understudy.tasks.pick.overhead import Overhead
+
+BASE_RADIUS, BASE_TOP = 0.178, 0.1
+SHOULDER_X, WAIST = 0.0973, -1.5
+"""The stowed arm runs from this far ahead of the base's middle, in this direction."""
+ARM_SPAN, ARM_HEIGHTS = (0.21, 0.41), (0.28, 0.55)
+"""The part of it that is looked for: clear of the base, above the walls and below the head."""
+ARM_HALF_ANGLE = 0.1
+MIN_ARM_AREA = 0.002
+"""Square metres: a third of that part."""
+
+CELL = 0.0125
+MAX_REACH = 4.0
+"""How far from under the camera the robot is looked for."""
+RIM = 0.05
+MIN_RISE = 0.4 * BASE_TOP
+"""By how much a disc must stand above the rim of floor around it, on average."""
+CANDIDATES = 4
+
+
+def find_robot(view: Overhead) -> tuple[float, float, float]:
+    """Return the base's x, y and yaw in the floor frame, from this one image."""
+    low, high = view.bounds.clip(-MAX_REACH, MAX_REACH)
+    from_cells = np.array([[CELL, 0, low[0]], [0, CELL, low[1]], [0, 0, 1]])
+    size = tuple(int(cells) + 1 for cells in (high - low) / CELL)
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    plan = cv2.warpPerspective(view.heights, view.to_pixels @ from_cells, size, flags=flags)
+    cells = np.argwhere((plan > ARM_HEIGHTS[0]) & (plan < ARM_HEIGHTS[1]))
+    tall = view.beneath(low + CELL * cells[:, ::-1], plan[tuple(cells.T)])
+
+    disc = _disc(BASE_RADIUS * view.altitude / max(view.altitude - BASE_TOP, BASE_TOP))
+    rise = cv2.filter2D(plan.clip(0, BASE_TOP), -1, disc, borderType=cv2.BORDER_CONSTANT)
+    # A bin or a stool may be the rounder thing, so the next best are tried too.
+    for _ in range(CANDIDATES):
+        _, peak, _, cell = cv2.minMaxLoc(rise)
+        if peak < MIN_RISE:
+            break
+        middle = view.beneath(low + CELL * _summit(rise, cell), BASE_TOP)
+        yaw = _heading(tall - middle)
+        if yaw is not None:
+            return float(middle[0]), float(middle[1]), yaw
+        cv2.circle(rise, cell, round(BASE_RADIUS / CELL), 0, cv2.FILLED)
+    raise UnderstudyError(
+        "the overhead camera shows no robot: no round base with its arm stowed to the right"
+    )
+
+
+def _disc(radius: float) -> np.ndarray:
+    """Return the kernel that takes the mean of a rim from that of the disc within it."""
+    half = math.ceil((radius + RIM) / CELL)
+    distance = CELL * np.hypot(*np.mgrid[-half : half + 1, -half : half + 1])
+    inside, rim = distance < radius, (distance >= radius) & (distance < radius + RIM)
+    return (inside / inside.sum() - rim / rim.sum()).astype(np.float32)
+
+
+def _summit(rise: np.ndarray, cell: tuple[int, int]) -> np.ndarray:
+    """Return the column and row of a peak, to a fraction of a cell."""
+    around = cv2.getRectSubPix(rise, (5, 5), cell)
+    moments = cv2.moments((around - 0.85 * around.max()).clip(0))
+    return np.add(cell, np.divide((moments["m10"], moments["m01"]), moments["m00"])) - 2
+
+
+def _heading(tall: np.ndarray) -> float | None:
+    """Return the yaw at which N×2 places about the base's middle make its arm, if at any."""
+    out = np.hypot(*tall.T)
+    near = (out > ARM_SPAN[0]) & (out < ARM_SPAN[1])
+    # Each place votes for the yaw that would put it on the arm.
+    bearing_on_arm = WAIST - np.arcsin(SHOULDER_X * math.sin(WAIST) / out[near])
+    votes = np.arctan2(tall[near, 1], tall[near, 0]) - bearing_on_arm
+    yaws = np.radians(np.arange(0, 360, 2))
+    misses = (votes - yaws[:, None] + math.pi) % math.tau - math.pi
+    on = np.abs(misses) < ARM_HALF_ANGLE
+    # Votes just beside it count against, since an arm is thin and furniture is not.
+    support = 2 * on.sum(axis=1) - (np.abs(misses) < 3 * ARM_HALF_ANGLE).sum(axis=1)
+    best = support.argmax()
+    if support[best] * CELL**2 < MIN_ARM_AREA:
+        return None
+    return math.remainder(yaws[best] + misses[best, on[best]].mean(), math.tau)

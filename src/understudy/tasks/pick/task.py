@@ -1,0 +1,57 @@
+"""The pick tasks' part in the loop."""
+
+from __future__ import annotations
+
+from understudy.actions.motions import Motion, drive, turn
+from understudy.config import Settings
+from understudy.control.task import Reset, Task
+from understudy.messages import ActionResult, Choice, Snapshot, Termination
+from understudy.policies.policy import Policy
+from understudy.state import RobotState
+from understudy.tasks.pick import handling
+from understudy.tasks.pick.block import Sighting
+from understudy.tasks.pick.expert import PickExpert
+from understudy.tasks.pick.reset import Move, Resetter
+from understudy.tasks.pick.sight import Sight, pick_settings
+
+
+class PickTask(Task):
+    """Grasps by geometry, judges by its own senses, and resets its own episodes."""
+
+    name = "pick"
+    special_actions = ("grasp",)
+    backs_off_from_bumps = True
+    resets_itself = True
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._pick = pick_settings(settings)
+
+    def motion(self, choice: Choice, snapshot: Snapshot, state: RobotState) -> Motion | None:
+        actions = self.settings.task.actions
+        if choice.action == "grasp":
+            return handling.grasp(state, Sight(snapshot, self.settings).block)
+        move = Move.of(choice)
+        if move is Move.STOW:
+            return handling.get_ready(state, self._pick.tilt)
+        if move is Move.DROP:
+            return handling.drop(state, Sighting(*choice.values))
+        if move is Move.TURN:
+            return turn(state, choice.values[0], actions["turn_left"].angular)
+        if move is Move.DRIVE:
+            return drive(state, choice.values[0], actions["forward"].linear)
+        return None
+
+    def expert(self) -> Policy:
+        return PickExpert(self.settings)
+
+    def judge(self, snapshot: Snapshot, previous: ActionResult | None) -> Termination:
+        """A grasp ends the episode: well, if the gripper holds something and the block is gone."""
+        if previous is None or previous.action != "grasp":
+            return Termination()
+        held = previous.completed and previous.holding
+        gone = held and Sight(snapshot, self.settings).block is None
+        return Termination("success" if gone else "failure")
+
+    def reset(self, snapshot: Snapshot, seed: int, first: bool) -> Reset:
+        return Resetter(self.settings, snapshot, seed).run(first)
