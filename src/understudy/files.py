@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
+import shutil
 import uuid
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Iterator
 
 from understudy.errors import UnderstudyError
 
 SHARE = Path(__file__).parent / "share"
+SCRATCH = ".understudy-{}.tmp"
 
 
 def sync(path: Path) -> None:
@@ -23,17 +26,40 @@ def sync(path: Path) -> None:
 
 
 @contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """Yield an empty hidden folder in `parent`, which is removed afterwards.
+
+    It is locked meanwhile. Those that killed commands left are unlocked, and are removed first.
+    """
+    parent.mkdir(parents=True, exist_ok=True)
+    clear_scratch(parent)
+    while True:
+        folder = parent / SCRATCH.format(uuid.uuid4().hex)
+        folder.mkdir()
+        with ExitStack() as held:
+            if _lock(folder, held):  # or else another command has taken it for a leftover
+                held.callback(shutil.rmtree, folder, ignore_errors=True)
+                yield folder
+                return
+
+
+def clear_scratch(parent: Path) -> None:
+    """Remove the scratch folders in `parent` that no running command holds."""
+    for folder in parent.glob(SCRATCH.format("[0-9a-f]" * 32)):
+        with suppress(PermissionError), ExitStack() as held:
+            if _lock(folder, held):
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path to write, which becomes `path` if the block ends without error."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
-    try:
+    with scratch_folder(path.parent) as folder:
+        scratch = folder / path.name
         yield scratch
         sync(scratch)
         scratch.replace(path)
         sync(path.parent)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def refuse_existing(path: Path, overwrite: bool) -> None:
@@ -55,3 +81,14 @@ def refuse_oversized(path: Path, limit: int, kind: str) -> None:
         raise UnderstudyError(
             f"{path}: {size / 1e6:.1f} MB is past the limit of {limit / 1e6:g} MB for a {kind}"
         )
+
+
+def _lock(folder: Path, held: ExitStack) -> bool:
+    """Lock a folder until `held` closes, unless it is locked or gone."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+        held.callback(os.close, descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, FileNotFoundError):
+        return False
+    return folder.exists()

@@ -2,12 +2,23 @@
 
 import dataclasses
 
+import cv2
 import numpy as np
 
-from understudy.config import load_settings
+from understudy.actions import action_space
+from understudy.config import Settings, load_settings
 from understudy.datasets.writer import EpisodeWriter
 from understudy.episode import EpisodeHeader, EpisodeResult, Step
-from understudy.messages import ActionResult, Choice, Proposal, Reading, Snapshot, StepId, header
+from understudy.messages import (
+    ActionResult,
+    Choice,
+    CompressedImage,
+    Proposal,
+    Reading,
+    Snapshot,
+    StepId,
+    header,
+)
 from understudy.sim import sensors
 from understudy.state import Pose2D
 
@@ -62,7 +73,7 @@ def only(step, *streams):
 def write_episode(folder, name="run", steps=None, outcome="success", **header_fields):
     """Write an episode and return its path. With no outcome, it is left as a crash would."""
     steps = make_steps(name) if steps is None else steps
-    writer = EpisodeWriter(folder, make_header(name, **header_fields))
+    writer = EpisodeWriter(folder, make_header(name, **header_fields), crash_safe=not outcome)
     for step in steps:
         writer.append(step)
     if outcome:
@@ -72,6 +83,58 @@ def write_episode(folder, name="run", steps=None, outcome="success", **header_fi
         )
     writer.abandon()
     return writer.path
+
+
+def driving_settings(kind="twist", **options):
+    """A continuous task at 20 Hz with one camera. `options` go into its `action_space`."""
+    speed, turn = ("linear", "angular") if kind == "twist" else ("speed", "steering")
+    axes = {speed: {"min": 0, "max": 0.5}, turn: {"min": -0.5, "max": 0.5}}
+    task = {
+        "name": "driving",
+        "action_space": {"type": kind, "rate": 20, "axes": axes, **options},
+        "views": {"front": {"colour": "colour"}},
+    }
+    robot = {
+        "name": "rover",
+        "streams": {"colour": {"kind": "colour", "topic": "/camera/image_raw/compressed"}},
+        "base": {kind: "/cmd_vel"},
+    }
+    return Settings.model_validate({"task": task, "robot": robot})
+
+
+def driving_frame(speed, turn, size=(48, 64), seed=0):
+    """RGB noise with a white bar, which is taller for more speed and further left for more turn."""
+    height, width = size
+    pixels = np.random.default_rng(seed).integers(20, 70, (height, width, 3), dtype=np.uint8)
+    middle, half = round(width * (0.5 - 0.8 * turn)), max(width // 16, 1)
+    pixels[round(height * (0.8 - 1.6 * speed)) :, middle - half : middle + half] = 255
+    return pixels
+
+
+def driving_steps(name="drive", count=100, settings=None, size=(48, 64), seed=0, driver="teleop"):
+    """Yield steps whose JPEG frame determines their command, which weaves and changes speed."""
+    space = action_space(settings or driving_settings())
+    phases = np.random.default_rng(seed).uniform(0, 2 * np.pi, 2)
+    for number in range(count):
+        speed, turn = np.sin(number / np.array([7, 4]) + phases) * (0.15, 0.45) + (0.3, 0)
+        pixels = driving_frame(speed, turn, size, (seed, number))
+        stamp, step_id = 1.7e9 + number * space.period, StepId(name, number)
+        jpeg = CompressedImage(
+            header(stamp, "camera"), "jpeg", cv2.imencode(".jpg", pixels)[1].ravel()
+        )
+        snapshot = Snapshot(step_id, stamp, {"colour": Reading(jpeg)}, space.name if number else "")
+        proposal = Proposal(step_id, driver, space.choice((speed, turn)))
+        yield Step(snapshot, driver, (proposal,), ActionResult(step_id, space.name, True))
+
+
+def write_driving(
+    folder, name="drive", count=100, kind="twist", settings=None, size=(48, 64), seed=0, **fields
+):
+    """Write a continuous episode of `driving_steps`. `fields` go to `write_episode`."""
+    settings = settings or driving_settings(kind)
+    fields = {"driver": "teleop", "simulated": False, **fields}
+    steps = list(driving_steps(name, count, settings, size, seed, fields["driver"]))
+    return write_episode(folder, name, steps, settings=settings, **fields)
 
 
 def bits(value):

@@ -31,7 +31,8 @@ LONGEST_PAUSE = 60.0
 class EpisodeWriter:
     """Records one episode as `NAME.bag.active`, which `finish` renames to `NAME.bag`."""
 
-    def __init__(self, folder: Path, header: EpisodeHeader) -> None:
+    def __init__(self, folder: Path, header: EpisodeHeader, crash_safe: bool = True) -> None:
+        self._crash_safe = crash_safe
         self._folder = Path(folder)
         self._finished = self._folder / f"{header.name}{BAG}"
         self.path = self._folder / f"{header.name}{ACTIVE}"
@@ -130,8 +131,9 @@ class EpisodeWriter:
             # on the same topics share them. This keeps a long recording's memory flat.
             chunk.connections = self._shapes.setdefault(tuple(chunk.connections), chunk.connections)
         self._waiting = []
-        self._file.flush()
-        os.fsync(self._file.fileno())
+        if self._crash_safe:
+            self._file.flush()
+            os.fsync(self._file.fileno())
 
     def _connection(self, message: Message) -> Connection:
         key = (message.topic, message.type)
