@@ -16,7 +16,7 @@ import time
 
 import numpy as np
 
-import understudy.sim  # noqa: F401  It chooses MuJoCo's renderer.
+import understudy.sim.mujoco  # noqa: F401  It chooses MuJoCo's renderer.
 
 # isort: split
 import mujoco
@@ -25,8 +25,8 @@ from harness import interleaved
 from understudy.config import load_settings
 from understudy.control.task import task_for
 from understudy.messages import Choice, StepId
-from understudy.sim.camera import Renderer
 from understudy.sim.in_process import SimEnvironment
+from understudy.sim.mujoco.camera import Renderer
 from understudy.sim.simulation import Setup, Simulation
 from understudy.tasks.pick.sim.noise import Noise
 from understudy.tasks.stepfield.sim import noise as caster_noise
@@ -54,22 +54,24 @@ def count_as_noise(owner, name):
 def compare(task, rounds):
     driver, images, size, substeps = CASES[task]
     simulation = Simulation(Setup(load_settings(task), driver))
-    world, skill, steps = simulation.world, task_for(simulation.setup.settings), []
+    world, steps = simulation.world, []
     physics = getattr(world, "chassis", world)
     model, data = physics.model, physics.data
     controls = data.ctrl if model.nu else model.geom_surfacevel
-    simulation.stage(SEED)
+    simulation.reset(SEED)
     assert simulation.run("benchmark", steps.append).success
     actions = [step.action for step in steps if step.action]
 
     def ours(on_step=lambda: None, on_tick=lambda: None):
-        simulation.stage(SEED)
-        rig = SimEnvironment(world, skill, "expert", {}, on_tick)
+        simulation.reset(SEED)
+        environment = SimEnvironment(
+            world, task_for(simulation.setup.settings), "expert", {}, on_tick
+        )
         for number, action in enumerate(actions):
             on_step()
-            snapshot = rig.observe(StepId("benchmark", number), "")
-            rig.judge()
-            rig.act(snapshot, "expert", Choice(action))
+            snapshot = environment.observe(StepId("benchmark", number), "")
+            environment.judge()
+            environment.act(snapshot, "expert", Choice(action))
 
     def note_tick():
         script[-1].append(None if np.array_equal(controls, last) else controls.copy())
@@ -79,11 +81,11 @@ def compare(task, rounds):
     ours(lambda: script.append([]), note_tick)
     end = data.qpos.copy()
 
-    def bare(look):
-        simulation.stage(SEED)
+    def bare(render):
+        simulation.reset(SEED)
         for ticks in script:
             for camera, kinds in images.items():
-                look(camera, kinds)
+                render(camera, kinds)
             for changed in ticks:
                 if changed is not None:
                     controls[:] = changed
@@ -92,7 +94,7 @@ def compare(task, rounds):
 
     stock, single = mujoco.Renderer(model, *size[::-1]), Renderer(copy.copy(model), *size)
 
-    def look(camera, kinds):
+    def render(camera, kinds):
         stock.update_scene(data, camera)
         for kind in kinds:
             (stock.enable_depth_rendering if kind == "depth" else stock.disable_depth_rendering)()
@@ -101,7 +103,7 @@ def compare(task, rounds):
     noise_seconds[0] = 0.0
     sides = {
         "ours": ours,
-        "bare": lambda: bare(look),
+        "bare": lambda: bare(render),
         "strict": lambda: bare(lambda camera, _: single.render(data, camera)),
     }
     seconds = interleaved(sides, rounds, time.process_time)

@@ -25,9 +25,9 @@ def main(task="pick", episodes="167"):
         arena.reset(seed, first=seed == 0)
         spoilt = chance.random() < SPOILT
         arena.world.error = WAIST_ERROR * spoilt
-        ending, _ = arena.episode()
-        totals["spoilt" if spoilt else "ordinary", ending.outcome] += 1
-        totals["verdict", "right" if ending.success == arena.world.block_lifted else "wrong"] += 1
+        result, _ = arena.episode()
+        totals["spoilt" if spoilt else "ordinary", result.outcome] += 1
+        totals["judged", "right" if result.success == arena.world.block_lifted else "wrong"] += 1
     true, sensed = arena.world.robot_pose, arena.world.state().pose
     drift = math.remainder((true.yaw - true_start.yaw) - (sensed.yaw - sensed_start.yaw), math.tau)
     for (kind, outcome), count in sorted(totals.items()):

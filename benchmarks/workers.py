@@ -22,11 +22,11 @@ COMMAND = Path(sys.executable).with_name("understudy")
 CORES = sorted(os.sched_getaffinity(0))[:2]
 
 
-def run(arguments, shares):
-    """Run one command for each share of (cores, first seed, episodes), and return its endings."""
+def run(arguments, parts):
+    """Run one command for each part of (cores, first seed, episodes), and return its outcomes."""
     with tempfile.TemporaryDirectory() as folder:
         processes = []
-        for cores, seed, episodes in shares:
+        for cores, seed, episodes in parts:
             out = folder if arguments[0] == "collect" else f"{folder}/{seed}.json"
             options = "--seed", seed, "--episodes", episodes, "--jobs", len(cores), "--out", out
             line = "taskset", "-c", ",".join(map(str, cores)), COMMAND, *arguments, *options
@@ -35,21 +35,21 @@ def run(arguments, shares):
         assert [process.wait() for process in processes] == [0] * len(processes)
         if arguments[0] == "collect":
             return {each.header.seed: each.result for each in find_episodes([folder])}
-        results = (json.loads(Path(folder, f"{seed}.json").read_text()) for _, seed, _ in shares)
-        return [ending for (result,) in results for ending in result["runs"]]
+        results = (json.loads(Path(folder, f"{seed}.json").read_text()) for _, seed, _ in parts)
+        return [each for (result,) in results for each in result["runs"]]
 
 
 def compare(arguments, half):
-    endings = []
+    outcomes = []
     alone = [([core], index * half, half) for index, core in enumerate(CORES)]
     seconds = interleaved(
         {
-            "workers": lambda: endings.append(run(arguments, [(CORES, 0, 2 * half)])),
-            "alone": lambda: endings.append(run(arguments, alone)),
+            "workers": lambda: outcomes.append(run(arguments, [(CORES, 0, 2 * half)])),
+            "alone": lambda: outcomes.append(run(arguments, alone)),
         },
         rounds=1,
     )
-    assert endings[0] == endings[1], "the results depend on the workers"
+    assert outcomes[0] == outcomes[1], "the results depend on the workers"
     print(
         f"{' '.join(arguments)}, {2 * half} episodes: two workers {seconds['workers']:.1f} s, "
         f"two processes {seconds['alone']:.1f} s: "

@@ -28,14 +28,14 @@ def world():
     world.close()
 
 
-def stage(world, heights, x=-0.85, y=0.0, yaw=0.0):
+def place(world, heights, x=-0.85, y=0.0, yaw=0.0):
     world.reset(0)
     world.chassis.lay(heights)
     world.chassis.place(Pose2D(x, y, yaw))
     world.advance(Command(), 0.4)
 
 
-def look(world):
+def observe(world):
     return Snapshot(StepId(), 0, {name: world.read(name) for name in SETTINGS.robot.streams})
 
 
@@ -46,7 +46,7 @@ def step(world, linear=0.15, angular=0.0):
 
 
 def drive_until_ruled(world):
-    return next(verdict for _ in range(100) if (verdict := step(world)) != Termination())
+    return next(ruling for _ in range(100) if (ruling := step(world)) != Termination())
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -66,7 +66,7 @@ def test_the_standard_level_never_changes():
 
 
 def test_the_robot_has_the_published_mass_and_size(world):
-    stage(world, BARE)
+    place(world, BARE)
     model, data = world.chassis.model, world.chassis.data
     wheels = [geom for geom in range(model.ngeom) if "_wheel_" in model.geom(geom).name]
     centres, reach = data.geom_xpos[wheels], model.geom_size[wheels[0]][[0, 1, 0]]
@@ -77,7 +77,7 @@ def test_the_robot_has_the_published_mass_and_size(world):
 @pytest.mark.parametrize("name", SETTINGS.task.actions)
 def test_each_action_does_on_the_floor_roughly_what_it_says(world, name):
     action = SETTINGS.task.actions[name]
-    stage(world, BARE, x=0)
+    place(world, BARE, x=0)
     step(world, action.linear, action.angular)
     assert world.chassis.pose.x == pytest.approx(action.linear, abs=0.02)
     assert world.chassis.pose.yaw == pytest.approx(action.angular, abs=0.08)
@@ -89,7 +89,7 @@ def test_a_run_depends_on_its_seed_alone_and_not_on_the_clock_or_who_looks(world
         for tick in range(250):
             world.advance(Command(0.15, 0.05), 0.02)
             if looking and tick % 100 == 0:
-                look(world), world.state(), world.picture(64, 48)
+                observe(world), world.state(), world.picture(64, 48)
         frame = world.read("range").message.data.tobytes()
         return world.chassis.pose, world.state().pose, world.state().roll, frame
 
@@ -100,8 +100,8 @@ def test_a_run_depends_on_its_seed_alone_and_not_on_the_clock_or_who_looks(world
 
 
 def test_the_range_imager_covers_the_window_and_the_mask_removes_the_robot(world):
-    stage(world, BARE)
-    snapshot = look(world)
+    place(world, BARE)
+    snapshot = observe(world)
     features = terrain_features(snapshot, SETTINGS)
     assert min(features.coverage) > 0.95
     assert features.values[:3] == pytest.approx((0, 0, 0), abs=0.02)
@@ -120,15 +120,15 @@ def test_a_table_is_a_map_with_the_start_at_the_bottom(tmp_path):
     )
     world.chassis.place(Pose2D(-0.6, 0, 0))
     world.advance(Command(), 0.02)
-    points = level_points(look(world), SETTINGS)
+    points = level_points(observe(world), SETTINGS)
     world.close()
     top = points[(abs(points[..., 2] - 0.18) < 0.02) & (abs(points[..., 1]) < 0.36)]
     assert np.median(top, axis=0) == pytest.approx([0.645, 0.27, 0.18], abs=0.02)
 
 
 def test_frames_are_stamped_now_and_never_repeat(world):
-    stage(world, BARE)
-    first = look(world)
+    place(world, BARE)
+    first = observe(world)
     assert [reading.message.header.frame_id for reading in first.readings.values()] == [
         "range_optical_frame", "colour_optical_frame", "imu_link", "odom",
     ]  # fmt: skip
@@ -140,7 +140,7 @@ def test_frames_are_stamped_now_and_never_repeat(world):
 
 
 def test_the_accelerometer_gives_the_true_tilt_at_rest(world):
-    stage(world, np.add.outer(0.02 * np.arange(22), 0.006 * np.arange(11)), x=1.0)
+    place(world, np.add.outer(0.02 * np.arange(22), 0.006 * np.arange(11)), x=1.0)
     roll, pitch = world.chassis.tilt
     assert roll > 0.03 and pitch < -0.15
     assert roll_pitch(world.read("imu")) == pytest.approx((roll, pitch), abs=0.02)
@@ -148,7 +148,7 @@ def test_the_accelerometer_gives_the_true_tilt_at_rest(world):
 
 
 def test_crossing_succeeds_once_the_tail_clears_the_last_row(world):
-    stage(world, BARE + 0.045)
+    place(world, BARE + 0.045)
     assert drive_until_ruled(world) == Termination("success")
     assert 0.37 < world.chassis.pose.x - 22 * POST < 0.37 + 0.16
 
@@ -156,7 +156,7 @@ def test_crossing_succeeds_once_the_tail_clears_the_last_row(world):
 def test_a_grounded_belly_fools_odometry_and_needs_an_intervention(world):
     heights = BARE.copy()
     heights[:8, 4:6] = 0.18
-    stage(world, heights, x=0.4, y=-POST / 2)
+    place(world, heights, x=0.4, y=-POST / 2)
     assert drive_until_ruled(world) == Termination(intervention="stuck")
     assert world.chassis.pose.x == pytest.approx(0.4, abs=0.05)
     assert math.hypot(*world.state().pose[:2]) > 0.14 * PATIENCE
@@ -177,7 +177,7 @@ def test_standing_still_is_stuck_after_the_same_patience_every_time(world):
 
 
 def test_climbing_too_high_a_step_is_tipping(world):
-    stage(world, BARE + 0.27, x=-0.45)
+    place(world, BARE + 0.27, x=-0.45)
     assert drive_until_ruled(world) == Termination(intervention="tipping")
     world.intervene()
     assert world.judge() == Termination()

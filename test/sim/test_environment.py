@@ -1,8 +1,12 @@
+import importlib.util
+import runpy
+
 import gymnasium
 import pytest
 from gymnasium.utils.env_checker import check_env
 
 from understudy.errors import UnderstudyError
+from understudy.messages import StopCause
 from understudy.sim.environment import SHIPPED, Environment
 from understudy.sim.simulation import Setup, Simulation
 from understudy.tasks.stepfield.features import FEATURE_NAMES
@@ -23,27 +27,27 @@ def test_each_shipped_environment_passes_gymnasiums_checks(name):
 def test_an_episode_ends_as_it_does_in_the_loop():
     with Environment("stepfield", changes={"task": {"step_limit": 45}}) as environment:
         simulation = Simulation(Setup(environment.settings, "forward"))
-        endings = []
+        results = []
         for seed in range(3):
-            simulation.stage(seed)
+            simulation.reset(seed)
             steps = []
-            ending = simulation.run("loop", steps.append)
+            result = simulation.run("loop", steps.append)
             environment.reset(seed=seed)
             rewards, terminated, truncated = [], False, False
             while not (terminated or truncated):
                 _, reward, terminated, truncated, info = environment.step(0)
                 rewards.append(reward)
             assert (info["outcome"], info["interventions"]) == (
-                ending.outcome,
-                ending.interventions,
+                result.outcome,
+                result.interventions,
             )
             assert len(rewards) == sum(step.result is not None for step in steps)
-            assert info["is_success"] == ending.success
-            assert sum(rewards) == (ending.outcome == "success") - ending.interventions
-            assert truncated == (ending.outcome == "step_limit")
-            endings.append(ending)
+            assert info["is_success"] == result.success
+            assert sum(rewards) == (result.outcome == "success") - result.interventions
+            assert truncated == (result.outcome == "step_limit")
+            results.append(result)
         simulation.world.close()
-    assert any(ending.interventions for ending in endings)
+    assert any(result.interventions for result in results)
 
 
 def test_an_action_out_of_range_is_refused():
@@ -55,8 +59,8 @@ def test_an_action_out_of_range_is_refused():
 
 def test_a_grasp_that_a_stop_cuts_short_ends_the_episode_as_in_the_loop():
     with Environment("pick") as environment:
-        rig = environment._rig
-        rig._on_tick = lambda: rig._executor.trip("the bumper is pressed", needs_hand=True)
+        loop = environment._loop
+        loop._on_tick = lambda: loop._executor.trip("the bumper is pressed", StopCause.HAZARD)
         _, reward, terminated, _, info = environment.step(environment.actions.index("grasp"))
     assert (terminated, reward, info["outcome"]) == (True, -1, "failure")
 
@@ -65,4 +69,4 @@ def test_a_machine_without_osmesa_is_told_what_to_install(monkeypatch):
     monkeypatch.setattr("ctypes.util.find_library", lambda name: None)
     monkeypatch.setenv("MUJOCO_GL", "osmesa")
     with pytest.raises(UnderstudyError, match="apt install libosmesa6"):
-        Environment("stepfield")
+        runpy.run_path(importlib.util.find_spec("understudy.sim.mujoco").origin)

@@ -12,22 +12,14 @@ from understudy.config import load_settings
 from understudy.errors import UnderstudyError
 from understudy.messages import Snapshot, StepId
 from understudy.perception import decode
-from understudy.policies.card import Crop, ImageInputs
-from understudy.policies.frames import frame
 from understudy.sim import sensors
 from understudy.state import Pose2D
+from understudy.tasks.pick.encoder import OverheadEncoder
 from understudy.tasks.pick.localisation import find_robot
 from understudy.tasks.pick.overhead import Overhead
 from understudy.tasks.pick.sim.world import SERVOS, LocobotWorld
 
-INPUTS = ImageInputs(
-    view="third",
-    colour="overhead_colour",
-    depth="overhead_depth",
-    height=48,
-    width=48,
-    crop=Crop(x=(0.32, 1.64), y=(-1.1, 1.1)),
-)
+ENCODER = OverheadEncoder(load_settings("pick"), colour="overhead_colour", depth="overhead_depth")
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +29,8 @@ def world():
     world.close()
 
 
-def look(world):
-    return Snapshot(StepId(), 0, {stream: world.read(stream) for stream in INPUTS.streams})
+def observe(world):
+    return Snapshot(StepId(), 0, {stream: world.read(stream) for stream in ENCODER.streams})
 
 
 @settings(derandomize=True, deadline=None, max_examples=15)
@@ -64,9 +56,9 @@ def test_a_row_is_a_distance_and_a_column_a_bearing_wherever_the_camera_hangs(
     world.reset(1)
     world.place(robot, Pose2D(block.real, block.imag, 0))
     lens.pos, lens.quat = camera[0], np.divide(camera[1], np.linalg.norm(camera[1]))
-    snapshot = look(world)
+    snapshot = observe(world)
     lens.pos, lens.quat = usual
-    red, green = np.moveaxis(frame(snapshot, INPUTS)[..., :2].astype(int), 2, 0)
+    red, green = np.moveaxis(ENCODER.encode(snapshot)[..., :2].astype(int), 2, 0)
     redness = np.where(green < 100, red - green, 0)
     expected = 48 * (1.64 - ahead) / 1.32 - 0.5, 24 * (1 - left / ahead * 1.64 / 1.1) - 0.5
     row, column = np.unravel_index(redness.argmax(), red.shape)
@@ -80,7 +72,7 @@ def test_an_empty_arena_or_an_arm_that_is_not_stowed_is_no_robot(world):
             world.data.qpos[SERVOS[:5]] = arm
         world.place(Pose2D(x, 0, 0), Pose2D(0.5, 0.5, 0))
         with pytest.raises(UnderstudyError, match="shows no robot"):
-            frame(look(world), INPUTS)
+            ENCODER.encode(observe(world))
 
 
 def test_a_stool_and_a_cupboard_are_not_taken_for_the_robot(world):

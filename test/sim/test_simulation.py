@@ -15,8 +15,8 @@ from understudy.messages import Choice, StepId
 from understudy.perception.points import points
 from understudy.policies.camera import MAX_SHIFT, MAX_TURN
 from understudy.policies.policy import ask_for_help
-from understudy.sim import perturbation
 from understudy.sim.in_process import SimEnvironment
+from understudy.sim.mujoco import perturbation
 from understudy.sim.registry import world_for
 from understudy.sim.simulation import Setup, Simulation
 from understudy.sim.workers import Workers
@@ -30,28 +30,28 @@ def simulation(request):
     simulation.world.close()
 
 
-def rig_of(simulation, policies=None, lazy=False):
-    simulation.stage(3)
-    skill = task_for(simulation.setup.settings)
-    return SimEnvironment(simulation.world, skill, "policy", policies or {}, lazy=lazy)
+def environment_of(simulation, policies=None, lazy=False):
+    simulation.reset(3)
+    task = task_for(simulation.setup.settings)
+    return SimEnvironment(simulation.world, task, "policy", policies or {}, lazy=lazy)
 
 
 def test_a_seed_gives_the_same_bits_whatever_ran_before(simulation):
     runs = [], []
     for steps in runs:
-        simulation.stage(3)
+        simulation.reset(3)
         simulation.run("run", steps.append)
     assert bits(runs[0]) == bits(runs[1])
 
 
-def test_a_lazy_rig_senses_only_what_is_read_and_the_same_as_ever(simulation, monkeypatch):
-    whole = rig_of(simulation).observe(StepId(), "")
+def test_a_lazy_environment_senses_only_what_is_read_and_the_same_as_ever(simulation, monkeypatch):
+    whole = environment_of(simulation).observe(StepId(), "")
     camera = [name for name, reading in whole.readings.items() if reading.info][-1]
-    rig, read, sensed = rig_of(simulation, lazy=True), simulation.world.read, []
+    environment, read, sensed = environment_of(simulation, lazy=True), simulation.world.read, []
     monkeypatch.setattr(simulation.world, "read", lambda name: sensed.append(name) or read(name))
-    snapshot = rig.observe(StepId(), "")
+    snapshot = environment.observe(StepId(), "")
     assert bits(snapshot[camera]) == bits(whole[camera]) and sensed == [camera]
-    rig.act(snapshot, "policy", Choice("forward"))
+    environment.act(snapshot, "policy", Choice("forward"))
     with pytest.raises(RuntimeError, match="moved on"):
         snapshot["odometry"]
 
@@ -62,8 +62,8 @@ def test_a_coach_drives_the_step_at_which_the_clone_asks_for_help(simulation):
             return ask_for_help("lost")
 
     expert = task_for(simulation.setup.settings).expert()
-    rig = rig_of(simulation, {"policy": Lost(), "expert": expert})
-    decision = rig.decide(rig.observe(StepId(), ""))
+    environment = environment_of(simulation, {"policy": Lost(), "expert": expert})
+    decision = environment.decide(environment.observe(StepId(), ""))
     assert decision.driver == "expert" and decision.choice.action
 
 

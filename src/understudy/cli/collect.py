@@ -52,18 +52,18 @@ def collect(
         runs = workflow.collect_continuously(setup, seeds, out, tags)
     else:
         runs = workflow.collect(setup, seeds, out, tags, Workers(jobs, ray))
-    endings = list(output.progress(runs, len(seeds), "recording"))
+    results = list(output.progress(runs, len(seeds), "recording"))
 
     already = episodes - len(seeds)
     if json:
         from understudy.evaluation.scores import Score  # SciPy's statistics take a second to load.
 
-        score = asdict(Score.of(endings)) if endings else {"episodes": 0}
+        score = asdict(Score.of(results)) if results else {"episodes": 0}
         output.print_json({**score, "already_recorded": already, "out": str(out)})
         return
-    successes = sum(ending.success for ending in endings)
-    steps = sum(ending.steps for ending in endings)
+    successes = sum(result.success for result in results)
+    steps = sum(result.steps for result in results)
     output.out.print(
-        f"Recorded {len(endings)} scripted episodes ({successes} successes, {steps} steps) in {out}"
+        f"Recorded {len(results)} scripted episodes ({successes} successes, {steps} steps) in {out}"
         + (f"; {already} were already there" if already else "")
     )

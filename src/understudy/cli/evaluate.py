@@ -14,7 +14,7 @@ from understudy.cli import options, output
 from understudy.errors import UnderstudyError
 from understudy.files import atomic
 
-FILMED_RUNS = 3
+VIDEO_RUNS = 3
 """Of each policy. Filming a run takes far longer than scoring it."""
 
 
@@ -39,7 +39,7 @@ def evaluate(
     jobs: options.Jobs = 0,
     ray: options.Ray = "",
     video: Annotated[
-        Optional[Path], Option(help=f"Film each policy's first {FILMED_RUNS} runs in this .mp4.")
+        Optional[Path], Option(help=f"Film each policy's first {VIDEO_RUNS} runs in this .mp4.")
     ] = None,
     out: Annotated[
         Optional[Path], Option(help="Also save the results here, for `understudy report`.")
@@ -59,7 +59,7 @@ def evaluate(
     from understudy.control.drivers import is_model, settings_for
     from understudy.evaluation.scores import Score, paired_p_value
     from understudy.evaluation.trials import trials
-    from understudy.evaluation.video import film
+    from understudy.evaluation.video import write_video
     from understudy.sim.simulation import Setup
     from understudy.sim.workers import Workers
 
@@ -69,12 +69,11 @@ def evaluate(
     stream = trials(setups, seed, episodes, Workers(jobs, ray))
     everyone = list(output.progress(stream, episodes * len(setups), ", ".join(policies)))
     runs = [everyone[first : first + episodes] for first in range(0, len(everyone), episodes)]
-    course = settings.task.course
     results = [
         {
             "policy": policy,
             "task": settings.task.name,
-            "course": course and course.title,
+            "course": settings.task.scene,
             "difficult": difficult,
             "perturbed": perturbed,
             "seed": seed,
@@ -93,8 +92,12 @@ def evaluate(
         _print(results)
 
     if video:
-        filmed = min(episodes, FILMED_RUNS)
-        list(output.progress(film(setups, seed, filmed, video), filmed * len(setups), "filming"))
+        filmed = min(episodes, VIDEO_RUNS)
+        list(
+            output.progress(
+                write_video(setups, seed, filmed, video), filmed * len(setups), "filming"
+            )
+        )
         output.err.print(f"Wrote {video}: the first {filmed} of each policy's {episodes} runs.")
 
 

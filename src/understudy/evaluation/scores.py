@@ -24,17 +24,17 @@ class Score:
     interventions_per_run: float
 
     @classmethod
-    def of(cls, endings: Sequence[EpisodeResult]) -> Score:
+    def of(cls, results: Sequence[EpisodeResult]) -> Score:
         """Sum up one or more runs."""
-        successes = sum(ending.success for ending in endings)
-        low, high = binomtest(successes, len(endings)).proportion_ci(method="wilson")
+        successes = sum(result.success for result in results)
+        low, high = binomtest(successes, len(results)).proportion_ci(method="wilson")
         return cls(
-            len(endings),
+            len(results),
             successes,
-            successes / len(endings),
+            successes / len(results),
             (float(low), float(high)),
-            fmean(ending.steps for ending in endings),
-            fmean(ending.interventions for ending in endings),
+            fmean(result.steps for result in results),
+            fmean(result.interventions for result in results),
         )
 
 
@@ -44,11 +44,11 @@ def paired_p_value(first: Sequence[EpisodeResult], second: Sequence[EpisodeResul
     return float(binomtest(sum(wins), len(wins)).pvalue) if wins else 1.0
 
 
-def outcome_name(ending: EpisodeResult) -> str:
+def outcome_name(result: EpisodeResult) -> str:
     """Return how a run ended, in words that keep "success" for an unaided one."""
-    if ending.outcome == "success" and not ending.success:
+    if result.outcome == "success" and not result.success:
         return "finished with help"
-    return ending.outcome.replace("_", " ")
+    return result.outcome.replace("_", " ")
 
 
 def percent(share: float) -> str:

@@ -13,10 +13,10 @@ from understudy.sim.workers import Workers
 def trials(
     setups: Sequence[Setup], seed: int, episodes: int, workers: Workers
 ) -> Iterator[EpisodeResult]:
-    """Yield the ending of each simulated run: each setup's in turn, in the order of the seeds."""
+    """Yield the result of each simulated run: each setup's in turn, in the order of the seeds."""
     return workers.run(_trial, setups, evaluation_seeds(seed, episodes))
 
 
 def _trial(simulation: Simulation, seed: int) -> EpisodeResult:
-    simulation.stage(seed, lazy=True)
+    simulation.reset(seed, lazy=True)
     return simulation.run(f"trial-{seed}")

@@ -1,6 +1,1 @@
-"""MuJoCo stand-ins for the robots."""
-
-import os
-
-# Software rendering needs no display or GPU, and gives the same pixels on every machine.
-os.environ.setdefault("MUJOCO_GL", "osmesa")
+"""Running the loop on a simulated robot. Only `sim.mujoco` needs MuJoCo."""

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
 import gymnasium
 import numpy as np
 
 from understudy.config import load_settings
 from understudy.control.loop import observe_and_judge
-from understudy.control.task import task_for
+from understudy.encoders import Encoder, encoders_for
+from understudy.encoders.image import ImageEncoder
 from understudy.errors import UnderstudyError, unknown
 from understudy.messages import ActionResult, Choice, Snapshot, StepId
-from understudy.perception.decode import colour
+from understudy.sensors.observation import Observation
 from understudy.sim.in_process import SimEnvironment
-from understudy.sim.registry import world_for
 from understudy.sim.seeds import EVALUATION
-from understudy.tasks.stepfield.features import FEATURE_NAMES, TerrainEncoder
+from understudy.sim.simulation import bounded_task
 
 SHIPPED = {"Stepfield": "stepfield", "Pick": "pick", "PickForward": "pick_forward"}
 PICTURE_SIZE = (640, 360)
+UNBOUNDED = float(np.finfo(np.float32).max) / 2
+"""Gymnasium's checks warn of a space that reaches infinity."""
 
 
 class Environment(gymnasium.Env):
@@ -37,50 +39,51 @@ class Environment(gymnasium.Env):
         robot: str = "",
         changes: Mapping[str, Any] | None = None,
         render_mode: str | None = None,
+        inputs: str | Sequence[str] | None = None,
     ) -> None:
-        """`task`, `robot` and `changes` are as for `load_settings`."""
+        """`task`, `robot` and `changes` are as for `load_settings`.
+
+        `inputs` names one of the task's inputs to observe, or several for a dict of them. By
+        default it is the task's named features, or with none, its first input.
+        """
         if render_mode not in (None, "rgb_array"):
             raise unknown("render mode", str(render_mode), ["rgb_array"])
         self.render_mode = render_mode
         self.settings = load_settings(task, robot, changes)
-        if not (self.settings.task.terrain or self.settings.task.views):
-            raise UnderstudyError(f"task {task} has neither `terrain` nor `views` to observe")
-        self.actions = tuple(self.settings.task.actions)
-        """The name of each action, by its number."""
+        self._task = bounded_task(self.settings)
+        self.actions = self._task.actions.names
+        """The name of each action by its number, or of each axis."""
+        self.action_space = self._task.actions.gym_space()
+        if continuous := self.settings.task.action_space:
+            self.metadata = {**self.metadata, "render_fps": continuous.rate}
         self.snapshot: Snapshot
-        """The look behind the latest observation, which any `Policy` can choose from."""
-        self._skill, self._world = task_for(self.settings), world_for(self.settings)
-        self._encoder = TerrainEncoder(self.settings) if self.settings.task.terrain else None
-        self.action_space = gymnasium.spaces.Discrete(len(self.actions))
-        if self._encoder:
-            limit = float(np.finfo(np.float32).max) / 2
-            self.observation_space = gymnasium.spaces.Box(-limit, limit, (len(FEATURE_NAMES),))
-        else:
-            self.observation_space = gymnasium.spaces.Box(0, 255, self.reset()[0].shape, np.uint8)
+        """The messages behind the latest observation, which any `Policy` can choose from."""
+        self._encoders = self._chosen_encoders(inputs)
+        self._as_dict = not (inputs is None or isinstance(inputs, str))
+        self._world = self._task.world()
+        self._begin(0, difficult=False)  # Only a frame tells how large a camera's frames are.
+        spaces = {name: self._space(encoder) for name, encoder in self._encoders.items()}
+        self.observation_space = (
+            gymnasium.spaces.Dict(spaces) if self._as_dict else next(iter(spaces.values()))
+        )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
-        """Stage the world of `seed`, or a training one. `options` may set `difficult`."""
+    ) -> tuple[Any, dict[str, Any]]:
+        """Set up the world of `seed`, or a training one. `options` may set `difficult`."""
         super().reset(seed=seed)
         seed = int(self.np_random.integers(EVALUATION)) if seed is None else seed
-        self._world.reset(seed, bool((options or {}).get("difficult")))
-        self._rig = SimEnvironment(self._world, self._skill, "policy", {})
-        self._name, self._looks, self._interventions = str(seed), 0, 0
-        self._look(None)
-        return self._observe(), self._info("")
+        self._begin(seed, bool((options or {}).get("difficult")))
+        return self._observation(), self._info("")
 
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Carry out an action, and whatever interventions it leads to."""
-        if not self.action_space.contains(action):
-            raise unknown("action", str(action), map(str, range(len(self.actions))))
         before = self._interventions
-        result = self._rig.act(self.snapshot, "policy", Choice(self.actions[action]))
-        outcome = self._look(result)
+        outcome = self._observe(self._loop.act(self.snapshot, "policy", self._choice(action)))
         reward = (outcome == "success") - (self._interventions - before)
         truncated = outcome == "step_limit"
         terminated = bool(outcome) and not truncated
-        return self._observe(), float(reward), terminated, truncated, self._info(outcome)
+        return self._observation(), float(reward), terminated, truncated, self._info(outcome)
 
     def render(self) -> Any:
         """Return an onlooker's view, as H×W×3 RGB."""
@@ -90,30 +93,72 @@ class Environment(gymnasium.Env):
         """Free the renderers."""
         self._world.close()
 
-    def _look(self, result: ActionResult | None) -> str:
-        """Look, and see any interventions through, until the agent may act. Return any outcome."""
-        pending = self._rig.recover(result.stop) if result and result.stop else ""
+    def _chosen_encoders(self, inputs: str | Sequence[str] | None) -> dict[str, Encoder]:
+        offered = encoders_for(self.settings.inputs, self.settings)
+        if not offered:
+            raise UnderstudyError(f"task {self.settings.task.name} has no input to observe")
+        if inputs is None:
+            inputs = next((name for name in offered if offered[name].names), next(iter(offered)))
+        names = [inputs] if isinstance(inputs, str) else inputs
+        for name in names:
+            if name not in offered:
+                raise unknown("input", name, offered)
+        return {name: offered[name] for name in names}
+
+    def _begin(self, seed: int, difficult: bool) -> None:
+        self._world.reset(seed, difficult)
+        self._loop = SimEnvironment(self._world, self._task, "policy", {})
+        self._name, self._steps, self._interventions = str(seed), 0, 0
+        for encoder in self._encoders.values():
+            encoder.reset()
+        self._observe(None)
+
+    def _choice(self, action: Any) -> Choice:
+        """A set-point beyond the limits is clipped by the executor, as on a robot."""
+        if self._task.actions.continuous:
+            return self._task.actions.choice(action)
+        if not self.action_space.contains(action):
+            raise unknown("action", str(action), map(str, range(len(self.actions))))
+        return self._task.actions.choice(int(action))
+
+    def _observe(self, result: ActionResult | None) -> str:
+        """Observe, through any interventions, until the agent may act. Return any outcome."""
+        pending = self._loop.recover(result.stop) if result and result.stop else ""
         while True:
-            step, self._looks = StepId(self._name, self._looks), self._looks + 1
-            self.snapshot, verdict = observe_and_judge(
-                self._rig, self._skill, step, result, pending
+            step, self._steps = StepId(self._name, self._steps), self._steps + 1
+            self.snapshot, termination = observe_and_judge(
+                self._loop, self._task, step, result, pending
             )
-            self._interventions += bool(verdict.intervention)
-            if verdict.outcome or not verdict.intervention:
-                return verdict.outcome
+            self._interventions += bool(termination.intervention)
+            if termination.outcome or not termination.intervention:
+                return termination.outcome
             if not pending:
-                self._rig.intervene(verdict.intervention)
+                self._loop.intervene(termination.intervention)
             result, pending = None, ""
 
-    def _observe(self) -> np.ndarray:
-        if self._encoder:
-            return np.array(self._encoder.update(self.snapshot).values, np.float32)
-        view = next(iter(self.settings.task.views.values()))
-        return colour(self.snapshot[view.colour].message)
+    def _observation(self) -> Any:
+        samples = {name: self._sample(encoder) for name, encoder in self._encoders.items()}
+        return samples if self._as_dict else next(iter(samples.values()))
+
+    def _sample(self, encoder: Encoder) -> np.ndarray:
+        if _is_plain_view(encoder):  # At the camera's own size, which a wrapper can reduce.
+            return Observation(self.snapshot, self.settings.robot)[encoder.options.colour]
+        sample = encoder.encode(self.snapshot)
+        return sample if sample.dtype == np.uint8 else sample.astype(np.float32)
+
+    def _space(self, encoder: Encoder) -> gymnasium.Space:
+        if encoder.dtype != np.uint8:
+            return gymnasium.spaces.Box(-UNBOUNDED, UNBOUNDED, encoder.shape)
+        shape = self._sample(encoder).shape if _is_plain_view(encoder) else encoder.shape
+        return gymnasium.spaces.Box(0, 255, shape, np.uint8)
 
     def _info(self, outcome: str) -> dict[str, Any]:
         unaided = outcome == "success" and not self._interventions
         return {"outcome": outcome, "interventions": self._interventions, "is_success": unaided}
+
+
+def _is_plain_view(encoder: Encoder) -> bool:
+    return encoder.name == ImageEncoder.name and len(encoder.streams) == 1
 
 
 for name, shipped in SHIPPED.items():

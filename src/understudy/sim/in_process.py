@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Callable, Iterator, Mapping
+from typing import Callable, Iterable, Iterator, Mapping
 
 from understudy.control.executor import TICK, Executor
 from understudy.control.loop import Decision
@@ -20,12 +20,16 @@ from understudy.messages import (
     StepId,
     Termination,
 )
+from understudy.perception.attitude import roll_pitch
+from understudy.perception.geometry import mount_matrix
 from understudy.policies.policy import Policy, consult
+from understudy.sensors import sensor_of
 from understudy.sim.world import World
+from understudy.state import RobotState
 
 
 class SimEnvironment:
-    """A `Environment` on a `World`, which also plays the operator who rescues a stopped robot."""
+    """An `Environment` on a `World`. It also plays the operator who frees a stopped robot."""
 
     def __init__(
         self,
@@ -44,15 +48,15 @@ class SimEnvironment:
         self._lazy = lazy
         self.driver = self.usual_driver = driver
         self._world, self._policies, self._on_tick = world, policies, on_tick
-        self._streams = tuple(task.settings.robot.streams)
+        self._streams = task.settings.robot.streams
         self._executor = Executor(task, armed=True)
         continuous = task.settings.task.action_space
         self._period = 1 / continuous.rate if continuous else 0.0
         self._due = -math.inf
-        """When the next set-point is due. Ticks do not divide every period, so this carries over."""
+        """When the next set-point is due. It carries over, as ticks do not divide every period."""
 
     def observe(self, step: StepId, previous_action: str) -> Snapshot:
-        on_demand = _OnDemand(self._world, self._streams)
+        on_demand = _OnDemand(self._world, self._streams, self._read)
         readings = on_demand if self._lazy else dict(on_demand)
         return Snapshot(step, self._world.state().time, readings, previous_action)
 
@@ -71,10 +75,10 @@ class SimEnvironment:
 
     def act(self, snapshot: Snapshot, driver: Driver, choice: Choice) -> ActionResult:
         executor, world = self._executor, self._world
-        executor.begin(snapshot, driver, choice, world.state())
+        executor.begin(snapshot, driver, choice, self._state())
         self._due = max(self._due, world.state().time - TICK) + self._period
         while executor.result is None or (executor.moving and world.state().time < self._due):
-            world.advance(executor.tick(world.state()), TICK)
+            world.advance(executor.tick(self._state()), TICK)
             self._on_tick()
         if executor.stop:
             world.halt()
@@ -82,6 +86,7 @@ class SimEnvironment:
         return executor.result
 
     def intervene(self, reason: str) -> None:
+        self._executor.release()
         self._world.intervene()
         self._executor.arm(repositioned=True)
 
@@ -91,12 +96,32 @@ class SimEnvironment:
         self.intervene(stop)
         return stop
 
+    def _read(self, name: str) -> Reading:
+        """Return a reading as the observer node would pass it on."""
+        stream = self._streams[name]
+        reading = self._mounted(name)
+        return sensor_of(stream).compress(reading) if self._period else reading
+
+    def _mounted(self, name: str) -> Reading:
+        """A `mount` replaces the sensor's true pose, as it replaces tf on ROS."""
+        reading, mount = self._world.read(name), self._streams[name].mount
+        return reading if mount is None else replace(reading, pose=mount_matrix(mount))
+
+    def _state(self) -> RobotState:
+        state, imu = self._world.state(), self._streams.get("imu")
+        if imu is None or imu.mount is None:
+            return state
+        roll, pitch = roll_pitch(self._mounted("imu"))
+        return replace(state, roll=roll, pitch=pitch)
+
 
 class _OnDemand(Mapping[str, Reading]):
     """One moment's readings, each sensed when it is first asked for."""
 
-    def __init__(self, world: World, streams: tuple[str, ...]) -> None:
-        self._world, self._time = world, world.state().time
+    def __init__(
+        self, world: World, streams: Iterable[str], read: Callable[[str], Reading]
+    ) -> None:
+        self._world, self._time, self._read = world, world.state().time, read
         self._readings: dict[str, Reading | None] = dict.fromkeys(streams)
 
     def __getitem__(self, stream: str) -> Reading:
@@ -104,7 +129,7 @@ class _OnDemand(Mapping[str, Reading]):
         if reading is None:
             if self._world.state().time != self._time:
                 raise RuntimeError(f"{stream!r} was first read after the robot had moved on")
-            reading = self._readings[stream] = self._world.read(stream)
+            reading = self._readings[stream] = self._read(stream)
         return reading
 
     def __contains__(self, stream: object) -> bool:

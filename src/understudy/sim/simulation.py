@@ -8,11 +8,13 @@ from typing import Callable
 from understudy.config import Settings
 from understudy.control.drivers import find_policy
 from understudy.control.loop import run_episode, run_reset
-from understudy.control.task import task_for
+from understudy.control.task import Task, task_for
 from understudy.episode import DIFFICULT, EpisodeHeader, EpisodeResult, Step
 from understudy.sim.in_process import SimEnvironment
-from understudy.sim.registry import world_for
 from understudy.sim.world import World
+
+LONGEST_RUN = 300
+"""Seconds after which a simulated run of a continuous task with no `step_limit` ends."""
 
 
 @dataclass(frozen=True)
@@ -23,56 +25,73 @@ class Setup:
     policy: str
     difficult: bool = False
     perturbed: bool = False
-    """Whether friction, mass, noise and camera pose are changed, as in `sim/perturbation.py`."""
+    """Whether friction, mass, noise and camera pose differ from those of every recording."""
     coached: bool = False
     """Whether the expert also proposes at every step, and drives when the policy will not."""
+
+
+def bounded_task(settings: Settings) -> Task:
+    """Return the settings' task with a limit on its steps, since no operator can end the run."""
+    task = settings.task
+    if task.step_limit is None and task.action_space:
+        task = task.model_copy(update={"step_limit": round(LONGEST_RUN * task.action_space.rate)})
+    return task_for(settings.model_copy(update={"task": task}))
 
 
 class Simulation:
     """One world, and one policy that drives in it."""
 
     def __init__(
-        self, setup: Setup, on_tick: Callable[[], None] = lambda: None, world: World | None = None
+        self,
+        setup: Setup,
+        on_tick: Callable[[], None] = lambda: None,
+        world: World | None = None,
+        recorded: Settings | None = None,
     ) -> None:
-        """`world` may be that of an earlier simulation with the same settings and perturbation."""
-        self.setup = setup
-        self._pilot = find_policy(setup.policy, setup.settings)
-        self._skill = task_for(setup.settings)
-        self._policies = {self._pilot.driver: self._pilot.policy}
-        if setup.coached:
-            self._policies["expert"] = self._skill.expert()
-        self._on_tick = on_tick
-        self.world = world or world_for(setup.settings, setup.perturbed)
-        self._rig = self._new_rig(lazy=False)
+        """Build the world and the policy.
 
-    def stage(self, seed: int, lazy: bool = False) -> None:
+        Args:
+            world: That of an earlier simulation with the same settings and perturbation.
+            recorded: The settings that episodes store, if `setup` names copies of their files.
+        """
+        self.setup, self._recorded, self._on_tick = setup, recorded or setup.settings, on_tick
+        self._task = bounded_task(setup.settings)
+        self._named = find_policy(setup.policy, setup.settings)
+        self._policies = {self._named.driver: self._named.policy}
+        if setup.coached:
+            self._policies["expert"] = self._task.expert()
+        self.world = world or self._task.world(setup.perturbed)
+        self._environment = self._new_environment(lazy=False)
+
+    def reset(self, seed: int, lazy: bool = False) -> None:
         """Have the simulator set up an episode. A `lazy` one is quicker, but cannot be recorded."""
         self.world.rewind()
         self.world.reset(seed, self.setup.difficult)
-        self._rig = self._new_rig(lazy)
+        # Someone else's policy may keep an observation, and first read it a step later.
+        ours = all(each.__module__.startswith("understudy.") for each in self._policies.values())
+        self._environment = self._new_environment(lazy and ours)
 
-    def let_robot_stage(self, seed: int, first: bool) -> None:
+    def reset_by_robot(self, seed: int, first: bool) -> None:
         """Have the robot set up an episode by its own motions, as it must on hardware."""
-        run_reset(self._rig, self._skill, str(seed), seed, first)
+        run_reset(self._environment, self._task, str(seed), seed, first)
 
     def header(self, name: str, seed: int, tags: tuple[str, ...] = ()) -> EpisodeHeader:
         """Return the header of a new episode."""
-        pilot = self._pilot
         return EpisodeHeader(
             name,
-            self.setup.settings,
-            pilot.driver,
+            self._recorded,
+            self._named.driver,
             simulated=True,
             seed=seed,
             tags=(*tags, DIFFICULT) if self.setup.difficult else tags,
-            policy=pilot.name,
-            model_hash=pilot.model_hash,
+            policy=self._named.name,
+            model_hash=self._named.model_hash,
         )
 
     def run(self, name: str, commit: Callable[[Step], None] = lambda step: None) -> EpisodeResult:
-        """Drive the staged episode to its end."""
-        return run_episode(self._rig, self._skill, name, commit)
+        """Drive the episode that has been set up to its end."""
+        return run_episode(self._environment, self._task, name, commit)
 
-    def _new_rig(self, lazy: bool) -> SimEnvironment:
-        driver = self._pilot.driver
-        return SimEnvironment(self.world, self._skill, driver, self._policies, self._on_tick, lazy)
+    def _new_environment(self, lazy: bool) -> SimEnvironment:
+        driver = self._named.driver
+        return SimEnvironment(self.world, self._task, driver, self._policies, self._on_tick, lazy)

@@ -3,34 +3,35 @@
 from __future__ import annotations
 
 import gc
-import logging
 import os
-import socket
+import sys
 import tempfile
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+import threading
+import time
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Callable, Iterator, Sequence, TypeVar
+from typing import Any, Callable, Iterator, Mapping, Sequence, TypeVar
 
 import cv2
 import joblib
 
-from understudy.config.course import course_changes
-from understudy.config.loading import revise
+from understudy import registry
+from understudy.config import Settings
 from understudy.control.drivers import find_policy
 from understudy.episode import new_episode_name
 from understudy.errors import UnderstudyError
-from understudy.sim.registry import world_for
+from understudy.files import refuse_oversized
+from understudy.sim.cluster import run_on_ray
 from understudy.sim.simulation import Setup, Simulation
-from understudy.sim.world import World
 
 T = TypeVar("T")
 
-WAVE = 8
-"""Episodes for each of Ray's workers at a time, since its back end returns them all at once."""
-KNOCK_TIMEOUT = 10.0
 ONE_THREAD = {"LP_NUM_THREADS": "0", "ORT_INTRA_OP_NUM_THREADS": "1"}
 """For Mesa's renderer and ONNX Runtime. joblib and Ray see to BLAS themselves."""
+MAX_SENT_BYTES = 500_000_000
+"""Of one file that goes to a cluster."""
+PARENT_CHECK = 0.2
+"""Seconds between a local worker's checks that its command still runs."""
 
 
 @dataclass(frozen=True)
@@ -46,78 +47,82 @@ class Workers:
         self, work: Callable[[Simulation, int], T], setups: Sequence[Setup], seeds: Sequence[int]
     ) -> Iterator[T]:
         """Yield `work(simulation, seed)` in order, for each setup in turn and each seed."""
-        batch, calls = _Batch(work, new_episode_name(), os.getpid()), []
+        plugins, folders = registry.registered_paths(), (*sys.path, str(Path.cwd()))
+        batch, calls = _Batch(work, new_episode_name(), os.getpid(), plugins, folders), []
         for setup in setups:
-            model = find_policy(setup.policy, setup.settings).model  # Fails before any work.
+            named = find_policy(setup.policy, setup.settings)  # Fails before any work.
+            if named.model:
+                setup = replace(setup, policy=str(named.model.path.absolute()))
+            # As plain values, since a worker knows no plug-in's section until it has registered it.
+            plain = {**asdict(setup), "settings": setup.settings.model_dump()}
+            files = _files(setup, bool(named.model)) if self.ray else {}
             # Ray's back end sends a large argument once, however many calls share it.
-            files = (model.path.read_bytes() if model else b"", _field(setup)) if self.ray else ()
-            calls += [joblib.delayed(batch.do)(setup, seed, *files) for seed in seeds]
+            sent = (tuple(files), *files.values())
+            calls += [joblib.delayed(batch.do)(plain, seed, *sent) for seed in seeds]
         if self.ray and calls:
-            return self._on_ray(calls)
+            return run_on_ray(self.ray, self.jobs, calls)
         jobs = max(min(self.jobs or joblib.cpu_count(), len(calls)), 1)
-        return joblib.Parallel(jobs, return_as="generator", batch_size=1)(calls)
-
-    def _on_ray(self, calls: list[Any]) -> Iterator[Any]:
-        with _cluster(self.ray) as cores:
-            jobs = min(self.jobs or cores, cores, len(calls))
-            # Unless they claim a core each, Ray may put all the workers on one machine.
-            with joblib.parallel_config("ray", ray_remote_args={"num_cpus": 1}):
-                parallel = joblib.Parallel(jobs, batch_size=1)
-            with parallel:
-                for first in range(0, len(calls), WAVE * jobs):
-                    yield from parallel(calls[first : first + WAVE * jobs])
+        with joblib.parallel_config("loky", initializer=_end_with, initargs=(os.getpid(),)):
+            return joblib.Parallel(jobs, return_as="generator", batch_size=1)(calls)
 
 
-def _field(setup: Setup) -> bytes:
-    """Return the content of the user's own stepfield, checked while it still has their name."""
-    from understudy.tasks.stepfield.sim.table import read_heights  # It loads MuJoCo.
+def _end_with(parent: int) -> None:
+    """Have this worker exit once its command has gone. A killed command cannot tell it to."""
 
-    course = setup.settings.task.course
-    if not (course and course.field):
-        return b""
-    read_heights(Path(course.field))
-    return Path(course.field).read_bytes()
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(PARENT_CHECK)
+        os._exit(1)
 
-
-@contextmanager
-def _cluster(address: str) -> Iterator[int]:
-    """Join a Ray cluster, and yield how many cores it has."""
-    _knock(address)
-    import ray
-    from ray.util.joblib import register_ray
-
-    try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, RuntimeError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise UnderstudyError(f"cannot join a Ray cluster at {address}: {cause}") from None
-    try:
-        register_ray()
-        cores = int(ray.cluster_resources().get("CPU", 0))
-        if not cores:
-            raise UnderstudyError(f"the Ray cluster at {address} has no cores yet")
-        yield cores
-    except ray.exceptions.RayError as error:
-        cause = str(error).strip().rpartition("\n")[2]
-        raise UnderstudyError(f"a worker of the Ray cluster at {address} failed: {cause}") from None
-    finally:
-        ray.shutdown()
+    threading.Thread(target=watch, daemon=True).start()
 
 
-def _knock(address: str) -> None:
-    """Raise unless something listens at the address. Ray itself would keep trying for minutes."""
-    host, _, port = address.rpartition(":")
-    if not (host and "/" not in host and port.isdecimal() and int(port) < 2**16):
-        raise UnderstudyError(f"--ray is the HOST:PORT of a running cluster, not {address!r}")
-    try:
-        socket.create_connection((host.strip("[]"), int(port)), KNOCK_TIMEOUT).close()
-    except (OSError, UnicodeError) as error:
-        raise UnderstudyError(f"cannot join a Ray cluster at {address}: {error}") from None
+def _named_paths(settings: Settings) -> Iterator[tuple[str, str, str]]:
+    """Yield the section, key and path of each file or folder that the task names."""
+    for section in settings.task.sections:
+        for key in section.paths:
+            if path := getattr(section, key):
+                yield section.name, key, str(path)
 
 
-_worlds: dict[object, World] = {}
-_simulations: dict[object, Simulation] = {}
-"""Building either costs as much as an episode, so each process keeps its latest."""
+def _files(setup: Setup, has_model: bool) -> dict[str, bytes]:
+    """Return the content, by path, of all that a worker needs if it shares no disk with us."""
+    named = [path for _, _, path in _named_paths(setup.settings)] + [setup.policy] * has_model
+    files = {}
+    for path in map(Path, named):
+        for file in filter(Path.is_file, path.rglob("*")) if path.is_dir() else [path]:
+            refuse_oversized(file, MAX_SENT_BYTES, "file for the workers")
+            files[str(file)] = file.read_bytes()
+    return files
+
+
+def _with_copies(setup: Setup, files: Mapping[str, bytes], folder: str) -> Setup:
+    """Write each file at its own path under `folder`, and return a setup that names those."""
+
+    def copy_of(path: str) -> Path:
+        return Path(folder + os.path.abspath(path))  # noqa: PTH100  Links are not ours to follow.
+
+    for path, content in files.items():
+        copy_of(path).parent.mkdir(parents=True, exist_ok=True)
+        copy_of(path).write_bytes(content)
+    document = setup.settings.model_dump()
+    for section, key, path in _named_paths(setup.settings):
+        document["task"][section][key] = str(copy_of(path))
+    policy = str(copy_of(setup.policy)) if setup.policy in files else setup.policy
+    return replace(setup, settings=Settings.model_validate(document), policy=policy)
+
+
+@dataclass
+class _Latest:
+    """A process's latest simulation, which is kept since building one costs a whole episode."""
+
+    key: tuple[str, str] | None = None
+    world_key: tuple[str, str, bool] | None = None
+    simulation: Simulation | None = None
+    copies: tempfile.TemporaryDirectory | None = None
+
+
+_latest = _Latest()
 
 
 @dataclass(frozen=True)
@@ -128,39 +133,47 @@ class _Batch:
     name: str
     caller: int
     """The id of the process that asked."""
+    plugins: tuple[str, ...]
+    folders: tuple[str, ...]
+    """Where the caller finds Python modules."""
 
-    def do(self, setup: Setup, seed: int, model: bytes = b"", field: bytes = b"") -> Any:
-        """Do one seed's work. A model or a field that is given stands in for the file."""
-        key = self.name, repr(setup)
-        if key not in _simulations:
+    def do(self, plain: dict[str, Any], seed: int, paths: tuple[str, ...], *contents: bytes) -> Any:
+        """Do one seed's work. `contents` stand in for the files at `paths`."""
+        if _latest.simulation is None or _latest.key != (self.name, repr(plain)):
             worker = os.getpid() != self.caller
             if worker:
-                os.environ.update(ONE_THREAD)
-                cv2.setNumThreads(1)
-            _simulations.clear()
-            with tempfile.TemporaryDirectory() as folder:
-                world = self._world(setup, field, Path(folder, "field.csv"))
-                if model:
-                    copy = Path(folder, "model", Path(setup.policy).name)
-                    copy.parent.mkdir()
-                    copy.write_bytes(model)
-                    setup = replace(setup, policy=str(copy))
-                _simulations[key] = Simulation(setup, world=world)
+                self._prepare_process()
+            setup = Setup(**{**plain, "settings": Settings.model_validate(plain["settings"])})
+            _latest.simulation = self._build(setup, dict(zip(paths, contents)))
+            _latest.key = self.name, repr(plain)
             if worker:
                 _spare_from_collection()
-        return self.work(_simulations[key], seed)
+        return self.work(_latest.simulation, seed)
 
-    def _world(self, setup: Setup, field: bytes, copy: Path) -> World:
-        settings = setup.settings
-        key = self.name, repr(settings), setup.perturbed
-        if key not in _worlds:
-            while _worlds:
-                _worlds.popitem()[1].close()
-            if field:
-                copy.write_bytes(field)
-                settings = revise(settings, "", course_changes(None, copy))
-            _worlds[key] = world_for(settings, setup.perturbed)
-        return _worlds[key]
+    def _prepare_process(self) -> None:
+        os.environ.update(ONE_THREAD)
+        cv2.setNumThreads(1)
+        sys.path += [folder for folder in self.folders if folder not in sys.path]
+        for path in self.plugins:
+            registry.register_path(path)
+
+    def _build(self, setup: Setup, files: Mapping[str, bytes]) -> Simulation:
+        """Return a new simulation, in the latest one's world if that still serves."""
+        world = _latest.simulation.world if _latest.simulation else None
+        world_key = self.name, repr(setup.settings), setup.perturbed
+        if world and _latest.world_key != world_key:
+            world.close()
+            world = None
+        _latest.simulation, _latest.world_key = None, world_key
+        if not files:
+            return Simulation(setup, world=world)
+        _latest.copies = _latest.copies or tempfile.TemporaryDirectory()
+        folder = _latest.copies.name
+        try:
+            local = _with_copies(setup, files, folder)
+            return Simulation(local, world=world, recorded=setup.settings)
+        except UnderstudyError as error:  # The user knows the files by their own paths.
+            raise UnderstudyError(str(error).replace(folder, "")) from None
 
 
 def _spare_from_collection() -> None:

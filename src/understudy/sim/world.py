@@ -14,7 +14,7 @@ class World(Protocol):
     """A robot and its surroundings. The same seed and commands give the same run."""
 
     def reset(self, seed: int, difficult: bool = False) -> None:
-        """Stage an episode. The clock never goes back, and the run does not depend on it."""
+        """Set up an episode. The clock never goes back, and the run does not depend on it."""
 
     def rewind(self) -> None:
         """Set the clock back before a `reset`, so that a seed also fixes the stamps."""
@@ -32,7 +32,7 @@ class World(Protocol):
         """Sense one of the robot's streams now. Doing so changes no other reading."""
 
     def judge(self) -> Termination:
-        """Rule on the run as an onlooker would. Called once per step, after the look."""
+        """Rule on the run as an onlooker would. Called once per step, after the observation."""
 
     def intervene(self) -> None:
         """Move the robot by the least that lets it go on."""

@@ -13,8 +13,8 @@ from understudy.errors import unknown
 from understudy.messages import Reading, Termination, header
 from understudy.robots.locobot.arm import STOWED
 from understudy.sim import sensors
-from understudy.sim.camera import Renderer, optical_pose
-from understudy.sim.perturbation import LOCOBOT, NOMINAL
+from understudy.sim.mujoco.camera import Renderer, optical_pose
+from understudy.sim.mujoco.perturbation import LOCOBOT, NOMINAL
 from understudy.state import Command, Pose2D, RobotState
 from understudy.tasks.pick.sight import pick_settings
 from understudy.tasks.pick.sim import model as arena

@@ -1,3 +1,3 @@
 """CASTER on NIST stepfields, in MuJoCo."""
 
-import understudy.sim  # noqa: F401  It chooses the renderer, before MuJoCo loads.
+import understudy.sim.mujoco  # noqa: F401  It chooses the renderer, before MuJoCo loads.

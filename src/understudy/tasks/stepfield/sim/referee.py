@@ -1,4 +1,4 @@
-"""The onlooker of the paper's trials, who stages a run, rules on it and frees a stuck robot."""
+"""The onlooker of the paper's trials, who sets up a run, rules on it and frees a stuck robot."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ from understudy.tasks.stepfield.sim.model import LENGTH, TIMESTEP
 START = -0.85
 """Where a run begins: on the floor, with the first rows in the terrain window."""
 PATIENCE, PROGRESS = 25, 0.05
-"""A robot is irrevocably stuck after this many steps without gaining this many metres."""
+"""A robot is irrevocably stuck after this many steps without gaining this many metres.
+
+In continuous driving, a second counts as a step.
+"""
 TIPPING_ROLL, TIPPING_PITCH = 0.7, 1.0
 STEADY = 0.7
 """The share of the tipping angles within which a person would let go of the robot."""
@@ -34,11 +37,11 @@ def tipping(chassis: Chassis) -> float:
 class Referee:
     """Treats every driver alike."""
 
-    def __init__(self, chassis: Chassis) -> None:
-        self._chassis = chassis
+    def __init__(self, chassis: Chassis, steps_per_second: float = 1) -> None:
+        self._chassis, self._patience = chassis, PATIENCE * steps_per_second
         self._furthest, self._idle = START, 0
 
-    def stage(self, random: np.random.Generator, difficult: bool) -> None:
+    def reset(self, random: np.random.Generator, difficult: bool) -> None:
         """Put the robot before the course, or if `difficult`, askew somewhere on it."""
         chassis = self._chassis
         for _ in range(DIFFICULT_TRIES if difficult else 0):
@@ -62,7 +65,7 @@ class Referee:
             return Termination("success")
         if x >= self._furthest + PROGRESS:
             self._start_counting()
-        if self._idle >= PATIENCE:
+        if self._idle >= self._patience:
             return Termination(intervention="stuck")
         self._idle += 1
         return Termination()

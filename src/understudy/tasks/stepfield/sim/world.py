@@ -11,8 +11,8 @@ from understudy.config import Settings
 from understudy.errors import unknown
 from understudy.messages import Reading, Termination, header
 from understudy.sim import sensors
-from understudy.sim.camera import Renderer, optical_pose
-from understudy.sim.perturbation import CASTER, NOMINAL
+from understudy.sim.mujoco.camera import Renderer, optical_pose
+from understudy.sim.mujoco.perturbation import CASTER, NOMINAL
 from understudy.state import Command, RobotState
 from understudy.tasks.stepfield.options import Course
 from understudy.tasks.stepfield.sim import fields, noise
@@ -36,13 +36,14 @@ class CasterWorld:
         seeded_shape = (fields.FIELDS * fields.SIDE, fields.SIDE)
         self.chassis = Chassis(*(seeded_shape if self._table is None else self._table.shape))
         """The truth, for tests and experiments. No driver may see it."""
-        self._referee = Referee(self.chassis)
+        continuous = settings.task.action_space
+        self._referee = Referee(self.chassis, continuous.rate if continuous else 1)
         perturbation = CASTER if perturbed else NOMINAL
         perturbation.apply(self.chassis.model, self.chassis.data)
         self._noise = perturbation.noise
         self._renderer = Renderer(self.chassis.model, *IMAGE_SIZE, perturbation)
         self._force = self.chassis.data.sensordata
-        self._portrait = ChaseCamera(self.chassis)
+        self._chase_camera = ChaseCamera(self.chassis)
         self._clock = 0
         """In physics steps, so that rounding cannot make a run depend on when it began."""
         self.reset(0)
@@ -52,7 +53,7 @@ class CasterWorld:
         self._seed, self._began = seed, self._clock
         seeded = fields.random_course(course, self._level)
         self.chassis.lay(seeded if self._table is None else self._table)
-        self._referee.stage(start, difficult)
+        self._referee.reset(start, difficult)
         errors = noise.deviates(drift, self._noise)
         self._odometry = noise.DeadReckoning(errors, self.chassis.pose.yaw)
         self._accelerometer = noise.Accelerometer(errors)
@@ -107,11 +108,11 @@ class CasterWorld:
         self._elapse(round(SETTLE / TIMESTEP), speed=0.0)
 
     def picture(self, width: int, height: int) -> np.ndarray:
-        return self._portrait.take(width, height)
+        return self._chase_camera.take(width, height)
 
     def close(self) -> None:
         self._renderer.close()
-        self._portrait.close()
+        self._chase_camera.close()
 
     def _elapse(self, steps: int, speed: float) -> None:
         """Move the clock on and sample the fast sensors, so that asking for them draws no noise."""

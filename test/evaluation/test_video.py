@@ -10,7 +10,7 @@ from support.data_commands import understudy
 from support.episodes import write_episode
 from understudy.config import load_settings
 from understudy.episode import EpisodeResult
-from understudy.evaluation import video as film
+from understudy.evaluation import video as videos
 from understudy.sim.simulation import Setup, Simulation
 
 
@@ -20,9 +20,9 @@ def frames(path):
         yield read[1].astype(int)
 
 
-def test_filming_changes_no_score_and_the_report_reads_them(tmp_path, monkeypatch):
-    monkeypatch.setattr("understudy.cli.evaluate.FILMED_RUNS", 1)
-    monkeypatch.setattr(film, "TICKS_PER_FRAME", 40)
+def test_a_video_changes_no_score_and_the_report_reads_them(tmp_path, monkeypatch):
+    monkeypatch.setattr("understudy.cli.evaluate.VIDEO_RUNS", 1)
+    monkeypatch.setattr(videos, "TICKS_PER_FRAME", 40)
     task, video = tmp_path / "short.yaml", tmp_path / "the runs é.mp4"
     task.write_text("extends: stepfield\nstep_limit: 2\n")
     command = ("evaluate", "forward", "--task", task, "--episodes", 2, "--jobs", 1, "--json")
@@ -31,10 +31,10 @@ def test_filming_changes_no_score_and_the_report_reads_them(tmp_path, monkeypatc
     assert "the first 1 of each policy's 2 runs" in filmed.err
 
     pictures = list(frames(video))
-    assert len(pictures) == 3 + 2 * film.FPS  # 2.6 s of driving, then the outcome
+    assert len(pictures) == 3 + 2 * videos.FPS  # 2.6 s of driving, then the outcome
     change = np.abs(pictures[0] - pictures[-1]).max(axis=-1) > 60
-    assert change[: film.HEIGHT].sum() > 500, "the robot has moved"
-    assert change[film.HEIGHT :].sum() > 500, "the caption has changed"
+    assert change[: videos.HEIGHT].sum() > 500, "the robot has moved"
+    assert change[videos.HEIGHT :].sum() > 500, "the caption has changed"
 
     (tmp_path / "e.json").write_text(filmed.out)
     options = ("--results", tmp_path / "e.json", "--out", tmp_path / "r.html", "--json")
@@ -44,24 +44,24 @@ def test_filming_changes_no_score_and_the_report_reads_them(tmp_path, monkeypatc
 
 @pytest.mark.parametrize("task", ["stepfield", "pick_forward"])
 def test_taking_pictures_leaves_a_run_as_it_was(task):
-    def last_look(filming):
+    def last_frames(filming):
         setup = Setup(load_settings(task, changes={"task": {"step_limit": 1}}), "expert")
         ticks, steps = iter(range(10**6)), []
         simulation = Simulation(
             setup, lambda: filming and next(ticks) % 30 == 0 and simulation.world.picture(64, 48)
         )
-        simulation.stage(0)
+        simulation.reset(0)
         simulation.run("run", steps.append)
         simulation.world.close()
         readings = steps[-1].snapshot.readings.values()
         return [each.message.data.tobytes() for each in readings if hasattr(each.message, "data")]
 
-    assert last_look(filming=True) == last_look(filming=False)
+    assert last_frames(filming=True) == last_frames(filming=False)
 
 
 def test_a_run_that_needed_help_is_not_captioned_a_success():
-    assert film.ending_caption(EpisodeResult("success", 30, 0)).startswith("success")
-    assert "success" not in film.ending_caption(EpisodeResult("success", 30, 1))
+    assert videos.result_caption(EpisodeResult("success", 30, 0)).startswith("success")
+    assert "success" not in videos.result_caption(EpisodeResult("success", 30, 1))
 
 
 @pytest.mark.parametrize(("name", "cause"), [("old.mp4", "--overwrite"), ("old.gif", ".mp4")])

@@ -9,7 +9,7 @@ import cv2
 import mujoco
 import numpy as np
 
-from understudy.sim.perturbation import NOMINAL, Perturbation
+from understudy.sim.mujoco.perturbation import NOMINAL, Perturbation
 
 OPTICAL = np.diag([1.0, -1.0, -1.0, 1.0])
 """Turns a MuJoCo camera's frame (looking down -z, y up) into REP 103's optical frame."""
