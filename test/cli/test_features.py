@@ -133,3 +133,15 @@ def test_a_spoilt_file_is_read_whole_or_refused(tmp_path_factory, encoding, at, 
         assert read_scan(path).shape == (400, 3)
     except UnderstudyError as error:
         assert "spoilt.pcd" in str(error)
+
+
+@pytest.mark.parametrize("encoding", list(Encoding)[:3])
+@pytest.mark.parametrize(
+    ("old", "new"), [(b"COUNT 1 1 1\n", b""), (b"VERSION", "# Büro\nVERSION".encode("latin-1"))]
+)
+def test_a_header_may_lack_its_count_or_have_a_comment_in_latin_1(tmp_path, encoding, old, new):
+    path = save(tmp_path / "a.pcd", encoding=encoding)
+    clean, content = read_scan(path), path.read_bytes()
+    assert old in content
+    path.write_bytes(content.replace(old, new, 1))
+    np.testing.assert_array_equal(read_scan(path), clean)

@@ -1,16 +1,24 @@
 import struct
 from dataclasses import replace
+from itertools import groupby
 
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 from support.scenes import cloud_message
 from understudy.errors import UnderstudyError
 from understudy.messages import CompressedImage, Image, header
-from understudy.perception.decode import COLOUR_ENCODINGS, DEPTH_ENCODINGS, colour, depth
+from understudy.perception.decode import (
+    COLOUR_ENCODINGS,
+    DEPTH_ENCODINGS,
+    colour,
+    depth,
+    depth_samples,
+)
 
 RANDOM = np.random.default_rng(0)
 RGB = RANDOM.integers(0, 256, (12, 16, 3), np.uint8)
@@ -168,3 +176,42 @@ def test_any_layout_decodes_to_its_stated_size_or_is_refused(encoding, height, w
             assert decode(message).shape == shape
         except UnderstudyError as error:
             assert "\n" not in str(error)
+
+
+def rvl(samples):
+    """Code depth samples one by one, as the format's description has it."""
+    numbers, last = [], 0
+    runs = [(seen, list(run)) for seen, run in groupby(samples.ravel().tolist(), bool)]
+    runs = [(False, [])] * runs[0][0] + runs + [(True, [])] * (not runs[-1][0])
+    for seen, run in runs:
+        numbers.append(len(run))
+        for sample in run if seen else ():
+            change, last = sample - last, sample
+            numbers.append(2 * change if change >= 0 else -2 * change - 1)
+    digits = ""
+    for number in numbers:
+        *lower, top = reversed(f"{number:o}")
+        digits += "".join(f"{int(digit) + 8:x}" for digit in lower) + top
+    words = np.frombuffer(bytes.fromhex(digits + "0" * (-len(digits) % 8)), ">u4").astype("<u4")
+    data = bytes(12) + struct.pack("<II", *samples.shape[::-1]) + words.tobytes()
+    return CompressedImage(header(1, ""), "16UC1; compressedDepth rvl", np.frombuffer(data, "u1"))
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(arrays(np.uint16, (3, 7), elements=st.one_of(st.just(0), st.integers(1, 65535))))
+def test_rvl_depth_is_restored_exactly(samples):
+    np.testing.assert_array_equal(depth_samples(rvl(samples)), samples)
+
+
+@pytest.mark.parametrize(("encoding", "order"), [("nv12", [0, 1]), ("nv21", [1, 0])])
+def test_planar_yuv_keeps_red_and_blue_apart(encoding, order):
+    rgb = np.full((4, 8, 3), (200, 60, 20), np.uint8)
+    planes = cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420).ravel()
+    data = np.append(planes[:32], planes[32:].reshape(2, -1)[order].T)
+    assert colour(Image(header(1, ""), 4, 8, encoding, 0, 8, data)) == pytest.approx(rgb, abs=3)
+
+
+@pytest.mark.parametrize("bits", [10, 12, 16])
+def test_a_camera_of_fewer_bits_than_it_says_is_not_black(bits):
+    ramp = np.linspace(0, 2**bits - 1, 64).astype(np.uint16).reshape(8, 8)
+    assert len(np.unique(colour(image(ramp, "mono16")))) == 64

@@ -76,7 +76,6 @@ def test_a_binned_region_of_the_sensor_gives_the_points_of_that_region():
         (IMAGE, replace(INFO, width=640, height=480), "160×124, but its CameraInfo describes 640"),
         (IMAGE, replace(INFO, distortion_model="fov", D=np.ones(1)), "unknown distortion model"),
         (IMAGE, replace(INFO, D=np.ones(3)), "3 distortion coefficients"),
-        (cloud_message(OPTICAL.reshape(1, -1, 3)), None, "not organised"),
         (replace(CLOUD, fields=CLOUD.fields[:2]), None, "no field 'z', only: x, y"),
         (replace(CLOUD, fields=[replace(f, datatype=3) for f in CLOUD.fields]), None, "FLOAT32"),
         (replace(CLOUD, point_step=10), None, "outside its 10-byte points"),
@@ -97,3 +96,13 @@ def test_part_of_a_scan_is_that_part_of_the_whole(message, rows):
     part = scan.crop(rows, slice(4, 30))
     np.testing.assert_array_equal(part.place(MAST[:3]), scan.place(MAST[:3])[:, rows, 4:30])
     np.testing.assert_array_equal(part.ranges(), scan.ranges()[rows, 4:30])
+
+
+def test_an_unorganised_cloud_gives_the_same_range_image_in_any_order_of_its_points():
+    listed = OPTICAL.reshape(1, -1, 3)
+    shuffled = np.random.default_rng(0).permutation(listed, axis=1)
+    ours, theirs = (Reading(cloud_message(each), MAST) for each in (listed, shuffled))
+    np.testing.assert_allclose(ranges(ours), ranges(theirs), rtol=1e-6)
+    whole = points(Reading(cloud_message(OPTICAL), MAST))
+    for extreme in (np.nanmin, np.nanmax):
+        assert extreme(points(ours), (0, 1)) == pytest.approx(extreme(whole, (0, 1)), abs=0.05)

@@ -20,7 +20,7 @@ from understudy.tasks.stepfield.options import Window
 from understudy.tasks.stepfield.terrain import (
     CELLS,
     GROUND_NAMES,
-    Look,
+    GroundView,
     describe_ground,
     ground_view,
     in_window,
@@ -166,7 +166,7 @@ def test_no_pixel_in_the_window_is_passed_over_whatever_its_neighbours(seed, kin
         image = cloud_message(points(Reading(image, info=info)))
     tilted = accelerometer(stamp, np.array([0, roll, 1]))
     window = Window(x=(0.4, 1 + far), y=(-0.3, 0.5))
-    look = Look(Reading(image, MAST, info), Reading(tilted), BODY, window)
+    look = GroundView(Reading(image, MAST, info), Reading(tilted), BODY, window)
     expected = describe_ground(look.points, window)
     assert look.ground.values == pytest.approx(expected.values, abs=1e-6)
     assert look.ground.coverage.tolist() == expected.coverage.tolist()
@@ -177,7 +177,9 @@ def test_no_pixel_in_the_window_is_passed_over_whatever_its_neighbours(seed, kin
 def test_the_window_holds_none_of_the_body_however_the_robot_tilts(roll, pitch):
     snapshot = terrain_snapshot(SETTINGS, hills, roll=roll, pitch=pitch)
     boxes = (Box(x=(-1, 0), y=(-1, 1), z=(0, 1)), Box(x=(0, 0.6), y=(-0.2, 0.2), z=(-0.4, 0.4)))
-    look, bare = (Look(snapshot["range"], snapshot["imu"], body, WINDOW) for body in (boxes, ()))
+    look, bare = (
+        GroundView(snapshot["range"], snapshot["imu"], body, WINDOW) for body in (boxes, ())
+    )
     count = in_window(look.points, WINDOW).sum()
     assert len(look.range_changes(bare)) == len(bare.range_changes(look)) == count
     assert count < len(bare.range_changes(bare))
@@ -185,7 +187,7 @@ def test_the_window_holds_none_of_the_body_however_the_robot_tilts(roll, pitch):
 
 def test_a_thinned_look_is_every_so_many_pixels_of_the_whole():
     snapshot = terrain_snapshot(SETTINGS, hills, roll=0.1, pitch=-0.15)
-    look = Look(snapshot["range"], snapshot["imu"], BODY, WINDOW)
+    look = GroundView(snapshot["range"], snapshot["imu"], BODY, WINDOW)
     level, metres = look.thinned(look.points[..., 0].size // 9)
     np.testing.assert_allclose(level, look.points[::3, ::3], atol=1e-6)
     np.testing.assert_array_equal(metres, ranges(snapshot["range"])[::3, ::3])

@@ -1,4 +1,4 @@
-"""From looks at the floor to changes in the settings, and an account of each."""
+"""From observations of the floor to changes in the settings, and an account of each."""
 
 from __future__ import annotations
 
@@ -22,6 +22,9 @@ from understudy.perception.decode import colour
 from understudy.perception.geometry import mount_matrix
 from understudy.perception.points import points, ranges
 from understudy.policies.camera import Camera
+from understudy.robots.locobot.options import Arm
+from understudy.tasks.pick.options import Pick
+from understudy.tasks.stepfield.options import Terrain
 from understudy.tasks.stepfield.stuck import StuckDetector
 
 STILL = 0.005
@@ -30,6 +33,8 @@ SAME_VIEW = 0.03
 """The median change of a pixel's range, as a share of it."""
 NOISE_MARGIN = 2.0
 LEAST_THRESHOLD = 0.002
+HEIGHT_ERROR, MAX_HEIGHT = 0.3, 3.0
+"""Metres by which a camera's rough height may always be wrong, and the most that it can be."""
 
 
 @dataclass
@@ -39,7 +44,7 @@ class Calibration:
     settings: Settings
     """With the changes made."""
     stream: str
-    looks: list[Snapshot]
+    snapshots: list[Snapshot]
     """Those in which the robot stood still, with the corrected poses."""
     changes: dict[str, Any] = field(default_factory=dict)
     findings: dict[str, str] = field(default_factory=dict)
@@ -50,22 +55,25 @@ class Calibration:
         self.settings = revise(self.settings, changes=changes)
 
     def place(self, stream: str, pose: np.ndarray) -> None:
-        """Correct a stream's pose in every look."""
+        """Correct a stream's pose in every snapshot."""
         placed = (
-            {**look.readings, stream: replace(look[stream], pose=pose)} for look in self.looks
+            {**snapshot.readings, stream: replace(snapshot[stream], pose=pose)}
+            for snapshot in self.snapshots
         )
-        self.looks = [replace(look, readings=each) for look, each in zip(self.looks, placed)]
+        self.snapshots = [
+            replace(snapshot, readings=each) for snapshot, each in zip(self.snapshots, placed)
+        ]
 
     def mount(self, stream: str, pose: np.ndarray) -> None:
         """Correct a stream's pose, in the settings too."""
-        exact = Camera.of(replace(self.looks[0][stream], pose=pose, info=None)).mount
+        exact = Camera.of(replace(self.snapshots[0][stream], pose=pose, info=None)).mount
         mount = {key: (np.round(value, 4) + 0.0).tolist() for key, value in exact}
         self.change({"robot": {"streams": {stream: {"mount": mount}}}})
         self.place(stream, pose)
 
     def cloud(self) -> np.ndarray:
         """Return H×W×3: each pixel's median point in the base frame."""
-        clouds = np.stack([points(look[self.stream]) for look in self.looks])
+        clouds = np.stack([points(snapshot[self.stream]) for snapshot in self.snapshots])
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RuntimeWarning)  # Some pixels are never valid.
             return np.nanmedian(clouds, axis=0)
@@ -74,8 +82,8 @@ class Calibration:
 def calibrated_streams(settings: Settings) -> list[str]:
     """Return the streams that calibration reads, the range stream first."""
     task = settings.task
-    if task.terrain:
-        return [task.terrain.stream, "imu"]
+    if terrain := Terrain.of(settings):
+        return [terrain.stream, "imu"]
     view = next(iter(task.views.values()), None)
     if not (view and view.depth):
         raise UnderstudyError(
@@ -84,14 +92,16 @@ def calibrated_streams(settings: Settings) -> list[str]:
     return [view.depth, view.colour, *(["imu"] if "imu" in settings.robot.streams else [])]
 
 
-def calibrate(settings: Settings, snapshots: Sequence[Snapshot]) -> Calibration:
-    """Measure all that the task uses, from the first looks until the robot moves."""
-    if not snapshots:
+def calibrate(settings: Settings, recorded: Sequence[Snapshot]) -> Calibration:
+    """Measure all that the task uses, from the first observations until the robot moves."""
+    if not recorded:
         raise UnderstudyError("there is no step to measure")
     streams = calibrated_streams(settings)
-    looks = list(takewhile(lambda look: _unmoved(snapshots[0], look, streams[0]), snapshots))
-    result = Calibration(settings, streams[0], looks)
-    result.findings["looks"] = f"{len(looks)} of {len(snapshots)} with the robot standing still"
+    snapshots = list(
+        takewhile(lambda snapshot: _unmoved(recorded[0], snapshot, streams[0]), recorded)
+    )
+    result = Calibration(settings, streams[0], snapshots)
+    result.findings["frames"] = f"{len(snapshots)} of {len(recorded)} with the robot standing still"
     # An episode keeps the poses that it was recorded with, which the settings may have overtaken.
     for name in streams:
         if mount := settings.robot.streams[name].mount:
@@ -99,22 +109,22 @@ def calibrate(settings: Settings, snapshots: Sequence[Snapshot]) -> Calibration:
     _camera(result)
     if "imu" in streams:
         _imu(result)
-    if settings.task.terrain:
+    if Terrain.of(settings):
         _body(result)
         _stuck(result)
-    if settings.task.pick:
+    if Pick.of(settings):
         _block(result, streams[1])
     return result
 
 
-def _unmoved(first: Snapshot, look: Snapshot, stream: str) -> bool:
-    if "odometry" in first.readings and "odometry" in look.readings:
-        poses = (pose2d(each["odometry"].message) for each in (first, look))
+def _unmoved(first: Snapshot, snapshot: Snapshot, stream: str) -> bool:
+    if "odometry" in first.readings and "odometry" in snapshot.readings:
+        poses = (pose2d(each["odometry"].message) for each in (first, snapshot))
         if math.dist(*poses) > STILL:
             return False
-    before, now = ranges(first[stream]), ranges(look[stream])
+    before, now = ranges(first[stream]), ranges(snapshot[stream])
     if before.shape != now.shape or not np.allclose(
-        first[stream].pose, look[stream].pose, 0, STILL
+        first[stream].pose, snapshot[stream].pose, 0, STILL
     ):
         return False
     changes = np.abs(now / before - 1)
@@ -122,9 +132,10 @@ def _unmoved(first: Snapshot, look: Snapshot, stream: str) -> bool:
 
 
 def _camera(result: Calibration) -> None:
-    first = result.looks[0]
+    first = result.snapshots[0]
     rough = first[result.stream].pose
     pose = floor_pose(result.cloud(), rough)
+    _refuse_wrong_unit(rough[2, 3], pose[2, 3])
     turn = math.degrees(Rotation.from_matrix(pose[:3, :3] @ rough[:3, :3].T).magnitude())
     tilt = math.degrees(math.asin(np.clip(-pose[2, 2], -1, 1)))
     result.findings["camera"] = (
@@ -132,7 +143,7 @@ def _camera(result: Calibration) -> None:
         f"it was off by {(rough[2, 3] - pose[2, 3]) * 100:+.1f} cm and {turn:.1f}°"
     )
     robot = result.settings.robot
-    if robot.arm and not robot.streams[result.stream].mount:
+    if Arm.of(robot) and not robot.streams[result.stream].mount:
         result.findings["camera"] += ". Not written, as the head moves: correct that in tf"
         result.place(result.stream, pose)
         return
@@ -144,10 +155,20 @@ def _camera(result: Calibration) -> None:
             result.mount(name, pose)
 
 
+def _refuse_wrong_unit(given: float, measured: float) -> None:
+    """A height of zero is taken for one that was not given."""
+    far_off = given > 0 and abs(measured - given) > HEIGHT_ERROR and not 0.5 < measured / given < 2
+    if far_off or measured > MAX_HEIGHT:
+        raise UnderstudyError(
+            f"the floor seems {measured:.2f} m below the camera, whose mount is {given:.2f} m up; "
+            "check the mount, and that depth is in millimetres (16 bits) or metres (floats)"
+        )
+
+
 def _imu(result: Calibration) -> None:
-    angles = np.array([roll_pitch(look["imu"]) for look in result.looks])
+    angles = np.array([roll_pitch(snapshot["imu"]) for snapshot in result.snapshots])
     roll, pitch = np.angle(np.exp(1j * angles).mean(axis=0)).tolist()
-    result.mount("imu", imu_pose(roll, pitch, result.looks[0]["imu"].pose))
+    result.mount("imu", imu_pose(roll, pitch, result.snapshots[0]["imu"].pose))
     result.findings["imu"] = (
         f"read roll {math.degrees(roll):+.1f}° and pitch {math.degrees(pitch):+.1f}°; now zero"
     )
@@ -165,8 +186,8 @@ def _body(result: Calibration) -> None:
 def _stuck(result: Calibration) -> None:
     detector = StuckDetector(result.settings)
     steps = (
-        replace(look, id=StepId(step=step), previous_action="wait")
-        for step, look in enumerate(result.looks)
+        replace(snapshot, id=StepId(step=step), previous_action="wait")
+        for step, snapshot in enumerate(result.snapshots)
     )
     if not (noise := max(detector.update(step).values[0] for step in steps)):
         result.findings["stuck"] = "left as it was: this needs two frames of a standing robot"
@@ -179,10 +200,9 @@ def _stuck(result: Calibration) -> None:
 
 
 def _block(result: Calibration, stream: str) -> None:
-    assert result.settings.task.pick
-    rgb = colour(result.looks[0][stream].message)
+    rgb = colour(result.snapshots[0][stream].message)
     try:
-        block = block_colour(rgb, result.cloud(), result.settings.task.pick.block)
+        block = block_colour(rgb, result.cloud(), Pick.required(result.settings).block)
     except UnderstudyError as error:
         result.findings["block"] = f"left as it was: {error}"
         return

@@ -21,20 +21,20 @@ FLOOR, OTHER, BODY, WINDOW, BLOCK = (
 
 def overlay(calibration: Calibration) -> np.ndarray:
     """Return an RGB picture: what the camera saw, beside what each pixel was taken for."""
-    settings, look, xyz = calibration.settings, calibration.looks[0], calibration.cloud()
+    settings, snapshot, xyz = calibration.settings, calibration.snapshots[0], calibration.cloud()
     x, y, z = np.moveaxis(xyz, -1, 0)
     floor = np.abs(z) < THICKNESS
     layers = {"other": (OTHER, np.isfinite(z)), "floor": (FLOOR, floor)}
-    seen = Range().picture(look[calibration.stream])
-    if terrain := settings.task.terrain:
+    seen = Range().picture(snapshot[calibration.stream])
+    if terrain := Terrain.of(settings):
         (near, far), (right, left) = terrain.window.x, terrain.window.y
         in_window = (x >= near) & (x <= far) & (y >= right) & (y <= left)
         layers["floor in the window"] = WINDOW, floor & in_window
         layers["body"] = BODY, inside(xyz, settings.robot.body)
-    elif settings.task.pick:
-        rgb = colour(look[calibrated_streams(settings)[1]].message)
+    elif pick := Pick.of(settings):
+        rgb = colour(snapshot[calibrated_streams(settings)[1]].message)
         if rgb.shape == seen.shape:
-            patches = [np.zeros_like(floor), *blobs(rgb, settings.task.pick.block)]
+            patches = [np.zeros_like(floor), *blobs(rgb, pick.block)]
             seen, layers["the block's colour"] = rgb, (BLOCK, np.any(patches, axis=0))
 
     taken = np.zeros_like(seen)

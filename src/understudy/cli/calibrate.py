@@ -12,7 +12,7 @@ from understudy.cli import options, output
 from understudy.cli.import_ import Topics, named_topics
 from understudy.errors import UnderstudyError
 
-LOOKS = 20
+FRAMES = 20
 
 
 def calibrate(
@@ -40,7 +40,7 @@ def calibrate(
     if bag:
         from understudy.importing.opening import opening_snapshots
 
-        moments, named = np.linspace(0, seconds, LOOKS), named_topics(topic)
+        moments, named = np.linspace(0, seconds, FRAMES), named_topics(topic)
         snapshots = opening_snapshots(bag, settings, streams, named, moments, output.progress)
     elif topic:
         raise UnderstudyError("--topic is for a bag; the live topics are those of the robot's file")
@@ -48,7 +48,7 @@ def calibrate(
         from understudy.ros.listening import live_snapshots
 
         output.err.print("Listening. Keep the robot still.")
-        snapshots = live_snapshots(settings.robot, streams, LOOKS, seconds / LOOKS)
+        snapshots = live_snapshots(settings.robot, streams, FRAMES, seconds / FRAMES)
     try:
         result = measure.calibrate(settings, snapshots)
     except UnderstudyError as error:

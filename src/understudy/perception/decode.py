@@ -11,6 +11,7 @@ from understudy.errors import UnderstudyError, unknown
 from understudy.messages import CompressedImage, Image, SensorMessage
 from understudy.perception.buffers import check_size, rows
 from understudy.perception.compressed import decompress
+from understudy.perception.rvl import decode_rvl
 
 # Layout: channels, and OpenCV's conversion to RGB. It names a Bayer pattern by its second row.
 LAYOUTS = {
@@ -35,6 +36,8 @@ COLOUR_ENCODINGS = {
     "8UC3": ("u1", *LAYOUTS["bgr"]),
     "8UC4": ("u1", *LAYOUTS["bgra"]),
 }
+PLANAR_ENCODINGS = {"nv21": cv2.COLOR_YUV2RGB_NV21, "nv12": cv2.COLOR_YUV2RGB_NV12}
+"""Brightness, and then half as many rows of colour."""
 DEPTH_ENCODINGS = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4", "64FC1": "f8"}
 DEPTH_HEADER = struct.Struct("<iff")
 """What compressedDepth puts before its PNG: a format, and two terms that restore inverse depth."""
@@ -50,6 +53,8 @@ def colour_view(message: SensorMessage) -> np.ndarray:
     if isinstance(message, CompressedImage):
         pixels, encoding = _compressed_colour(message)
         conversion = _colour_encoding(encoding)[2]
+    elif isinstance(message, Image) and message.encoding.lower() in PLANAR_ENCODINGS:
+        pixels, conversion = _planes(message), PLANAR_ENCODINGS[message.encoding.lower()]
     else:
         image = _image(message)
         sample, channels, conversion = _colour_encoding(image.encoding)
@@ -57,7 +62,7 @@ def colour_view(message: SensorMessage) -> np.ndarray:
             raise UnderstudyError(f"a {image.encoding} image needs an even width: {image.width}")
         pixels = _pixels(image, sample, channels)
     rgb = pixels if conversion is None else cv2.cvtColor(pixels, conversion)
-    return rgb if rgb.dtype == np.uint8 else cv2.convertScaleAbs(rgb, alpha=255 / 65535)
+    return rgb if rgb.dtype == np.uint8 else cv2.convertScaleAbs(rgb, alpha=255 / _full_scale(rgb))
 
 
 def depth(message: SensorMessage) -> np.ndarray:
@@ -100,7 +105,7 @@ def _image(message: SensorMessage) -> Image:
 
 def _colour_encoding(name: str) -> tuple[str, int, int | None]:
     if name not in COLOUR_ENCODINGS:
-        raise unknown("colour encoding", name, COLOUR_ENCODINGS)
+        raise unknown("colour encoding", name, [*COLOUR_ENCODINGS, *PLANAR_ENCODINGS])
     return COLOUR_ENCODINGS[name]
 
 
@@ -111,6 +116,22 @@ def _pixels(image: Image, sample: str, channels: int) -> np.ndarray:
     used = image.width * channels * stored.itemsize
     packed = np.ascontiguousarray(rows("image", image.data, image.height, image.step, used))
     return packed.view(stored).astype(sample, copy=False).reshape(image.height, -1, channels)
+
+
+def _planes(image: Image) -> np.ndarray:
+    check_size("image", image.width, image.height)
+    if image.width % 2 or image.height % 2:
+        raise UnderstudyError(
+            f"a {image.encoding} image needs an even size: {image.width}×{image.height}"
+        )
+    planes = rows("image", image.data, image.height * 3 // 2, image.step, image.width)
+    return np.ascontiguousarray(planes)
+
+
+def _full_scale(samples: np.ndarray) -> int:
+    """Cameras of 10 and 12 bits also say 16. Taken at their word, they would be all but black."""
+    brightest = samples.max()
+    return next(scale for scale in (2**10 - 1, 2**12 - 1, 2**16 - 1) if brightest <= scale)
 
 
 def _compressed_colour(message: CompressedImage) -> tuple[np.ndarray, str]:
@@ -127,10 +148,9 @@ def _compressed_colour(message: CompressedImage) -> tuple[np.ndarray, str]:
 
 def _compressed_depth(message: CompressedImage) -> np.ndarray:
     """Return H×W integer millimetres or float metres."""
-    if "rvl" in message.format:
-        raise UnderstudyError("RVL depth is not supported; set compressedDepth's format to png")
     data, has_header = bytes(message.data), "compressedDepth" in message.format
-    samples = decompress(data[DEPTH_HEADER.size :] if has_header else data)
+    unpack = decode_rvl if "rvl" in message.format else decompress
+    samples = unpack(data[DEPTH_HEADER.size :] if has_header else data)
     if samples.ndim != 2 or samples.dtype != np.uint16:
         raise UnderstudyError(f"expected a 16-bit depth image, not {message.format!r}")
     if not (has_header and message.format.startswith("32FC1")):

@@ -1,4 +1,4 @@
-"""Range readings as points: an organised PointCloud2, or a depth image with its CameraInfo."""
+"""Range readings as points: a PointCloud2, or a depth image with its CameraInfo."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ FIELD_TYPES = {7: "f4", 8: "f8"}
 """sensor_msgs/PointField's FLOAT32 and FLOAT64."""
 SLACK = 1e-3
 """Metres by which `Scan.region` widens its limits: far more than float32 rounds a point by."""
+DIRECTIONS = (360, 720)
+"""The rows and columns, of half a degree each, into which an unorganised cloud is sorted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,8 @@ class Scan:
         """Read a cloud or a depth image."""
         if isinstance(reading.message, PointCloud2):
             planes = _cloud_planes(reading.message)
+            if reading.message.height == 1:
+                planes = _organised(planes[:, 0], reading.pose)
             return cls(Rays(tuple(planes)), np.ones_like(planes[0]))
         samples = depth_samples(reading.message)
         height, width = samples.shape
@@ -115,11 +119,6 @@ def rotate(rotation: np.ndarray, xyz: np.ndarray) -> np.ndarray:
 def _cloud_planes(cloud: PointCloud2) -> np.ndarray:
     """Return 3×H×W. `is_dense` is ignored, since drivers set it on clouds that hold NaN."""
     check_size("cloud", cloud.width, cloud.height)
-    if cloud.height == 1:
-        raise UnderstudyError(
-            "the cloud is not organised (its height is 1), so steps cannot be compared pixel by "
-            "pixel; use the depth image, or have the driver publish an ordered cloud"
-        )
     data = rows("cloud", cloud.data, cloud.height, cloud.row_step, cloud.width * cloud.point_step)
     layout = _layout(cloud)
     records = np.ascontiguousarray(data).view(layout)
@@ -128,6 +127,24 @@ def _cloud_planes(cloud: PointCloud2) -> np.ndarray:
     # Some drivers put a pixel with no return at the sensor's own origin.
     planes[:, ~(np.isfinite(planes).all(axis=0) & planes.any(axis=0))] = np.nan
     return planes
+
+
+def _organised(xyz: np.ndarray, pose: np.ndarray) -> np.ndarray:
+    """Return 3×N points as a range image, so that two steps can be compared pixel by pixel.
+
+    The image is upright on the robot and centred ahead. Each pixel keeps its nearest point.
+    """
+    xyz = xyz[:, np.isfinite(xyz[0])]
+    x, y, z = pose[:3, :3] @ xyz
+    height, width = DIRECTIONS
+    row = ((0.5 - np.arctan2(z, np.hypot(x, y)) / np.pi) * height).clip(0, height - 1)
+    column = ((0.5 - np.arctan2(y, x) / (2 * np.pi)) * width).clip(0, width - 1)
+    pixels = row.astype(int) * width + column.astype(int)
+    nearest_first = np.argsort(x * x + y * y + z * z)
+    seen, first = np.unique(pixels[nearest_first], return_index=True)
+    planes = np.full((3, height * width), np.nan, np.float32)
+    planes[:, seen] = xyz[:, nearest_first[first]]
+    return planes.reshape(3, height, width)
 
 
 def _layout(cloud: PointCloud2) -> np.dtype:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 import warnings
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -56,8 +57,11 @@ def _read_header(path: Path) -> tuple[MetaData, int]:
         raise UnderstudyError(f"{path}: not a PCD file")
     text = before + marker + after.partition(b"\n")[0]
     try:
-        lines = [line.strip() for line in text.decode().splitlines()]
-        return MetaData.parse_header(lines), len(text) + 1
+        # Only a comment may hold more than ASCII, and any bytes are Latin-1.
+        lines = [line.decode("latin-1").strip() for line in text.splitlines()]
+        fields = next((line.split()[1:] for line in lines if line.startswith("FIELDS")), [])
+        # COUNT is optional. A line of the file's own comes later, and replaces this one.
+        return MetaData.parse_header(["COUNT" + " 1" * len(fields), *lines]), len(text) + 1
     except (ValueError, IndexError) as error:
         cause = describe(error) if isinstance(error, ValidationError) else error
         raise UnderstudyError(f"{path}: cannot read the PCD header: {cause}") from None
@@ -97,4 +101,7 @@ def _read_records(path: Path, header: MetaData, start: int) -> np.ndarray:
             packed, unpacked = struct.unpack("<II", file.read(8))
             if packed > path.stat().st_size or unpacked != _size(header):
                 raise ValueError("the compressed block does not match the header")
-    return PointCloud.from_path(path).pc_data
+        file.seek(start)
+        # pypcd4 reads the header again, so it is given the one that has been put in order.
+        whole = BytesIO(header.compose_header().encode("ascii", "replace") + file.read())
+    return PointCloud.from_fileobj(whole).pc_data  # type: ignore[arg-type]

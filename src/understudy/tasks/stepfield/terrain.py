@@ -45,6 +45,8 @@ SHARES += SHARES[::-1, ::-1]
 SHARES /= SHARES.sum(axis=1, keepdims=True)
 MIN_SPREAD = 1e-3
 """Points whose standard deviation across some line is less, in metres, fix no plane."""
+MAX_DROP = 1.5
+"""Metres below the base, past which the window cannot hold the ground that it drives on."""
 TIE = 1e-9
 """Heights closer than this, in metres, differ only by rounding."""
 
@@ -81,6 +83,10 @@ class GroundView:
     ) -> None:
         self._scan, self._body, self._window = Scan.of(reading), body, window
         self.roll_pitch = roll_pitch(imu)
+        if abs(self.roll_pitch[0]) > math.pi / 2:
+            raise UnderstudyError(
+                "the IMU says that the robot is upside down; unless it is, check the IMU's mount"
+            )
         self._to_base = reading.pose[:3]
         self._levelling = rotation_matrix(*self.roll_pitch)
         self._to_level = self._levelling @ self._to_base
@@ -100,7 +106,14 @@ class GroundView:
     def ground(self) -> Ground:
         """What the window holds."""
         _, level, inside = self._ahead
-        return _describe([plane[inside] for plane in level], self._window)
+        ground = _describe([plane[inside] for plane in level], self._window)
+        middle = (np.mean(self._window.x), np.mean(self._window.y), 1)
+        if (height := float(ground.plane @ middle)) < -MAX_DROP:
+            raise UnderstudyError(
+                f"the ground lies {-height:.1f} m below the robot; unless that is a drop, "
+                "check the depth's unit and the camera's mount"
+            )
+        return ground
 
     def range_changes(self, earlier: GroundView | None) -> np.ndarray:
         """Return the change in range of each pixel that is in the window now, and valid in both.
