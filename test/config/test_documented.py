@@ -1,10 +1,12 @@
 import re
-from typing import get_args, get_origin
+from typing import Optional, get_args, get_origin
 
 from pydantic import TypeAdapter
+from pydantic.fields import FieldInfo
 from ruamel.yaml import YAML
 
 from support.shared import ROOT
+from understudy import registry
 from understudy.config import Settings, load_settings
 
 PAGE = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
@@ -17,7 +19,14 @@ DOCUMENTED = {
 
 def fields(annotation, path):
     """Yield the dotted path and the field of every key within a type."""
-    for key, field in getattr(annotation, "model_fields", {}).items():
+    own = getattr(annotation, "model_fields", {})
+    if group := getattr(annotation, "section_group", None):
+        optional = {name: Optional[registry.find(group, name)] for name in registry.names(group)}
+        own = {
+            **own,
+            **{k: FieldInfo.from_annotated_attribute(v, None) for k, v in optional.items()},
+        }
+    for key, field in own.items():
         yield f"{path}.{key}", field
         yield from fields(field.annotation, f"{path}.{key}")
     step = {dict: ".NAME", tuple: ".N"}.get(get_origin(annotation), "")

@@ -156,8 +156,8 @@ def test_a_topic_without_its_slash_is_the_drivers_and_not_one_in_our_namespace(t
 def test_a_difficulty_replaces_a_field_and_is_never_ignored(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     own = load_settings("stepfield", changes=course_changes("", "~/lane.csv"))
-    assert own.task.course.name == str(tmp_path / "lane.csv")
-    assert revise(own, changes=course_changes("hard", "")).task.course.name == "hard"
+    assert own.task.course.title == str(tmp_path / "lane.csv")
+    assert revise(own, changes=course_changes("hard", "")).task.course.title == "hard"
     with pytest.raises(UnderstudyError, match="give that or your own field"):
         course_changes("hard", "lane.csv")
 
@@ -229,7 +229,9 @@ def test_a_robot_file_given_to_stored_settings_has_its_buttons_checked(tmp_path)
         revise(load_settings("stepfield"), str(tmp_path / "rover.yaml"))
 
 
-CAUTIOUS = OWN + "  safety: {max_roll: 0.3}\n  joystick: {buttons: {estop: 4}}\n"
+CAUTIOUS = OWN.replace("streams:\n", "streams:\n    imu: {kind: imu, topic: /imu}\n") + (
+    "  safety: {max_roll: 0.3}\n  joystick: {buttons: {estop: 4}}\n"
+)
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from support.scenes import terrain_snapshot
 from understudy.config import load_settings
-from understudy.control.executor import TICK, Executor
+from understudy.control.executor import TICK, Executor, Stop
 from understudy.control.task import Task
-from understudy.messages import Choice
+from understudy.messages import Choice, StopCause
 from understudy.state import Command, Pose2D, RobotState
 
 SETTINGS = load_settings("stepfield")
@@ -22,8 +22,8 @@ STILL = Command()
 class Robot:
     """A base that does exactly as it is told."""
 
-    def __init__(self, skill=None, armed=True):
-        self.executor = Executor(skill or Task(SETTINGS), armed)
+    def __init__(self, task=None, armed=True):
+        self.executor = Executor(task or Task(SETTINGS), armed)
         self.state = RobotState(0.0, Pose2D(0, 0, 0))
 
     def begin(self, action, driver="policy", snapshot=FLAT, scores=()):
@@ -83,7 +83,7 @@ def test_an_impact_is_ignored_and_a_lasting_tilt_stops_the_robot(axis):
     assert not robot.executor.stop
     robot.begin("forward")
     assert robot.run(0.4, **{axis: -1.1})[-1] == STILL
-    assert robot.executor.stop.startswith(f"{axis} is -63°")
+    assert robot.executor.stop.reason.startswith(f"{axis} is -63°")
 
 
 @pytest.mark.parametrize("sensed", [{"pitch": 1.1}, {"contacts": frozenset({"bumper"})}])
@@ -123,9 +123,9 @@ def test_a_dropped_wheel_cannot_be_overridden():
 def test_an_emergency_stop_outranks_a_stop_that_the_simulator_would_clear():
     robot = Robot()
     robot.run(0.5, roll=1.0)
-    assert robot.executor.needs_hand
+    assert robot.executor.stop.cause.needs_hand
     robot.executor.trip("emergency stop")
-    assert (robot.executor.stop, robot.executor.needs_hand) == ("emergency stop", False)
+    assert robot.executor.stop == Stop(StopCause.FAULT, "emergency stop")
 
 
 def test_unseen_ground_bars_the_way_forward_but_not_back():
@@ -134,7 +134,7 @@ def test_unseen_ground_bars_the_way_forward_but_not_back():
     blind = replace(FLAT, readings={**FLAT.readings, "range": dark})
     robot = Robot()
     robot.begin("forward", "teleop", blind)
-    assert robot.executor.stop.startswith("cannot see the ground")
+    assert robot.executor.stop.reason.startswith("cannot see the ground")
     robot.executor.arm()
     robot.begin("reverse", "teleop", blind)
     assert robot.run(TICK) == [Command(-0.15)]
@@ -149,7 +149,7 @@ def test_a_senseless_choice_stops_the_robot(action, scores, reason):
     robot = Robot()
     robot.begin(action, scores=scores)
     assert set(robot.run(0.2)) == {STILL}
-    assert reason in robot.executor.stop
+    assert reason in robot.executor.stop.reason
 
 
 def test_a_clock_that_jumps_back_ends_the_step():
@@ -158,7 +158,7 @@ def test_a_clock_that_jumps_back_ends_the_step():
     robot.run(0.5)
     robot.state = replace(robot.state, time=-100.0)
     assert set(robot.run(0.2)) == {STILL}
-    assert "clock" in robot.executor.stop
+    assert "clock" in robot.executor.stop.reason
 
 
 class Unattended(Task):
@@ -212,3 +212,38 @@ def test_rocking_about_the_limit_does_not_reverse_the_way_out():
         robot.executor.arm()
         robot.begin(action, "teleop")
         assert (STILL not in robot.run(0.5, pitch=1.05)) == moves
+
+
+def closed_loop_robot():
+    step = {"linear": 0.2, "duration": 0.75, "closed_loop": True}
+    return Robot(Task(load_settings("stepfield", changes={"task": {"actions": {"forward": step}}})))
+
+
+@settings(derandomize=True, deadline=None, max_examples=20)
+@given(st.integers(0, 25))
+def test_frozen_odometry_stops_a_step_before_it_goes_half_as_far_again(ticks):
+    robot = closed_loop_robot()
+    robot.begin("forward")
+    robot.run(ticks * TICK)
+    robot.run(5, pose=robot.state.pose)
+    assert robot.state.pose.x < 1.5 * 0.15
+    assert "odometry has frozen" in robot.executor.stop.reason
+
+
+@pytest.mark.parametrize("jump", [-1.0, 1.0])
+def test_odometry_that_jumps_stops_the_step_at_once(jump):
+    robot = closed_loop_robot()
+    robot.begin("forward")
+    robot.run(0.2)
+    assert set(robot.run(1, pose=Pose2D(jump, 0, 0))) == {STILL}
+    assert robot.executor.result.stop == "odometry has jumped"
+
+
+def test_a_step_without_valid_odometry_is_a_stop_and_no_label():
+    robot = closed_loop_robot()
+    robot.state = replace(robot.state, pose=None)
+    robot.begin("forward", "teleop")
+    assert (robot.executor.result.action, robot.executor.result.stop) == (
+        "",
+        "odometry gives no valid pose",
+    )

@@ -1,4 +1,4 @@
-"""The loop's order of events, on a rig that follows a script."""
+"""The loop's order of events, on a environment that follows a script."""
 
 import time
 
@@ -12,14 +12,14 @@ from understudy.errors import UnderstudyError
 from understudy.messages import ActionResult, Choice, Proposal, Snapshot, StepId, Termination
 from understudy.policies.policy import ask_for_help
 
-SKILL = Task(load_settings("stepfield", changes={"task": {"step_limit": 4}}))
+TASK = Task(load_settings("stepfield", changes={"task": {"step_limit": 4}}))
 
 
 class Environment:
     driver = usual_driver = "policy"
 
-    def __init__(self, verdicts=None, stops=None, repositioned="", battery_low=False):
-        self.verdicts, self.stops = verdicts or {}, stops or {}
+    def __init__(self, terminations=None, stops=None, repositioned="", battery_low=False):
+        self.terminations, self.stops = terminations or {}, stops or {}
         self.repositioned, self.battery_low = repositioned, battery_low
         self.events, self.steps = [], []
 
@@ -29,7 +29,7 @@ class Environment:
         return Snapshot(step, 0.0, {}, previous_action)
 
     def judge(self):
-        return self.verdicts.get(self.step, Termination())
+        return self.terminations.get(self.step, Termination())
 
     def decide(self, snapshot):
         choices = {"expert": "reverse", "policy": "forward"}
@@ -55,46 +55,51 @@ class Environment:
         self.steps.append(step)
 
     def run(self):
-        return run_episode(self, SKILL, "e", self.commit)
+        return run_episode(self, TASK, "e", self.commit)
 
 
 def test_each_step_is_committed_before_the_next_look():
-    rig = Environment({2: Termination("success")})
-    assert rig.run() == EpisodeResult("success", 2, 0)
-    assert rig.events == ["observe", "act", "commit"] * 2 + ["observe", "commit"]
+    environment = Environment({2: Termination("success")})
+    assert environment.run() == EpisodeResult("success", 2, 0)
+    assert environment.events == ["observe", "act", "commit"] * 2 + ["observe", "commit"]
 
 
 def test_only_the_driver_acts_and_the_label_is_the_demonstrators():
-    rig = Environment()
-    assert rig.run() == EpisodeResult("step_limit", 4, 0)
-    assert (rig.steps[0].action, rig.steps[0].label) == ("forward", "reverse")
+    environment = Environment()
+    assert environment.run() == EpisodeResult("step_limit", 4, 0)
+    assert (environment.steps[0].action, environment.steps[0].label) == ("forward", "reverse")
 
 
 def test_a_run_with_an_intervention_is_no_success():
-    rig = Environment({1: Termination(intervention="stuck"), 3: Termination("success")})
-    ending = rig.run()
+    environment = Environment({1: Termination(intervention="stuck"), 3: Termination("success")})
+    ending = environment.run()
     assert (ending, ending.success) == (EpisodeResult("success", 2, 1), False)
-    assert [step.snapshot.previous_action for step in rig.steps] == ["", "forward", "", "forward"]
+    assert [step.snapshot.previous_action for step in environment.steps] == [
+        "",
+        "forward",
+        "",
+        "forward",
+    ]
 
 
 @pytest.mark.parametrize("repositioned", ["", "tilted"])
 def test_a_stopped_step_is_on_record_before_the_stop_is_waited_out(repositioned):
-    rig = Environment(stops={0: "roll"}, repositioned=repositioned)
-    assert rig.run().interventions == bool(repositioned)
-    assert rig.events[:4] == ["observe", "act", "commit", "recover"]
-    assert "intervene" not in rig.events
-    assert rig.steps[1].snapshot.previous_action == ""
+    environment = Environment(stops={0: "roll"}, repositioned=repositioned)
+    assert environment.run().interventions == bool(repositioned)
+    assert environment.events[:4] == ["observe", "act", "commit", "recover"]
+    assert "intervene" not in environment.events
+    assert environment.steps[1].snapshot.previous_action == ""
 
 
 def test_a_low_battery_ends_the_run_between_episodes():
     class Resetting(Task):
         def reset(self, snapshot, seed, first):
-            yield from ("forward", "forward")
+            yield from (Choice("forward"), Choice("forward"))
 
-    rig = Environment(battery_low=True)
+    environment = Environment(battery_low=True)
     with pytest.raises(UnderstudyError, match="battery is low"):
-        run_reset(rig, Resetting(SKILL.settings), "e", 0, first=True)
-    assert rig.events.count("act") == 1
+        run_reset(environment, Resetting(TASK.settings), "e", 0, first=True)
+    assert environment.events.count("act") == 1
 
 
 def test_each_takeover_is_one_intervention():
@@ -103,9 +108,9 @@ def test_each_takeover_is_one_intervention():
             driver = "teleop" if self.step in (0, 1, 3) else "policy"
             return Decision(driver, (Proposal(snapshot.id, driver, Choice("forward")),))
 
-    rig = Shared({4: Termination("success")})
-    assert rig.run() == EpisodeResult("success", 4, 2)
-    assert "intervene" not in rig.events
+    environment = Shared({4: Termination("success")})
+    assert environment.run() == EpisodeResult("success", 4, 2)
+    assert "intervene" not in environment.events
 
 
 def test_the_skill_judges_an_action_that_an_intervention_cut_short():
@@ -113,10 +118,10 @@ def test_the_skill_judges_an_action_that_an_intervention_cut_short():
         def judge(self, snapshot, previous):
             return Termination("failure" if previous else "")
 
-    rig = Environment(stops={0: "intervention"}, repositioned="marked")
-    assert run_episode(rig, Grasping(SKILL.settings), "e", rig.commit) == EpisodeResult(
-        "failure", 1, 1
-    )
+    environment = Environment(stops={0: "intervention"}, repositioned="marked")
+    assert run_episode(
+        environment, Grasping(TASK.settings), "e", environment.commit
+    ) == EpisodeResult("failure", 1, 1)
 
 
 def test_an_action_that_the_executor_refused_is_no_label():
@@ -144,6 +149,9 @@ def test_a_request_for_help_is_one_intervention_however_answered_and_keeps_its_l
             self.driver = answer
             return ""
 
-    rig = Asking({3: Termination("success")}, stops={0: plea.reason})
-    assert rig.run() == EpisodeResult("success", 1, 1)
-    assert (rig.steps[0].label, rig.steps[1].intervention) == ("reverse", plea.reason)
+    environment = Asking({3: Termination("success")}, stops={0: plea.reason})
+    assert environment.run() == EpisodeResult("success", 1, 1)
+    assert (environment.steps[0].label, environment.steps[1].intervention) == (
+        "reverse",
+        plea.reason,
+    )

@@ -5,13 +5,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from understudy.config import load_settings
+from understudy.control.drivers import find_policy
 from understudy.errors import UnderstudyError
 from understudy.messages import Reading, Snapshot, StepId, header
-from understudy.policies.baselines import baseline
 from understudy.sim.sensors import odometry
 from understudy.state import Pose2D
 
 STEPFIELD = load_settings("stepfield")
+
+
+def baseline(name, settings):
+    return find_policy(name, settings).policy
 
 
 def heading(yaw, step):
@@ -45,7 +49,7 @@ def test_straight_turns_on_the_spot_where_the_task_has_no_arcs():
 @pytest.mark.parametrize(
     ("name", "changes", "message"),
     [
-        ("sideways", {}, "the choices are forward, straight"),
+        ("sideways", {}, "the choices are expert, forward, straight"),
         ("forward", {"task": {"actions": {"forward": None}}}, "drives straight ahead"),
         ("straight", {"robot": {"streams": {"odometry": None}}}, "needs odometry"),
     ],

@@ -13,7 +13,6 @@ from understudy.config import load_settings
 from understudy.encoders.landmarks import Landmark, image_landmark
 from understudy.messages import Choice, Reading, Snapshot, StepId, header
 from understudy.policies.loops import LoopBreaker
-from understudy.policies.policy import is_request_for_help
 from understudy.sim import sensors
 from understudy.state import Pose2D
 from understudy.tasks.stepfield.landmark import range_landmark
@@ -32,7 +31,7 @@ def drive(task, wishes, scores=None, landmark=None, odometry=True, seen=FLAT):
         if odometry:
             readings["odometry"] = Reading(sensors.odometry(header(1, ""), "", Pose2D(x, y, yaw)))
         snapshot = Snapshot(StepId("e", step), 1, readings, choices[-1].action if step else "")
-        breaker.look(snapshot, landmark)
+        breaker.observe(snapshot, landmark)
         own = tuple({wish: 1.0, **(scores or {})}.get(name, 0.0) for name in actions)
         choices.append(breaker.review(snapshot, Choice(wish, own)))
         if not choices[-1].action:
@@ -61,7 +60,7 @@ def test_an_oscillation_is_broken_by_the_next_best_motion(task, pair, scores, wa
 
 def test_slipping_tracks_are_a_stall_and_help_is_asked_only_once_patience_is_spent():
     choices = drive(STEPFIELD, ["forward"] * 40, landmark=ROCK)
-    assert len(choices) == 26 and is_request_for_help(choices[-1].reason)
+    assert len(choices) == 26 and choices[-1].needs_help
     assert "stalled: forward changes nothing" in choices[4].reason
     tried = {choice.action for choice in choices[4:-1]}
     assert {"spin_left", "spin_right", "reverse"} <= tried and "forward_left" not in tried
@@ -102,7 +101,7 @@ def test_it_never_breaks_out_onto_ground_that_it_cannot_see():
 def test_a_robot_that_gets_nowhere_always_ends_by_asking_and_never_grasps(cycle):
     wishes = itertools.islice(itertools.cycle(cycle), 40)
     choices = drive(PICK, wishes, {"grasp": 0.5}, landmark=ROCK)
-    assert is_request_for_help(choices[-1].reason)
+    assert choices[-1].needs_help
     assert "grasp" not in [choice.action for choice in choices]
 
 
@@ -122,3 +121,9 @@ def test_only_what_would_shift_as_the_robot_drives_is_a_landmark():
     near = step_at(0.7)
     assert range_landmark(FLAT, STEPFIELD) is None
     assert near.matches(near) and not near.matches(step_at(0.85))
+
+
+def test_a_clone_that_has_learnt_to_wait_is_never_moved_on():
+    patient = load_settings("pick", changes={"task": {"actions": {"wait": {"duration": 1}}}})
+    choices = drive(patient, ["wait"] * 60, {"forward": 0.3})
+    assert [choice.action for choice in choices] == ["wait"] * 60

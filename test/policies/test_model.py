@@ -12,6 +12,7 @@ from support.models import write_tree
 from support.scenes import terrain_snapshot
 from understudy.config import load_settings
 from understudy.errors import UnderstudyError
+from understudy.messages import Features, StepId
 from understudy.policies.camera import Camera
 from understudy.policies.model import load_model
 from understudy.tasks.stepfield.features import FEATURE_NAMES
@@ -38,11 +39,15 @@ def post(x, y):
     return 0.25 * ((abs(x - 0.52) < 0.04) & (abs(y) < 0.04))
 
 
+def vector(features):
+    return np.array([features[name] for name in FEATURE_NAMES])
+
+
 def test_a_choice_has_scores_in_the_tasks_order_and_its_rule_in_words(model):
-    choice = model.decide(model.vector(LEVEL))
+    choice = model.decide(vector(LEVEL))
     assert (choice.action, choice.reason) == ("forward", "near_centre_height <= 0.1")
     assert choice.scores == (0.9, 0, 0, 0, 0, 0.1, 0, 0)
-    choice = model.decide(model.vector({**LEVEL, "near_centre_height": 0.2, "roll": 0.1}))
+    choice = model.decide(vector({**LEVEL, "near_centre_height": 0.2, "roll": 0.1}))
     assert (choice.action, choice.reason) == ("spin_right", "near_centre_height > 0.1 and roll > 0")
 
 
@@ -57,8 +62,11 @@ def test_the_rules_read_as_an_outline(model):
 
 @pytest.mark.parametrize("features", [{**LEVEL, "pitch": np.nan}, {**LEVEL, "pitch": np.inf}, {}])
 def test_no_choice_is_made_on_a_missing_or_non_finite_feature(model, features):
-    with pytest.raises(UnderstudyError, match="needs a finite value"):
-        model.vector(features)
+    clone = model.policy()
+    given = Features(StepId(), tuple(features), tuple(features.values()))
+    clone.encoders["terrain"].extractors = {"features": lambda snapshot: given}
+    choice = clone.choose(terrain_snapshot(model.card.settings))
+    assert not choice.action and "has no finite value" in choice.reason
 
 
 def test_the_hash_is_the_files(model):
@@ -113,17 +121,17 @@ def test_keys_limits_and_topics_may_change_but_not_the_streams(model):
 @pytest.mark.parametrize(
     "place, value, cause",
     [
-        (("card", "format_version"), 2, "format 2 is newer"),
+        (("card", "format_version"), 3, "format 3 is newer"),
         (("card",), [], "not a model"),
         (("tree", "nodes", 2, "below"), 0, "not a tree"),
         (("tree", "nodes", 2, "below"), 2, "not a tree"),
         (("tree", "nodes", 2, "below"), 4, "not a tree"),
         (("tree", "nodes", 2, "below"), 99, "not a tree"),
-        (("tree", "nodes", 0, "feature"), "luck", "not among its inputs"),
+        (("tree", "nodes", 0, "feature"), "luck", "is not an input"),
         (("tree", "nodes", 0, "threshold"), float("nan"), "threshold.*finite"),
         (("tree", "nodes", 1, "counts"), [1], "one count per action"),
         (("tree", "nodes", 1, "counts"), [0] * 8, "positive sum"),
-        (("card", "settings", "task", "terrain"), None, "terrain settings"),
+        (("card", "settings", "task", "terrain"), None, "no `terrain` section"),
         (("card", "inputs", "type"), "two\nlines", "inputs"),
     ],
 )
@@ -169,6 +177,5 @@ def test_a_missing_file_is_named(tmp_path):
 
 def test_a_tree_of_format_1_still_drives():
     model = load_model(Path(__file__).parents[1] / "fixtures/format-1/model.json")
-    assert model.card.format_version == 1
     assert model.policy().choose(terrain_snapshot(SETTINGS)).action == "forward"
     assert model.policy().choose(terrain_snapshot(SETTINGS, post)).action == "reverse"

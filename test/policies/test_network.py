@@ -3,6 +3,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,19 +11,18 @@ from hypothesis import strategies as st
 from support.blocks import block_picture, block_snapshot
 from support.models import colour_graph, image_card, write_network
 from understudy.config import load_settings
+from understudy.config.task import UNWATCHED
+from understudy.encoders.image import ImageEncoder
 from understudy.errors import UnderstudyError
 from understudy.messages import CompressedImage
-from understudy.policies.card import ImageInputs
-from understudy.policies.frames import frame
+from understudy.policies.card import FORMAT_VERSION
 from understudy.policies.model import load_model
 from understudy.policies.network import Network
 from understudy.sim import sensors
 
-onnx = pytest.importorskip("onnx")
-
 PICTURE = block_picture("grasp", np.random.default_rng(0))
-WITH_DEPTH = ImageInputs(
-    view="first", colour="colour", depth="depth", height=48, width=64, depth_range=(1, 3)
+WITH_DEPTH = ImageEncoder(
+    load_settings("pick"), colour="colour", depth="depth", height=48, width=64, depth_range=(1, 3)
 )
 
 
@@ -58,12 +58,12 @@ def test_rgb8_bgr8_and_compressed_frames_reach_the_network_alike(model):
 def test_depth_becomes_a_fourth_byte_with_zero_for_no_return():
     metres = np.full((48, 64), 2.0)
     metres[0, :4] = np.nan, 0.5, 1, 9
-    assert frame(with_depth(metres), WITH_DEPTH)[0, :5, 3].tolist() == [0, 1, 1, 255, 128]
+    assert WITH_DEPTH.encode(with_depth(metres))[0, :5, 3].tolist() == [0, 1, 1, 255, 128]
 
 
 def test_a_depth_image_with_no_valid_pixel_gives_no_frame():
     with pytest.raises(UnderstudyError, match="no valid pixel"):
-        frame(with_depth(np.full((48, 64), np.nan)), WITH_DEPTH)
+        WITH_DEPTH.encode(with_depth(np.full((48, 64), np.nan)))
 
 
 def test_pick_and_pick_forward_are_different_tasks(model):
@@ -72,10 +72,26 @@ def test_pick_and_pick_forward_are_different_tasks(model):
         model.check_settings(load_settings("pick_forward"))
 
 
-def test_a_model_on_images_takes_no_features(model):
-    assert not model.uses_terrain
-    with pytest.raises(UnderstudyError, match="decides on the image"):
-        model.vector({})
+def test_a_tensor_may_be_named_location(tmp_path):
+    graph = colour_graph(np.eye(3, 6))
+    graph.graph.initializer[0].name = graph.graph.node[-1].input[1] = "location"
+    model = load_model(write_network(tmp_path / "m.onnx", graph))
+    assert model.policy().choose(block_snapshot(PICTURE)).action == "turn_left"
+
+
+def test_a_model_is_refused_under_another_settling_time(model):
+    with pytest.raises(UnderstudyError, match=r"settle 0\.3, not 0"):
+        model.check_settings(load_settings("pick", changes={"task": {"settle": 0}}))
+
+
+@pytest.mark.parametrize("shade", [0, 128, 255])
+def test_a_blank_picture_stops_a_clone_that_has_no_novelty_score_however_often_armed(model, shade):
+    policy = model.policy(UNWATCHED)
+    noise = np.random.default_rng(0).integers(-8, 9, PICTURE.shape)
+    for step in range(3):
+        blank = (shade + noise).clip(0, 255).astype(np.uint8)
+        choice = policy.choose(block_snapshot(blank, step=step))
+        assert choice.needs_help and "blank" in choice.reason
 
 
 def test_scores_that_are_not_finite_choose_nothing(tmp_path):
@@ -105,8 +121,12 @@ def test_weights_in_another_file_are_refused(tmp_path, monkeypatch):
 
 def test_a_newer_format_a_misfit_graph_and_a_strangers_file_are_told_apart(tmp_path):
     path = tmp_path / "m.onnx"
-    with pytest.raises(UnderstudyError, match="format 2 is newer"):
-        load_model(write_network(path, card=image_card().model_copy(update={"format_version": 2})))
+    with pytest.raises(UnderstudyError, match=f"format {FORMAT_VERSION + 1} is newer"):
+        load_model(
+            write_network(
+                path, card=image_card().model_copy(update={"format_version": FORMAT_VERSION + 1})
+            )
+        )
     with pytest.raises(UnderstudyError, match="does not fit"):
         load_model(write_network(path, colour_graph(np.eye(3))))
     onnx.save(colour_graph(np.eye(3, 6)), path)
@@ -124,5 +144,4 @@ def test_loading_runs_nothing_and_a_policy_begins_with_a_trial(model, monkeypatc
 
 def test_a_network_of_format_1_still_drives():
     model = load_model(Path(__file__).parents[1] / "fixtures/format-1/model.onnx")
-    assert model.card.format_version == 1
     assert model.policy().choose(block_snapshot(PICTURE)).action == "turn_left"

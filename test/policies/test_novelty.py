@@ -19,7 +19,6 @@ from understudy.control.drivers import find_policy, settings_for
 from understudy.errors import UnderstudyError
 from understudy.policies import network
 from understudy.policies.model import load_model, read_model
-from understudy.policies.policy import is_request_for_help
 from understudy.sim.simulation import Setup, Simulation
 from understudy.training.novelty import calibrate
 
@@ -45,14 +44,14 @@ def examples(inputs, steps):
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     frames = [view(wall, light=light) for light in np.linspace(0.8, 1.1, 12) for wall in (0, 3, 6)]
-    card = image_card().model_copy(update={"novelty": calibrate(examples(frames, 3))})
+    card = image_card().model_copy(update={"novelty": {"first": calibrate(examples(frames, 3))}})
     return load_model(write_network(tmp_path_factory.mktemp("model") / "m.onnx", card=card))
 
 
 def pauses(policy, picture, step=0, previous_action=""):
     snapshot = replace(block_snapshot(picture, step=step), previous_action=previous_action)
     choice = policy.choose(snapshot)
-    assert is_request_for_help(choice.reason) == (not choice.action)
+    assert choice.needs_help == (not choice.action)
     return not choice.action
 
 
@@ -108,17 +107,17 @@ def test_what_was_trained_on_scores_nothing_and_no_frame_scores_over_one(blocks)
     assert round(score(other), 9) <= 1
 
 
-def test_arming_is_leave_to_go_on_for_ten_steps_but_not_into_the_next_episode(model):
+def test_arming_gives_ten_steps_of_grace_but_not_into_the_next_episode(model):
     policy, dark, paused = model.policy(), view(light=0.1), [True]
     for step in [*range(14), 0]:
         paused.append(pauses(policy, dark, step, "" if paused[-1] else "forward"))
     assert np.flatnonzero(paused[1:]).tolist() == [0, 11, 14]
 
 
-def test_handing_back_after_a_takeover_is_no_leave(model):
+def test_handing_back_after_a_takeover_gives_no_grace(model):
     policy, dark = model.policy(), view(light=0.1)
     assert pauses(policy, dark)
-    policy.relieve()
+    policy.taken_over()
     assert pauses(policy, dark, 1)
 
 
@@ -143,7 +142,7 @@ def test_a_vector_is_novel_when_two_of_its_elements_are_far_out():
 
 
 def test_a_score_for_other_inputs_is_refused(tmp_path):
-    card = image_card().model_copy(update={"novelty": NEVER_FAMILIAR})
+    card = image_card().model_copy(update={"novelty": {"first": NEVER_FAMILIAR}})
     with pytest.raises(UnderstudyError, match="novelty score does not fit"):
         load_model(write_network(tmp_path / "m.onnx", card=card))
 
@@ -158,8 +157,8 @@ def test_in_the_simulator_a_pause_is_an_intervention_and_the_run_goes_on(tmp_pat
     brief = load_settings("stepfield", changes={"task": {"step_limit": 3}})
     path = write_vector_network(tmp_path / "m.onnx", brief, novelty=NEVER_FAMILIAR)
     simulation, steps = Simulation(Setup(brief, str(path))), []
-    simulation.stage(0)
-    ending = simulation.run("e", steps.append)
+    simulation.reset(0)
+    result = simulation.run("e", steps.append)
     simulation.world.close()
-    assert ([step.action for step in steps], ending.interventions) == (["", "", "forward", ""], 1)
-    assert is_request_for_help(steps[1].intervention)
+    assert ([step.action for step in steps], result.interventions) == (["", "", "forward", ""], 1)
+    assert "needs help" in steps[1].intervention

@@ -16,7 +16,7 @@ from understudy.sim.simulation import Setup, Simulation
 from understudy.state import Command, Pose2D
 from understudy.tasks.stepfield.mapping.elevation import UNIT
 from understudy.tasks.stepfield.mapping.encoder import MapEncoder, map_mirror
-from understudy.tasks.stepfield.mapping.mapper import Survey
+from understudy.tasks.stepfield.mapping.mapper import Mapper
 
 SETTINGS = load_settings("stepfield", changes={"task": {"step_limit": 45}})
 
@@ -34,42 +34,42 @@ def look(world, step=0):
 
 
 def stage(simulation, heights, pose):
-    simulation.stage(0)
+    simulation.reset(0)
     simulation.world.chassis.lay(heights)
     simulation.world.chassis.place(pose)
     simulation.world.advance(Command(), 0.4)
 
 
 def test_the_survey_follows_the_robot_where_odometry_slips(simulation):
-    simulation.stage(2)
-    world, survey = simulation.world, Survey(SETTINGS)
+    simulation.reset(2)
+    world, mapper = simulation.world, Mapper(SETTINGS)
     start = np.array([*world.chassis.pose[:2], 0])
     for step in range(16):
-        relief, stance = survey.update(look(world, step))
+        elevation, pose = mapper.update(look(world, step))
         truth, odometry = world.chassis.pose - start, world.state().pose
-        assert (stance.x, stance.y, stance.yaw) == pytest.approx(truth, abs=0.05)
-        assert stance.z == pytest.approx(world.chassis.data.qpos[2], abs=0.03)
+        assert (pose.x, pose.y, pose.yaw) == pytest.approx(truth, abs=0.05)
+        assert pose.z == pytest.approx(world.chassis.data.qpos[2], abs=0.03)
         world.advance(Command(0.15), 1.0)
         world.advance(Command(), 0.3)
     assert math.dist(odometry[:2], truth[:2]) > 0.15
-    assert np.add(relief.walls, start[1]) == pytest.approx([-0.495, 0.495], abs=0.04)
+    assert np.add(elevation.walls, start[1]) == pytest.approx([-0.495, 0.495], abs=0.04)
 
 
 def test_the_survey_finds_the_lane_though_the_robot_is_askew_and_the_imu_jolted(simulation):
     stage(simulation, np.zeros((22, 11)), Pose2D(0.5, 0, 0.5))
-    snapshot, survey = look(simulation.world), Survey(SETTINGS)
+    snapshot, mapper = look(simulation.world), Mapper(SETTINGS)
     jolt = replace(snapshot["imu"], message=sensors.accelerometer(header(1, "imu"), [1.5, 1, 9.8]))
-    relief, stance = survey.update(replace(snapshot, readings={**snapshot.readings, "imu": jolt}))
-    assert stance[3:] == pytest.approx((0, 0, 0.5), abs=0.03)
-    assert np.ptp(np.percentile(relief.heights, [5, 95])) < 0.03
+    elevation, pose = mapper.update(replace(snapshot, readings={**snapshot.readings, "imu": jolt}))
+    assert pose[3:] == pytest.approx((0, 0, 0.5), abs=0.03)
+    assert np.ptp(np.percentile(elevation.heights, [5, 95])) < 0.03
 
 
 def test_a_patch_shows_a_post_where_it_stands(simulation):
     heights = np.zeros((22, 11))
     heights[2:4, 7:9] = 0.18  # 18 to 36 cm down the lane, and 13.5 to 31.5 cm to the left
     stage(simulation, heights, Pose2D(-0.5, 0, 0))
-    relief, stance = Survey(SETTINGS).update(look(simulation.world))
-    rows, strips = np.nonzero(relief.patch(stance) * UNIT > 0.12)
+    elevation, pose = Mapper(SETTINGS).update(look(simulation.world))
+    rows, strips = np.nonzero(elevation.patch(pose) * UNIT > 0.12)
     assert (set(rows), set(strips)) == ({22, 23, 24}, {12, 13, 14, 15})
 
 
@@ -83,8 +83,8 @@ def test_a_camera_that_has_slipped_down_does_not_map_the_mast_as_a_post(simulati
     snapshot = look(simulation.world)
     camera.quat = aim
     mastless = revise(SETTINGS, changes={"robot": {"body": [SETTINGS.robot.body[0].model_dump()]}})
-    assert Survey(mastless).update(snapshot)[0].heights.max() > 0.2
-    assert Survey(SETTINGS).update(snapshot)[0].heights.max() < 0.1
+    assert Mapper(mastless).update(snapshot)[0].heights.max() > 0.2
+    assert Mapper(SETTINGS).update(snapshot)[0].heights.max() < 0.1
 
 
 def test_a_mirrored_outlook_is_the_outlook_of_the_mirrored_run(simulation):

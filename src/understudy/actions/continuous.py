@@ -116,8 +116,9 @@ class Continuous(ActionSpace):
 
     def decode(self, outputs: np.ndarray, reason: str = "") -> Choice:
         values = np.clip(outputs, self.low, self.high)
-        if abs(values[0]) < STANDSTILL * self._reach[0]:
-            values[0] = 0
+        slight = abs(values) < STANDSTILL * self._reach
+        if slight[0]:  # Or the robot would creep, and slowly turn, where it has learnt to wait.
+            values[slight] = 0
         return Choice(self.name, tuple(outputs.tolist()), reason, tuple(values.tolist()))
 
     def describe(self, choice: Choice) -> str:

@@ -10,6 +10,7 @@ import math
 from typing import Callable, Generator
 
 from understudy.config.actions import Action
+from understudy.errors import UnderstudyError
 from understudy.state import Command, Pose2D, RobotState
 
 Motion = Generator[Command, RobotState, RobotState]
@@ -20,10 +21,21 @@ APPROACH_GAIN = 3.0
 """Speed per unit still to go, in 1/s: slow enough near the goal to stop on it."""
 LEAST_SHARE = 0.15
 """The slowest approach, as a share of full speed, so that friction does not stall it."""
+SLIP, LAG = 0.25, 0.15
+"""How much further than its goal a motion may be commanded: a share, and seconds at full speed."""
+NEARLY = 0.2
+"""With less than this share of the way to go, a base that stalls has only fallen short."""
+JUMP = 0.5
+"""Seconds at full speed. Odometry that moves further than that between two ticks has jumped."""
+NO_ODOMETRY = "odometry gives no valid pose"
 
 
 class MotionError(Exception):
     """A motion fell short in a way that is no danger: the step ends and the loop goes on."""
+
+
+class StalledError(UnderstudyError):
+    """Odometry does not show the motion that was commanded, so the robot is stopped."""
 
 
 def perform(state: RobotState, action: Action) -> Motion:
@@ -78,16 +90,27 @@ def _approach(
 ) -> Motion:
     goal = left = remaining(_pose(state))
     deadline = state.time + 1.5 * abs(goal) / speed + 2.0
+    # Odometry may freeze while the base drives on, so what is commanded has a limit of its own.
+    allowance = (1 + SLIP) * abs(goal) + LAG * speed
     while math.copysign(1, goal) * left > tolerance:
-        if state.time > deadline:
+        if allowance < 0 and abs(left) > NEARLY * abs(goal):
+            raise StalledError(
+                f"odometry shows only {max(1 - left / goal, 0):.0%} of the motion that was "
+                "commanded: the base is blocked, or its odometry has frozen"
+            )
+        if allowance < 0 or state.time > deadline:
             raise MotionError("the base did not reach its goal in time")
         pace = min(speed, max(APPROACH_GAIN * abs(left), LEAST_SHARE * speed))
+        before, left_before = state.time, left
         state = yield command(math.copysign(pace, goal))
         left = remaining(_pose(state))
+        allowance -= pace * (state.time - before)
+        if abs(left - left_before) > speed * (JUMP + state.time - before) + 10 * tolerance:
+            raise UnderstudyError("odometry has jumped")
     return state
 
 
 def _pose(state: RobotState) -> Pose2D:
     if state.pose is None:
-        raise MotionError("there is no odometry")
+        raise UnderstudyError(NO_ODOMETRY)
     return state.pose

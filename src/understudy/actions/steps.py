@@ -36,6 +36,7 @@ class NamedSteps(ActionSpace):
         meaning: dict[str, object] = {
             "task": self.settings.task.name,
             "actions": f"[{', '.join(self.names)}]",
+            "settle": self.settings.task.settle,
         }
         for name, action in self._actions.items():
             for key, value in action.model_dump(exclude={"key"}).items():

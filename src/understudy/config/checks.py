@@ -5,6 +5,7 @@ Stored settings must always open, even without their plug-ins, and whatever rule
 
 from __future__ import annotations
 
+import math
 from typing import Any, Container, Iterator, NamedTuple
 
 from understudy import registry
@@ -13,6 +14,9 @@ from understudy.config.options import Extensible
 from understudy.config.section import dotted, unknown_key
 from understudy.config.task import Settings
 from understudy.errors import UnderstudyError, unknown
+
+LONGEST = {"sensor_timeout": 10, "node_timeout": 10, "answer_timeout": 120, "tilt_filter": 5}
+"""Seconds. More was surely meant as milliseconds, and would switch the stop off."""
 
 
 class Fault(NamedTuple):
@@ -31,6 +35,7 @@ def faults(settings: Settings, other_actions: Container[str]) -> Iterator[Fault]
     yield from _unknown_keys("robot", settings.robot)
     yield from _unknown_plugins(settings)
     yield from _impossible_actions(settings)
+    yield from _dead_limits(settings)
     yield from _dead_buttons(settings, other_actions)
 
 
@@ -69,6 +74,25 @@ def _impossible_actions(settings: Settings) -> Iterator[Fault]:
                 (*place, name, "special"),
                 f"action {name} is `special`, and the skill {task.skill} has no motion for it",
             )
+
+
+def _dead_limits(settings: Settings) -> Iterator[Fault]:
+    """Yield each safety setting that could never stop the robot."""
+    safety, causes = settings.robot.safety, {}
+    for key, longest in LONGEST.items():
+        if (seconds := getattr(safety, key)) > longest:
+            causes[key] = (
+                f"it is in seconds, at most {longest}; for {seconds:g} ms write {seconds / 1000:g}"
+            )
+    for key in ("max_roll", "max_pitch"):
+        if (angle := getattr(safety, key)) >= math.pi / 2:
+            causes[key] = (
+                f"it is in radians, below 1.57; for {angle:g}° write {math.radians(angle):.3g}"
+            )
+        elif key in safety.model_fields_set and "imu" not in settings.robot.streams:
+            causes[key] = "a tilt limit needs a stream named imu; add that, or set this to null"
+    for key, cause in causes.items():
+        yield Fault(("robot", "safety", key), f"robot.safety.{key}: {cause}")
 
 
 def _dead_buttons(settings: Settings, other_actions: Container[str]) -> Iterator[Fault]:

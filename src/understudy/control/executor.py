@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Callable, Iterable
 
-from understudy.actions.motions import Motion, MotionError, drive, hold
+from understudy.actions.motions import NO_ODOMETRY, Motion, MotionError, StalledError, drive, hold
 from understudy.control.hazards import Hazards
 from understudy.control.task import Task
 from understudy.errors import UnderstudyError
@@ -84,7 +84,7 @@ class Executor:
             self.trip("a new step began before the last had ended")
         self._state, self.result = state, None
         self._pending = ActionResult(snapshot.id, "", completed=False)
-        if refusal := self.stop or self._refusal(snapshot, driver, choice):
+        if refusal := self.stop or self._refusal(snapshot, driver, choice, state):
             self.trip(refusal.reason, refusal.cause)
             return
         self._pending = replace(self._pending, action=choice.action)
@@ -122,7 +122,8 @@ class Executor:
             self._end_motion()
             return Command()
         except UnderstudyError as error:
-            self.trip(str(error))
+            stalled = isinstance(error, StalledError)
+            self.trip(str(error), StopCause.HAZARD if stalled else StopCause.FAULT)
             return Command()
         self._motion_is_new = False
         if not self._within_limits(command):
@@ -130,7 +131,9 @@ class Executor:
             return Command()
         return command
 
-    def _refusal(self, snapshot: Snapshot, driver: Driver, choice: Choice) -> Stop | None:
+    def _refusal(
+        self, snapshot: Snapshot, driver: Driver, choice: Choice, state: RobotState
+    ) -> Stop | None:
         """Return why a choice may not be carried out, if it may not."""
         if choice.needs_help:
             return Stop(StopCause.HELP, choice.reason)
@@ -147,6 +150,9 @@ class Executor:
                 self._actions.target(choice)
         except UnderstudyError as error:
             return Stop(StopCause.FAULT, str(error))
+        named = self._settings.task.actions.get(choice.action)
+        if named and named.closed_loop and state.pose is None:
+            return Stop(StopCause.FAULT, NO_ODOMETRY)
         hazard = next(iter(self._hazards.present.values()), None)
         if hazard and driver != "teleop":
             remedy = "move the robot clear" if driver == "reset" else "take over and back out"

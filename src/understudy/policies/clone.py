@@ -9,7 +9,7 @@ from understudy.encoders import encoders_for
 from understudy.errors import UnderstudyError
 from understudy.messages import Choice
 from understudy.policies.loops import LoopBreaker
-from understudy.policies.novelty_monitor import NoveltyMonitor
+from understudy.policies.novelty_monitor import NoveltyMonitor, blank_picture
 from understudy.policies.policy import Policy, ask_for_help
 from understudy.sensors.observation import Observation
 
@@ -53,6 +53,8 @@ class Clone(Policy):
         if self._loops:
             views = (each.landmark(snapshot, samples[name]) for name, each in self.encoders.items())
             self._loops.observe(snapshot, next(filter(None, views), None))
+        if blank := blank_picture(self.model.card, samples):
+            return ask_for_help(blank, choice.scores)
         if self._novelty and (doubt := self._novelty.doubt(snapshot, samples)):
             return ask_for_help(doubt, choice.scores)
         return self._loops.review(snapshot, choice) if self._loops else choice

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Mapping
 
+import cv2
 import numpy as np
 
 from understudy.messages import Snapshot
@@ -12,6 +13,23 @@ from understudy.policies.card import Card
 
 PERSISTENCE = 0.2
 """Seconds for which continuous driving must be novel, so that one odd frame stops nothing."""
+THUMBNAIL = (16, 12)
+BLACK, WHITE, FLAT = 12, 245, 6
+"""In bytes: the brightest of a black frame, the darkest of a white one, and a flat one's spread."""
+
+
+def blank_picture(card: Card, samples: Mapping[str, np.ndarray]) -> str | None:
+    """Return which of a model's frames shows nothing, if one does. No setting or grace excuses it.
+
+    A plain floor is also of one colour. Where there is a novelty score, that tells the two apart.
+    """
+    for name, sample in samples.items():
+        if sample.ndim == 3:
+            small = cv2.resize(sample, THUMBNAIL, interpolation=cv2.INTER_AREA)[..., :3]
+            flat = name not in card.novelty and np.ptp(small, axis=(0, 1)).max() <= FLAT
+            if flat or small.max() <= BLACK or small.min() >= WHITE:
+                return f"the picture of its input {name!r} is blank; is the lens covered?"
+    return None
 
 
 class NoveltyMonitor:
