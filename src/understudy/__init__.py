@@ -11,6 +11,7 @@ from typing import Any
 
 _MODULES = {
     "load_settings": "config",
+    "Settings": "config",
     "load_model": "policies.model",
     "load_dataset": "training.dataset",
     "save_model": "training.own_models",

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import importlib
 import sys
+from typing import Callable
 
 import typer
 from typing_extensions import get_type_hints
 
+from understudy import registry
+from understudy.cli import options
 from understudy.cli.output import err
 from understudy.errors import UnderstudyError
 
@@ -31,11 +34,23 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
+
+
+def _register_plugins(plugin: options.Plugins = None) -> None:
+    for path in plugin or ():
+        registry.register_path(path)
+
+
+def _evaluated(command: Callable[..., None]) -> Callable[..., None]:
+    """Before Python 3.10, typer finds no option in an annotation that is still text."""
+    command.__annotations__ = get_type_hints(command, include_extras=True)
+    return command
+
+
+app.callback()(_evaluated(_register_plugins))
 for _name in COMMANDS:
-    _command = getattr(importlib.import_module(f"understudy.cli.{_name}"), _name)
-    # Before Python 3.10, typer finds no option in an annotation that is still text.
-    _command.__annotations__ = get_type_hints(_command, include_extras=True)
-    app.command(_name.rstrip("_"))(_command)
+    _module = importlib.import_module(f"understudy.cli.{_name}")
+    app.command(_name.rstrip("_"))(_evaluated(getattr(_module, _name)))
 
 
 def main() -> None:

@@ -27,3 +27,7 @@ Field = Annotated[Optional[Path], Option(help="Your own stepfield: a CSV of heig
 Difficult = Annotated[
     bool, Option("--difficult", help="Start in difficult situations (pick_forward: near walls).")
 ]
+Plugins = Annotated[
+    Optional[List[str]],
+    Option(metavar="package.module:Class", help="Register a plug-in that is not installed."),
+]

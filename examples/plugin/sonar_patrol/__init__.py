@@ -1,0 +1,1 @@
+"""An example plug-in for Understudy: a sonar, a task and a policy."""
