@@ -10,12 +10,16 @@ streams:
   odometry: {kind: odometry, topic: /odom}
 base:
   twist: /navigation_velocity_smoother/raw_cmd_vel
+  mux:  # our commands reach its lowest input
+    stop: /cmd_vel_mux/input/safety_controller
+    overrides: [/cmd_vel_mux/input/teleop, /cmd_vel_mux/input/switch]
   max_linear: 0.2  # PyRobot clips to these two without a word
   max_angular: 0.5
   bumper: /mobile_base/events/bumper
   cliff: /mobile_base/events/cliff
   wheel_drop: /mobile_base/events/wheel_drop
   battery: /mobile_base/sensors/core
+  low_voltage: 14
 arm: {}
 joystick:
   buttons: {start: 0, estop: 1, discard: 2, keep: 3, redo: 4, intervene: 5, takeover: 6, arm: 7,

@@ -16,6 +16,17 @@ class Tracks(Section):
     separation: PositiveFloat
 
 
+class Mux(Section):
+    """A multiplexer between our command topic and the driver, which may rank others above us."""
+
+    stop: Topic | None = None
+    """Its highest input, on which a stop is sent as well."""
+    lock: Topic | None = None
+    """A std_msgs/Bool that blocks every input while it is true."""
+    overrides: tuple[Topic, ...] = ()
+    """The other inputs that outrank ours. Those of a twist_mux are found without this."""
+
+
 class Base(Section):
     """How velocity reaches the driver: one of `twist`, `tracks` and `ackermann`."""
 
@@ -24,6 +35,7 @@ class Base(Section):
     ackermann: Topic | None = None
     stamped: bool = False
     """Whether the topic takes TwistStamped or AckermannDriveStamped."""
+    mux: Mux | None = None
     max_linear: PositiveFloat | None = None
     max_angular: PositiveFloat | None = None
     max_steering: PositiveFloat | None = None
@@ -34,14 +46,26 @@ class Base(Section):
     """Topics of Kobuki's events."""
     battery: Topic | None = None
     """A topic of sensor_msgs/BatteryState or Kobuki's SensorState."""
-    low_voltage: PositiveFloat = 14.0
+    low_voltage: PositiveFloat | None = None
+    """Volts below which the robot stops. Batteries differ too much for a default."""
 
     @model_validator(mode="after")
     def _one_way(self) -> Base:
         if [self.twist, self.tracks, self.ackermann].count(None) != 2:
             raise ValueError("give one of twist, tracks and ackermann, and set any other to null")
+        if self.tracks and (self.stamped or (self.mux and (self.mux.stop or self.mux.overrides))):
+            raise ValueError("stamped, mux.stop and mux.overrides are for twist and ackermann")
+        if self.mux and {self.mux.stop, self.mux.lock, *self.mux.overrides} & set(self.topics):
+            raise ValueError("mux must name topics other than the one that we drive on")
         return self
+
+    @property
+    def topics(self) -> tuple[str, ...]:
+        """The topic that takes commands, or the left and the right track's."""
+        if self.tracks:
+            return self.tracks.left, self.tracks.right
+        return (str(self.twist or self.ackermann),)
 
     def is_low(self, voltage: float | None) -> bool:
         """Whether the battery is low at this voltage."""
-        return voltage is not None and voltage < self.low_voltage
+        return voltage is not None and self.low_voltage is not None and voltage < self.low_voltage

@@ -1,22 +1,59 @@
-"""What the executor and the guard need of any robot."""
+"""What the executor, the guard, `doctor` and the simulator need of any robot."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Callable, ClassVar
+from dataclasses import dataclass, field
+from typing import Any, Callable, ClassVar, Mapping
 
+import rospy
+
+from understudy import registry
 from understudy.config.robot import Robot
 from understudy.registry import Plugin
 from understudy.state import Command, RobotState
 
+SIMULATOR = "/understudy/simulator"
+"""The namespace of a simulated robot's command topics, where no real driver listens."""
+OUR_NODES = ("executor", "guard")
+TOOLS = ("/record", "/rostopic", "/rqt")
+"""How the names of nodes begin that listen to commands and move nothing."""
+
+Messages = Mapping[str, Any]
+"""A rospy message for each of some topics."""
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """The topics that join us to a robot's drivers, apart from its streams."""
+
+    commands: Mapping[str, type] = field(default_factory=dict)
+    """The rospy message class of each topic that we send on."""
+    reports: tuple[str, ...] = ()
+    """The topics that the drivers must publish."""
+
 
 class Backend(Plugin, ABC):
-    """Reads a robot's state, sends it commands and halts it. None of its calls blocks."""
+    """Reads a robot's state, sends it commands and halts it. Only `connect` may block.
+
+    `guard` makes one too, in a process of its own, and calls nothing but `halt`.
+    """
 
     group: ClassVar[str] = "backend"
+    drives_simulator: ClassVar[bool] = False
+    """Whether it acts only through topics, and puts `prefix` before those that it sends on."""
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, prefix: str = "") -> None:
         self.robot = robot
+        self.prefix = prefix
+
+    @classmethod
+    def wiring(cls, robot: Robot) -> Wiring:
+        """Return the topics that `doctor` should find in use."""
+        return Wiring()
+
+    def connect(self) -> None:
+        """Prepare whatever the other calls need and `halt` does not."""
 
     @abstractmethod
     def state(self) -> RobotState:
@@ -28,7 +65,7 @@ class Backend(Plugin, ABC):
 
     @abstractmethod
     def halt(self) -> None:
-        """Stop the base, and hold any arm where it is."""
+        """Stop the base, and hold any arm where it is. It is for stops that latch."""
 
     def release(self) -> None:
         """The robot has been armed. Let go of whatever `halt` holds, such as a mux's lock."""
@@ -45,6 +82,79 @@ class Backend(Plugin, ABC):
         """Have `callback` called, from another thread, with each command that others send."""
 
 
-def backend_for(robot: Robot) -> Backend:
-    """Return the back end that the robot's settings name."""
-    return Backend.named(robot.backend)(robot)
+class SimulatedPart(ABC):
+    """The simulator's stand-in for a part's driver."""
+
+    @abstractmethod
+    def obey(self, topic: str, message: Any, command: Command) -> Command | None:
+        """Return `command` as a message on one of the part's topics changes it. None is a halt."""
+
+    @abstractmethod
+    def report(self, state: RobotState) -> Messages:
+        """Return what the driver would publish."""
+
+
+class Part(Plugin, ABC):
+    """What a base carries, such as an arm, on a robot that has the section called `name`."""
+
+    group: ClassVar[str] = "robot_part"
+    wiring: Wiring
+
+    def __init__(self, robot: Robot) -> None:
+        self.robot = robot
+
+    @abstractmethod
+    def connect(self) -> None:
+        """Subscribe to what the part reports."""
+
+    @abstractmethod
+    def read(self, state: RobotState) -> RobotState:
+        """Return `state` with the part's own fields filled in."""
+
+    @abstractmethod
+    def encode(self, command: Command) -> Messages:
+        """Return the messages that carry the part's share of a command."""
+
+    @abstractmethod
+    def halt(self) -> Messages:
+        """Return the messages that hold the part where it is."""
+
+    @abstractmethod
+    def problem(self) -> str | None:
+        """Return what is wrong with the part's reports, if anything is."""
+
+    @abstractmethod
+    def simulated(self) -> SimulatedPart:
+        """Return a stand-in for the part's driver."""
+
+
+def parts_of(robot: Robot) -> list[Part]:
+    """Return a part for each of the robot's sections that has one."""
+    sections = robot.model_extra or {}
+    return [Part.named(name)(robot) for name in sections if registry.has(Part.group, name)]
+
+
+def backend_for(robot: Robot, simulated: bool) -> Backend:
+    """Return the robot's back end, ready for every call."""
+    backend = halting_backend(robot, simulated)
+    backend.connect()
+    return backend
+
+
+def halting_backend(robot: Robot, simulated: bool) -> Backend:
+    """Return the robot's back end, ready only to `halt`."""
+    kind = Backend.named(robot.backend)
+    if not simulated:
+        return kind(robot)
+    # One that opens a serial port would move the real robot.
+    return (kind if kind.drives_simulator else Backend.named("topics"))(robot, SIMULATOR)
+
+
+def is_ours(node: str) -> bool:
+    """Whether a node is this run's executor or guard."""
+    return node in [rospy.get_namespace() + name for name in OUR_NODES]
+
+
+def may_be_driver(node: str) -> bool:
+    """Whether a node that subscribes to a command may act on it."""
+    return not (node.rpartition("/")[2] in OUR_NODES or node.startswith(TOOLS))

@@ -1,0 +1,1 @@
+"""Any mobile base that is driven through topics."""
