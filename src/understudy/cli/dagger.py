@@ -4,46 +4,33 @@ from __future__ import annotations
 
 import filecmp
 import hashlib
-import inspect
-import io
 import os
 import shutil
 import threading
-from contextlib import redirect_stdout
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Callable, List, Optional, Sequence
+from typing import List, Optional, Sequence
 
 from typer import Argument, Option
-from typing_extensions import Annotated, get_type_hints
+from typing_extensions import Annotated
 
 from understudy.cli import options, output
-from understudy.cli.train import recipe_for, train
+from understudy.cli.model_flags import ModelFlags, with_model_flags
+from understudy.cli.train import train_model
 from understudy.errors import UnderstudyError
 from understudy.files import atomic, refuse_existing
+from understudy.registry import register_path, registered_paths
 
 MAX_ROUNDS = 100
 
 
-def _with_options_of_train(command: Callable[..., None]) -> Callable[..., None]:
-    """Declare those of `train`'s options that the command lacks, for its `**training` to take."""
-    declared: dict[str, inspect.Parameter] = {}
-    for function in (command, train):
-        hints = get_type_hints(function, include_extras=True)
-        for name, each in inspect.signature(function).parameters.items():
-            if each.kind != each.VAR_KEYWORD and name not in declared:
-                declared[name] = each.replace(kind=each.KEYWORD_ONLY, annotation=hints[name])
-    command.__signature__ = inspect.Signature(list(declared.values()))  # type: ignore[attr-defined]
-    command.__annotations__ = {name: each.annotation for name, each in declared.items()}
-    return command
-
-
-@_with_options_of_train
+@with_model_flags
 def dagger(
     folders: Annotated[
         List[Path], Argument(metavar="PATH", help="Folders of earlier demonstrations.")
     ],
+    flags: ModelFlags,
     into: Annotated[Path, Option(help="The folder for each round's episodes and model.")],
     out: Annotated[Path, Option(help="The last round's model is copied here.")],
     start: Annotated[
@@ -55,7 +42,7 @@ def dagger(
         int, Option(help="Episodes take the unused seeds from here on. It also seeds training.")
     ] = 0,
     task: Annotated[
-        str, Option(help="A task's name or YAML file. By default, the newest demonstration's.")
+        str, Option(help="A task's name or YAML file. By default, the demonstrations' own.")
     ] = "",
     difficulty: options.Difficulty = None,
     field: options.Field = None,
@@ -64,7 +51,6 @@ def dagger(
     ray: options.Ray = "",
     overwrite: options.Overwrite = False,
     json: options.Json = False,
-    **training: Any,
 ) -> None:
     """Let a clone drive in the simulator while the expert labels, and retrain. Resumes if rerun."""
     from understudy.config import load_settings
@@ -75,10 +61,11 @@ def dagger(
     from understudy.sim.seeds import training_seeds
     from understudy.sim.simulation import Setup
     from understudy.sim.workers import Workers
+    from understudy.training.settings import common_settings
     from understudy.workflows.dagger import Dagger, claim
 
     training_seeds(seed, episodes)
-    recipe_for(out=out, **training)  # Now, and not after a round of driving.
+    flags.learner(out)  # Now, and not after a round of driving.
     if out.suffix not in (".json", ".onnx"):
         raise UnderstudyError(f"--out {out}: the name must end in .json for a tree, else .onnx")
     # A copy of the last round's model is what an earlier, finished run of this command left.
@@ -90,13 +77,13 @@ def dagger(
             raise UnderstudyError(f"--into {into} must lie outside the demonstrations in {folder}")
 
     shown = find_episodes(folders)
-    newest = max(shown, key=lambda each: (not each.excluded, each.header.name))
-    changes, header = course_changes(difficulty, field), newest.header
-    settings = load_settings(task, "", changes) if task else revise(header.settings, "", changes)
-    planned = replace(
-        newest, path=Path(f"--task {task}"), header=replace(header, settings=settings)
-    )
-    refuse_mixed([*(episode for episode in shown if not episode.excluded), planned])
+    used = [episode for episode in shown if not episode.excluded] or shown
+    refuse_mixed(used)
+    usual, _ = common_settings(sorted(used, key=lambda episode: episode.header.name))
+    changes = course_changes(difficulty, field)
+    settings = load_settings(task, "", changes) if task else revise(usual, "", changes)
+    header = replace(used[0].header, settings=settings)
+    refuse_mixed([used[0], replace(used[0], path=Path(f"--task {task}"), header=header)])
     find_policy("expert", settings)
     if start and not (str(start) == PRETRAINED or start.is_file()):
         raise UnderstudyError(f"--start {start}: neither a model file nor pretrained")
@@ -109,9 +96,9 @@ def dagger(
         "--difficult": difficult,
         "the task's settings": settings.model_dump(mode="json"),
     }
-    recipe = {f"--{name.replace('_', '-')}": value for name, value in training.items()}
-    lessons = sorted((each.digest, each.excluded, each.result.outcome) for each in shown)
-    recipe["the demonstrations' content"] = hashlib.sha256(repr(lessons).encode()).hexdigest()
+    recipe = {f"--{name.replace('_', '-')}": value for name, value in flags.given().items()}
+    contents = sorted((each.digest, each.excluded, each.result.outcome) for each in shown)
+    recipe["the demonstrations' content"] = hashlib.sha256(repr(contents).encode()).hexdigest()
     run = Dagger(
         folders,
         into,
@@ -120,7 +107,7 @@ def dagger(
         episodes,
         seed,
         Workers(jobs, ray),
-        partial(_train_apart, {**training, "seed": seed}),
+        partial(_train_apart, flags, seed),
         output.progress,
     )
     with claim(into, driving, recipe):
@@ -139,7 +126,7 @@ def dagger(
     output.out.print(f"Wrote {out}. Each round shows the simulated driving of the clone before it.")
 
 
-def _train_apart(training: dict[str, Any], folders: Sequence[Path], out: Path) -> None:
+def _train_apart(flags: ModelFlags, seed: int, folders: Sequence[Path], out: Path) -> None:
     """Train in a fresh process, since torch crashes in one that has rendered."""
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import get_context
@@ -147,18 +134,21 @@ def _train_apart(training: dict[str, Any], folders: Sequence[Path], out: Path) -
     output.err.print(f"Training {out}")
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         try:
-            pool.submit(_train, list(folders), out, training).result()
+            pool.submit(_train, list(folders), out, flags, seed, registered_paths()).result()
         except BrokenProcessPool:
             raise UnderstudyError(
                 f"training {out} was killed, perhaps for want of memory; run this again to resume"
             ) from None
 
 
-def _train(folders: list[Path], out: Path, training: dict[str, Any]) -> None:
+def _train(
+    folders: list[Path], out: Path, flags: ModelFlags, seed: int, plugins: Sequence[str]
+) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    # The model's card holds all that `train` prints. Only a checkpoint or curves can be replaced.
-    with redirect_stdout(io.StringIO()):
-        train(folders, out=out, overwrite=True, **training)
+    for path in plugins:
+        register_path(path)
+    # There is no model of that name yet, so only a checkpoint or curves can be replaced.
+    train_model(folders, out, flags, seed, overwrite=True)
 
 
 def _end_with_parent() -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from understudy.actions import action_space
 from understudy.config import Settings
@@ -17,10 +17,43 @@ from understudy.policies.novelty import Novelty
 FORMAT_VERSION = 2
 
 
-class Validation(Section):
-    """Decisions on whole episodes that were held out of training."""
+class Stretch(Section):
+    """Consecutive steps of one episode, by their numbers. Both ends are included."""
+
+    episode: str
+    first: NonNegativeInt
+    last: NonNegativeInt
+
+
+class HeldOut(Section):
+    """The steps that were kept out of training, to check the model on."""
 
     episodes: tuple[str, ...]
+    """Those that were held out in whole or in part."""
+    stretches: tuple[Stretch, ...] = ()
+    """The parts. With none, the episodes were held out whole."""
+
+    def holds(self, episode: str, step: int) -> bool:
+        """Whether a step was held out."""
+        own = [each for each in self.stretches if each.episode == episode]
+        return any(e.first <= step <= e.last for e in own) if own else episode in self.episodes
+
+
+class ContinuousValidation(HeldOut):
+    """How near a model's commands were to the held-out ones, by axis."""
+
+    steps: PositiveInt
+    r2: dict[str, float | None]
+    """None for an axis that the demonstrator never moved."""
+    mean_error: dict[str, float]
+    baseline_r2: dict[str, float | None]
+    baseline_mean_error: dict[str, float]
+    """The baseline always gives the training part's mean command."""
+
+
+class Validation(HeldOut):
+    """How often a model chose the held-out named actions."""
+
     confusion: tuple[tuple[NonNegativeInt, ...], ...]
     """Steps by demonstrated action (row) and chosen action (column), in the task's order."""
     baseline: float
@@ -44,12 +77,20 @@ class Validation(Section):
 
 
 class Epoch(Section):
-    """One point of the learning curves."""
+    """One point of the learning curves. Named actions have an accuracy, and axes an R²."""
 
     training_loss: float
-    training_accuracy: float
+    training_accuracy: float | None = None
     validation_loss: float | None = None
     validation_accuracy: float | None = None
+    validation_r2: dict[str, float | None] = Field(default_factory=dict)
+
+
+class Scale(Section):
+    """The centre and the spread by which a network standardises each element of a vector."""
+
+    centre: tuple[float, ...]
+    spread: tuple[PositiveFloat, ...]
 
 
 class Training(Section):
@@ -61,16 +102,21 @@ class Training(Section):
     simulated: bool = False
     """Whether all of them came from the simulator."""
     histogram: dict[str, NonNegativeInt] = Field(default_factory=dict)
-    """Demonstrated steps per action, before mirroring."""
+    """Demonstrated steps per action, before mirroring. Set-points count under their space's name."""
     left_out: tuple[str, ...] = ()
     """What was not used, and why."""
-    validation: Validation | None = None
+    validation: Validation | ContinuousValidation | None = None
     min_leaf: PositiveInt = 2
     confidence: float = Field(default=0.25, gt=0, le=0.5)
     by_cost: bool = False
     """A tree's options: J48's -M and -C, and whether its steps were labelled by cost."""
     pretrained: str | None = None
     """Where the first weights came from, if not from chance."""
+    parent: str | None = None
+    """The SHA-256 of the model that this one was fine-tuned from."""
+    input_scales: dict[str, Scale] = Field(default_factory=dict)
+    output_scale: Scale | None = None
+    """These are built into the graph too. Fine-tuning reads them here."""
     curves: tuple[Epoch, ...] = ()
     best_epoch: int | None = None
     """The epoch whose weights were kept, counted from 1."""
@@ -78,6 +124,11 @@ class Training(Section):
     """Whether the stored network is quantised."""
     int8_agreement: float | None = None
     """The share of held-out frames on which int8 chose as fp32 did, if that was checked."""
+
+    @property
+    def steps(self) -> int:
+        """How many labelled steps there were, the held-out ones among them."""
+        return sum(self.histogram.values())
 
 
 class Card(Section):
@@ -110,7 +161,7 @@ class Card(Section):
         if not self.novelty.keys() <= self.inputs.keys():
             raise ValueError("the novelty score does not fit the inputs")
         validation, count = self.training.validation, len(self.settings.task.actions)
-        if validation and not (
+        if isinstance(validation, Validation) and not (
             validation.steps and [len(row) for row in validation.confusion] == [count] * count
         ):
             raise ValueError("the confusion matrix does not fit the actions")

@@ -98,7 +98,7 @@ class Ranges(Section):
     """The least and the greatest value that each element of a vector had in training."""
 
     type: Literal["ranges"] = "ranges"
-    least: tuple[float, ...] = Field(min_length=2)
+    least: tuple[float, ...] = Field(min_length=1)
     greatest: tuple[float, ...]
     threshold: PositiveFloat
 
@@ -122,12 +122,13 @@ class Ranges(Section):
         width = np.where(greatest > least, greatest - least, np.inf)
         outside = np.maximum(least - samples, samples - greatest).clip(0) / width
         # The second furthest, since a count such as `stuck_steps` may run up on known ground.
-        return np.partition(outside, -2)[..., -2]
+        place = -min(len(least), 2)
+        return np.partition(outside, place)[..., place]
 
     def describe(self, score: float) -> str:
         """Return a score in words."""
         return (
-            f"the terrain is {score:.0%} outside the range of its training "
+            f"the input is {score:.0%} outside the range of its training "
             f"(limit {self.threshold:.0%})"
         )
 

@@ -1,9 +1,9 @@
-"""Calibrating the novelty score, so that episodes which were held out would not have paused."""
+"""Calibrating the novelty score, so that held-out stretches of time would not have paused."""
 
 from __future__ import annotations
 
 import math
-from typing import Iterator
+from typing import Iterable, Iterator
 
 import numpy as np
 
@@ -18,11 +18,13 @@ from understudy.policies.novelty import (
     excess,
     swatches,
 )
+from understudy.policies.novelty_monitor import PERSISTENCE
 from understudy.training.examples import Examples
+from understudy.training.split import stretches
 
-MIN_EPISODES, FOLDS = 3, 10
+MIN_STRETCHES, FOLDS = 3, 10
 COVERED = 0.98
-"""The share of held-out episodes to pass before the margin, so one mishap does not blind it."""
+"""The share of held-out stretches to pass before the margin, so one mishap does not blind it."""
 IMAGE_THRESHOLDS = (0.1, 0.6)
 """The share of an image that may be new: at least a stray object, and never most of a floor."""
 MIN_REACH = 2
@@ -32,38 +34,42 @@ CHUNK = 1000
 """Frames in memory at a time."""
 
 
-def calibrate(examples: Examples) -> Novelty | None:
-    """Return the novelty score for N frames or N vectors, or None if there is too little to go by.
+def calibrate(examples: Examples) -> dict[str, Novelty]:
+    """Return the novelty score of each input that is an image or a vector."""
+    rows = np.flatnonzero(~examples.reserved)
+    episodes, groups = len(np.unique(examples.origins[rows])), stretches(examples)[rows]
+    if continuous := examples.source.settings.task.action_space:
+        # Any spell of novelty that is long enough for a pause includes one of these rows.
+        every = min(math.ceil(PERSISTENCE * continuous.rate), len(rows) // MIN_STRETCHES + 1)
+        rows, groups = rows[::every], groups[::every]
+    if len(rows) < 2:
+        return {}
+    if groups[-1] + 1 < MIN_STRETCHES:
+        groups = np.arange(len(rows)) * MIN_STRETCHES // len(rows)
+    chunks = np.array_split(rows, math.ceil(len(rows) / CHUNK))
+    scores: dict[str, Novelty] = {}
+    for name, encoder in examples.encoders.items():
+        if len(encoder.shape) == 1:
+            scores[name] = fit_ranges(examples.inputs[name][rows], groups, episodes)
+        elif encoder.dtype == np.uint8:
+            frames = (frame for chunk in chunks for frame in examples.take(chunk)[name])
+            scores[name] = fit_palette(frames, groups, episodes)
+    return scores
 
-    Each episode is scored in turn against the others. The fewer there are, the less they show of
-    what is ordinary, and the wider the margin.
-    """
-    inputs, origins = examples.inputs, examples.origins
-    episodes = len(np.unique(origins))
-    if episodes < MIN_EPISODES or inputs[0].size < 2:
-        return None
-    margin = 1.1 + 6 / episodes
-    return _palette(examples, margin) if inputs.ndim == 4 else _ranges(inputs, origins, margin)
 
-
-def _palette(examples: Examples, margin: float) -> Palette:
-    """Find the least reach that explains the held-out frames."""
-    origins = examples.origins
-    chunks = np.array_split(np.arange(len(origins)), math.ceil(len(origins) / CHUNK))
-    frames = (frame for rows in chunks for frame in examples.take(rows))
+def fit_palette(frames: Iterable[np.ndarray], groups: np.ndarray, episodes: int) -> Palette:
+    """Find the least reach at which the other `groups` explain each group's frames."""
     indices, shares = map(np.array, zip(*map(_compact_swatches, frames)))
-
-    scarcity = 4 / len(np.unique(origins))
-    floor = _least_floor(indices, origins)
-    threshold = round(float(np.clip(floor / 3 + scarcity, *IMAGE_THRESHOLDS)), 2)
+    floor, margin = _least_floor(indices, groups), _margin(episodes)
+    threshold = round(float(np.clip(floor / 3 + 4 / episodes, *IMAGE_THRESHOLDS)), 2)
 
     def seen(rows: np.ndarray) -> dict[int, float]:
         table = np.zeros(math.prod(SHADES), np.float32)
         np.maximum.at(table, indices[rows].ravel(), shares[rows].ravel())
         return {int(index): round(float(table[index]), 3) for index in np.flatnonzero(table)}
 
-    needed = np.full(len(origins), MAX_REACH)
-    for held in _folds(origins):
+    needed = np.full(len(groups), MAX_REACH)
+    for held in _folds(groups):
         others, rows = seen(~held), np.flatnonzero(held)
         for reach in range(MAX_REACH):
             palette = Palette(shares=others, reach=reach, threshold=threshold)
@@ -71,20 +77,20 @@ def _palette(examples: Examples, margin: float) -> Palette:
             needed[rows[passed]], rows = reach, rows[~passed]
             if not len(rows):
                 break
-    reach = min(round(max(_typical_worst(needed, origins), MIN_REACH) * margin), MAX_REACH)
-    return Palette(shares=seen(np.arange(len(origins))), reach=reach, threshold=threshold)
+    reach = min(round(max(_typical_worst(needed, groups), MIN_REACH) * margin), MAX_REACH)
+    return Palette(shares=seen(np.arange(len(groups))), reach=reach, threshold=threshold)
 
 
-def _least_floor(indices: np.ndarray, origins: np.ndarray) -> float:
-    """Return the weighted share that an episode's commonest colour nearly always fills.
+def _least_floor(indices: np.ndarray, groups: np.ndarray) -> float:
+    """Return the weighted share that a group's commonest colour nearly always fills.
 
     That is about what another floor would score. Where it is high, the threshold can be too, and
     so pass a view with more wall in it than any in training.
     """
     shares = []
-    for origin in np.unique(origins):
-        shades = np.array(np.unravel_index(indices[origins == origin], SHADES)[1:])
-        colours, counts = np.unique(indices[origins == origin], return_counts=True)
+    for group in np.unique(groups):
+        shades = np.array(np.unravel_index(indices[groups == group], SHADES)[1:])
+        colours, counts = np.unique(indices[groups == group], return_counts=True)
         commonest = np.array(np.unravel_index(colours[counts.argmax()], SHADES)[1:])
         shares.append(WEIGHTS @ (np.abs(shades.T - commonest) <= ALIKE).all(axis=2))
     return float(np.quantile(np.concatenate(shares), 0.02))
@@ -95,25 +101,32 @@ def _compact_swatches(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return indices.astype(np.int32), shares.astype(np.float32)
 
 
-def _ranges(vectors: np.ndarray, origins: np.ndarray, margin: float) -> Ranges:
+def fit_ranges(vectors: np.ndarray, groups: np.ndarray, episodes: int) -> Ranges:
+    """Find how far each of the `groups` of N vectors lies outside the others' ranges."""
+
     def seen(rows: np.ndarray, threshold: float = MIN_RANGE_THRESHOLD) -> Ranges:
         least, greatest = rows.min(axis=0).tolist(), rows.max(axis=0).tolist()
         return Ranges(least=least, greatest=greatest, threshold=threshold)
 
     scores = np.zeros(len(vectors))
-    for held in _folds(origins):
+    for held in _folds(groups):
         scores[held] = seen(vectors[~held]).outside(vectors[held])
     # A clone gets into tilts that its demonstrator avoided, so the least threshold is added.
-    return seen(vectors, MIN_RANGE_THRESHOLD + _typical_worst(scores, origins) * margin)
+    return seen(vectors, MIN_RANGE_THRESHOLD + _typical_worst(scores, groups) * _margin(episodes))
 
 
-def _folds(origins: np.ndarray) -> Iterator[np.ndarray]:
-    """Yield masks of the rows of whole episodes, which between them cover every row."""
-    folds = np.unique(origins, return_inverse=True)[1] % FOLDS
+def _margin(episodes: int) -> float:
+    """Return a factor that is wider for fewer episodes, which show less of what is ordinary."""
+    return 1.1 + 6 / max(episodes, MIN_STRETCHES)
+
+
+def _folds(groups: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield masks of the rows of whole groups, which between them cover every row."""
+    folds = np.unique(groups, return_inverse=True)[1] % FOLDS
     return (folds == fold for fold in np.unique(folds))
 
 
-def _typical_worst(scores: np.ndarray, origins: np.ndarray) -> float:
-    """Return the score that `COVERED` of the episodes never exceed."""
-    worst = [scores[origins == origin].max() for origin in np.unique(origins)]
+def _typical_worst(scores: np.ndarray, groups: np.ndarray) -> float:
+    """Return the score that `COVERED` of the groups never exceed."""
+    worst = [scores[groups == group].max() for group in np.unique(groups)]
     return float(np.quantile(worst, COVERED, method="higher"))
