@@ -1,4 +1,4 @@
-"""Both configs in real rviz, on a virtual screen."""
+"""Each layout in real rviz, on a virtual screen."""
 
 import os
 import subprocess
@@ -13,6 +13,7 @@ from support.episodes import make_steps, write_episode
 from support.graph import Launched, until
 from support.models import write_tree
 from understudy.ros.view import markers, panels
+from understudy.tasks.stepfield.viewer import TESTED
 
 TOPICS = {"cloud", "markers", "decision", "cameras", "tf_static"}
 PANELS, SCENE = np.s_[:, :560], np.s_[:, 620:]
@@ -73,7 +74,7 @@ def test_a_replay_with_no_tf_shows_the_terrain_and_the_disagreement(display, tmp
             "the alarm": (PANELS, panels.RED),
             "the scores": (PANELS, panels.GREEN),
             "the model's arrow": (SCENE, markers.DISAGREEING),
-            "the cell in the rule": (SCENE, markers.TESTED),
+            "the cell in the rule": (SCENE, TESTED),
             "the cloud": (SCENE, (49, 104, 142)),  # the floor's shade
         }
         await_drawing(display, "/understudy_replay/", expected)

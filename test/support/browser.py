@@ -10,11 +10,14 @@ import subprocess
 
 import pytest
 
+from support.data_commands import understudy
+
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --hide-scrollbars --remote-debugging-pipe"
 )
 PATIENCE = 120
+KEY_CODES = {"ArrowLeft": 37, "ArrowRight": 39}
 
 
 class Browser:
@@ -34,7 +37,10 @@ class Browser:
         self._session = self.call("Target.attachToTarget", flatten=True, **target)
         for domain in ("Page", "Runtime", "Log", "Network"):
             self.call(f"{domain}.enable")
-        size = {"width": 1280, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+        self.resize(1280)
+
+    def resize(self, width):
+        size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
 
     def close(self):
@@ -42,8 +48,17 @@ class Browser:
         self._process.communicate(timeout=PATIENCE)
 
     def open(self, path):
+        self._load("Page.navigate", url=path.as_uri())
+
+    def reload(self):
+        self._load("Page.reload")
+
+    def back(self):
+        self.run("new Promise(done => { addEventListener('hashchange', done); history.back() })")
+
+    def _load(self, method, **params):
         self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
+        self.call(method, **params)
         while not self._seen("Page.loadEventFired"):
             self.events.append(self._receive())
 
@@ -71,10 +86,16 @@ class Browser:
         return self.run(f"document.querySelectorAll({selector!r}).length")
 
     def click(self, selector):
-        self.run(f"document.querySelector({selector!r}).click()")
+        event = "new MouseEvent('click', {bubbles: true, cancelable: true})"
+        self.run(f"document.querySelector({selector!r}).dispatchEvent({event})")
 
     def press(self, key):
-        self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
+        self.call(
+            "Input.dispatchKeyEvent",
+            type="rawKeyDown",
+            key=key,
+            windowsVirtualKeyCode=KEY_CODES[key],
+        )
 
     def choose(self, selector, index):
         self.run(
@@ -108,3 +129,28 @@ class Browser:
             self._unread += chunk
         message, _, self._unread = self._unread.partition(b"\0")
         return json.loads(message)
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    opened = Browser(tmp_path_factory.mktemp("profile"))
+    yield opened
+    opened.close()
+
+
+@pytest.fixture
+def page(browser, tmp_path):
+    """Reports on `tmp_path`, and opens the page. It must load nothing and raise nothing."""
+
+    def opened(*options):
+        ran = understudy("report", tmp_path, "--out", tmp_path / "report.html", *options)
+        assert ran.code == 0, ran.err
+        browser.open(tmp_path / "report.html")
+        return browser
+
+    browser.resize(1280)
+    yield opened
+    assert browser.errors == []
+    assert [url.partition("#")[0] for url in browser.requests] == [
+        (tmp_path / "report.html").as_uri()
+    ]

@@ -2,11 +2,11 @@
 
 import dataclasses
 import json
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
 
-from support.browser import Browser
 from support.data_commands import understudy
 from support.episodes import make_snapshot, make_step, make_steps, write_episode
 from support.models import write_network, write_tree
@@ -18,33 +18,15 @@ from understudy.datasets.review import revise_review
 from understudy.messages import Choice, Proposal, Reading
 from understudy.policies.card import Epoch, Training
 from understudy.sim import sensors
-from understudy.workflows.report import growth, viewer
+from understudy.workflows.report import growth, sampling
 from understudy.workflows.report.data import describe_data
 
 MARKUP = """</script><img src=x onerror="hit=1"><script>hit=1</script>{{ 7*7 }}[red]'é"""
 SIZE = (30, 40)
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    opened = Browser(tmp_path_factory.mktemp("profile"))
-    yield opened
-    opened.close()
-
-
-@pytest.fixture
-def page(browser, tmp_path):
-    """Reports on `tmp_path`, and opens the page. It must load nothing and raise nothing."""
-
-    def opened(*options):
-        ran = understudy("report", tmp_path, "--out", tmp_path / "report.html", *options)
-        assert ran.code == 0, ran.err
-        browser.open(tmp_path / "report.html")
-        return browser
-
-    yield opened
-    assert browser.errors == []
-    assert browser.requests == [(tmp_path / "report.html").as_uri()]
+def grid(shown):
+    return unquote(shown.run("document.querySelector('#drawings img').src"))
 
 
 def evaluation(policy, successes, failures=0, **changes):
@@ -66,11 +48,13 @@ def test_the_viewer_steps_through_both_choices_and_the_rule(page, tmp_path):
     shown = page("--model", write_tree(tmp_path / "tree.json"))
 
     assert shown.text("#choices") == "Scripted expert forward Clone forwardagrees"
-    assert "near_centre_height <= 0.1" in shown.text("#reason")
+    assert "near_centre_height <= 0.1 How far the near centre cell's" in shown.text("#reason")
+    assert shown.text("#reason").endswith(" m")
     assert "agrees on 2 of 4" in shown.text("#about")
-    assert (shown.count("#grid g"), shown.count("#grid .tested")) == (9, 1)
-    assert "Outlined cells" in shown.text("#attitude")
-    widths = "Promise.all([...document.images].map(i => i.decode().then(() => i.naturalWidth)))"
+    assert (grid(shown).count("<g "), grid(shown).count("'tested'")) == (9, 1)
+    assert "Outlined cells" in shown.text("#drawings")
+    images = "[...pictures.querySelectorAll('img')]"
+    widths = f"Promise.all({images}.map(i => i.decode().then(() => i.naturalWidth)))"
     assert shown.run(widths) == [40, 40]
     first_frame = shown.run("document.images[0].src")
 
@@ -149,14 +133,14 @@ def test_a_trained_tree_has_its_confusion_matrix_and_learning_curve(page, tmp_pa
 
 
 def test_the_viewer_is_capped_keeps_the_rare_failure_and_says_so(page, tmp_path, monkeypatch):
-    monkeypatch.setattr(viewer, "MAX_STEPS", 7)
-    monkeypatch.setattr(viewer, "MAX_EPISODE_STEPS", 3)
+    monkeypatch.setattr(sampling, "MAX_FRAMES", 7)
+    monkeypatch.setattr(sampling, "MAX_EPISODE_FRAMES", 3)
     for name in "abcd":
         write_episode(tmp_path, name, outcome="failure" if name == "d" else "success")
     shown = page()
     assert shown.text("#episode") == "a · scripted expert · success d · scripted expert · failure"
     assert "2 of the 4 episodes" in shown.text("#viewer")
-    assert shown.text("#attitude").startswith("Roll")  # There is no rule to outline.
+    assert "Outlined" not in shown.text("#drawings")  # There is no rule to outline.
     assert "Only the first 3 of 5" in shown.text("#about")
     assert "16 executed steps in 4 episodes" in shown.text("#data")
 
@@ -169,7 +153,7 @@ def test_a_step_that_cannot_be_read_says_why(page, tmp_path):
     assert "no valid pixel" in shown.text("#reason")
     assert "no action" in shown.text("#choices")
     shown.click("#next")
-    assert shown.count("#grid g") == 9
+    assert grid(shown).count("<g ") == 9
 
 
 def test_runs_are_scored_by_driver_with_real_and_simulated_apart(tmp_path):
@@ -199,7 +183,7 @@ def test_runs_are_scored_by_driver_with_real_and_simulated_apart(tmp_path):
     lines = [" ".join(line.split()) for line in printed.splitlines()]
     assert lines[0] == "Real robot: stepfield (recorded episodes)"
     assert "m.json (aaaaaaaa) 4 4.0 0.25 1 (25%) 5%–70%" in lines
-    assert "Interrupted, and not counted: 1 of m.json (aaaaaaaa)" in lines
+    assert "With no outcome, and not counted: 1 of m.json (aaaaaaaa)" in lines
     assert "Simulated: stepfield, standard course (recorded episodes)" in lines
 
 
@@ -214,12 +198,16 @@ def test_imported_driving_is_not_scored_with_the_operators_marked_runs(tmp_path)
 
 def test_results_are_drawn_beside_baselines_and_labelled_simulated(page, tmp_path):
     write_episode(tmp_path, simulated=False)
-    results = [evaluation("m.json", 8, 2), evaluation("forward", 5, 5, p_against_first=0.25)]
+    results = [
+        evaluation("m.json", 8, 2, kind="tree"),
+        evaluation("forward", 5, 5, p_against_first=0.25),
+    ]
     (tmp_path / "e.json").write_text(json.dumps(results, indent=2), "utf-8-sig", newline="\r\n")
     text = page("--results", tmp_path / "e.json").text("#results")
     assert "Simulated stepfield, hard course" in text
-    assert "m.json 10 12.0 0.40 80% (8) 49%–94%" in text
-    assert "forward (baseline) 10 15.0 1.00 50% (5) 24%–76% 0.25" in text
+    assert "m.json Clone A tree model. 80% (8) 49%–94% 10 12.0 0.40" in text
+    assert "forward (baseline) Always drives forward" in text
+    assert "50% (5) 24%–76% 10 15.0 1.00 0.25" in text
 
 
 def test_a_long_path_wraps_only_at_its_slashes(page, tmp_path):
@@ -228,10 +216,10 @@ def test_a_long_path_wraps_only_at_its_slashes(page, tmp_path):
     (tmp_path / "e.json").write_text(json.dumps(evaluation(policy, 1)))
     shown = page("--results", tmp_path / "e.json")
     lines = shown.run(
-        "[...document.querySelector('.clone td').childNodes].filter(n => n.data).map(n => {"
+        "[...document.querySelector('.clone .driver').childNodes].filter(n => n.data).map(n => {"
         "const r = new Range(); r.selectNode(n); return [...r.getClientRects()].map(b => b.y)})"
     )
-    assert shown.text(".clone td") == policy
+    assert shown.text(".clone .driver") == policy
     assert {len(set(each)) for each in lines} == {1} and lines[0] != lines[-1]
 
 

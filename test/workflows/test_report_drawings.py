@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.models import write_network
-from support.networks import write_spotter
+from support.networks import write_driver, write_spotter
 from understudy.policies.tree import Leaf, Split, Tree
-from understudy.workflows.report.diagram import MAX_DEPTH, MAX_TIPS, lay_out
+from understudy.workflows.report.diagram import MAX_DEPTH, MAX_TIPS, lay_out, subtree
 from understudy.workflows.report.saliency import GradCam
 
 
@@ -28,12 +28,13 @@ def random_tree(seed, splits):
 @given(st.integers(0, 999), st.integers(0, 200))
 def test_the_drawn_tips_fit_the_page_and_account_for_every_leaf_and_step(seed, splits):
     tree = random_tree(seed, splits)
-    knots = lay_out(tree).values()
-    tips = [knot for knot in knots if not knot.feature]
+    boxes = lay_out(tree).values()
+    assert all(len(subtree(tree, at).leaves) == box.leaves for at, box in lay_out(tree).items())
+    tips = [box for box in boxes if not box.feature]
     assert sorted(tip.row for tip in tips) == list(range(len(tips)))
     assert len(tips) <= MAX_TIPS
-    assert max(knot.column for knot in knots) <= MAX_DEPTH
-    assert len({(knot.column, knot.row) for knot in knots}) == len(knots)
+    assert max(box.column for box in boxes) <= MAX_DEPTH
+    assert len({(box.column, box.row) for box in boxes}) == len(boxes)
     assert sum(tip.leaves for tip in tips) == len(tree.leaves)
     assert sum(tip.steps for tip in tips) == sum(sum(leaf.counts) for leaf in tree.leaves)
 
@@ -45,10 +46,20 @@ def test_grad_cam_is_activation_times_gradient(tmp_path, action):
     cam = GradCam.of(write_spotter(tmp_path / "net.onnx", head=head))
     gradient = head[action] - head.mean(axis=0)
     expected = np.einsum("ijk,kij->ij", colours / 255, gradient).clip(0)
-    heat = cam.heat(colours.repeat(8, axis=0).repeat(8, axis=1), action)
+    heat = cam.heat([colours.repeat(8, axis=0).repeat(8, axis=1)], action)
     np.testing.assert_allclose(heat, expected / expected.max(), atol=1e-3)
-    assert not cam.heat(np.zeros((32, 32, 3), np.uint8), action).any()
+    assert not cam.heat([np.zeros((32, 32, 3), np.uint8)], action).any()
 
 
 def test_a_network_with_no_feature_map_has_no_grad_cam(tmp_path):
     assert GradCam.of(write_network(tmp_path / "net.onnx")) is None
+
+
+def test_a_regression_on_two_inputs_has_signed_evidence_in_its_image(tmp_path):
+    cam = GradCam.of(write_driver(tmp_path / "net.onnx"))
+    frame = np.zeros((32, 32, 3), np.uint8)
+    frame[24:, :8], frame[:8, 24:] = 200, 100
+    expected = np.zeros((4, 4))
+    expected[3, 0], expected[0, 3] = 1, -0.5
+    assert list(cam.trunks) == [1]
+    np.testing.assert_allclose(cam.heat([np.ones(3), frame], 1, image=1), expected, atol=1e-3)

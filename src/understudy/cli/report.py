@@ -24,7 +24,7 @@ def report(
     model: Annotated[Optional[Path], Option(help="A clone to describe and to question.")] = None,
     results: Annotated[
         Optional[List[Path]],
-        Option(help="What `understudy evaluate --out` saved. May be repeated."),
+        Option(help="What `understudy evaluate` saved as JSON. May be repeated."),
     ] = None,
     overwrite: options.Overwrite = False,
     json: options.Json = False,
@@ -36,18 +36,22 @@ def report(
     from understudy.datasets.folder import find_episodes, refuse_mixed
     from understudy.policies.model import load_model
     from understudy.workflows.report.page import render
-    from understudy.workflows.report.results import evaluated_tables, recorded_tables
+    from understudy.workflows.report.results import read_results, recorded_tables
 
-    evaluated = [table for path in results or () for table in evaluated_tables(path)]
+    files = [read_results(path) for path in results or ()]
+    evaluated = [table for tables, _ in files for table in tables]
+    scored = [each for _, scores in files for each in scores]
     clone = load_model(model_path(model)) if model else None
     episodes = find_episodes(folders)
     refuse_mixed(episodes)
     for episode in episodes:
         if clone:
             clone.check_settings(episode.header.settings)
-    tables = sorted([*evaluated, *recorded_tables(episodes)], key=lambda table: table.simulated)
+    tables = sorted(
+        [*evaluated, *recorded_tables(episodes, clone)], key=lambda table: table.simulated
+    )
 
-    page = render(episodes, clone, tables, output.Terminal())
+    page = render(episodes, clone, tables, scored, output.Terminal())
     with atomic(out) as scratch:
         scratch.write_text(page, "utf-8", errors="replace")
 
@@ -64,7 +68,7 @@ def _print(table: Table) -> None:
     output.out.print(output.table(COLUMNS, map(_cells, table.rows)))
     for row in table.rows:
         if row.interrupted:
-            output.out.print(f"Interrupted, and not counted: {row.interrupted} of {row.driver}")
+            output.out.print(f"With no outcome, and not counted: {row.interrupted} of {row.driver}")
     output.out.print()
 
 

@@ -1,4 +1,4 @@
-"""visualiser: draws each step for rviz, and opens rviz on the config that suits the task.
+"""visualiser: draws each step for rviz, and opens rviz on the layout that suits the task.
 
 It only listens to the loop, and nothing waits for it.
 """
@@ -8,10 +8,12 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
+import sys
+import time
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, Sequence
 
 import numpy as np
 import rospy
@@ -23,9 +25,19 @@ from tf2_msgs.msg import TFMessage
 from understudy.config import Settings
 from understudy.config.loading import at_home
 from understudy.control.drivers import is_model, settings_for
+from understudy.control.viewer import SectionViewer, gauges, viewers_for
 from understudy.datasets.reader import open_episode
 from understudy.errors import UnderstudyError
-from understudy.messages import ExecutorStatus, Features, LoopState, Proposal, Snapshot, header
+from understudy.messages import (
+    Choice,
+    ExecutorStatus,
+    Features,
+    LoopState,
+    Proposal,
+    Snapshot,
+    StepId,
+    header,
+)
 from understudy.ros import launch
 from understudy.ros.node import Node, run
 from understudy.ros.topics import Publisher
@@ -37,18 +49,26 @@ from understudy.sim.sensors import colour_image
 
 TRANSFORMS = "view/tf_static"
 """rviz reads this in place of the robot's tf, which a replay lacks and must not add to."""
+DEFAULT_LAYOUT = "camera.rviz"
+PERIOD = 0.2
+"""The least seconds between drawings in a continuous task, whose steps come faster."""
+LAG = 3
+"""Steps. In a continuous task, the newest frame often has no command yet, and the last holds."""
 
 
-class Watch:
+class SceneSubscriber:
     """Gathers what the other nodes say about the newest snapshot."""
 
-    def __init__(self, node: Node) -> None:
-        self._loop, self._snapshots = (
-            node.subscribe("loop", LoopState),
-            node.subscribe("snapshot", Snapshot),
-        )
+    def __init__(self, node: Node, settings: Settings, viewers: Sequence[SectionViewer]) -> None:
+        self._settings, self._continuous = settings, bool(settings.task.action_space)
+        self._loop = node.subscribe("loop", LoopState)
+        self._snapshots = node.subscribe("snapshot", Snapshot)
         self._status = node.subscribe("status", ExecutorStatus)
-        self._terrain = node.subscribe("features/terrain", Features)
+        self._features = {
+            viewer.name: node.subscribe(viewer.topic, Features)
+            for viewer in viewers
+            if viewer.topic
+        }
         self._proposals = [
             node.subscribe(f"proposal/{source}", Proposal)
             for source in ("policy", "expert", "teleop")
@@ -59,36 +79,48 @@ class Watch:
         self._disagreements: set[int] = set()
 
     def scene(self) -> Scene:
-        """Return the newest snapshot with all that belongs to it, and nothing of an earlier one."""
+        """Return the newest snapshot with all that belongs to it."""
         snapshot, state, status = self._snapshots.latest, self._loop.latest, self._status.latest
         scene = Scene(snapshot, state.driver if state else None, stop=status.stop if status else "")
         if not (snapshot and state):
             return scene
-        recorded, terrain = self._recording.get(snapshot.id), self._terrain.latest
-        choices = [state.choice] if state.phase == "act" and state.id == snapshot.id else []
-        choices += [
-            proposal.choice
-            for inlet in self._proposals
-            if (proposal := inlet.latest) and proposal.id == snapshot.id
-            if recorded or proposal.source == state.driver
-        ]
+        choice = self._choice(snapshot, state)
         scene = replace(
             scene,
-            choice=next(iter(choices), None),
-            terrain=terrain if terrain and terrain.id == snapshot.id else None,
-            recorded=recorded,
+            choice=choice,
+            gauges=tuple(gauges(self._settings, choice)),
+            features={
+                name: features
+                for name, subscriber in self._features.items()
+                if (features := subscriber.latest) and self._belongs(features.id, snapshot)
+            },
+            recorded=self._recording.get(snapshot.id),
         )
-        if scene.disagrees:
+        if scene.disagrees and not self._continuous:  # Most continuous steps are never drawn.
             self._disagreements.add(snapshot.id.step)
         return replace(scene, disagreements=tuple(sorted(self._disagreements)))
 
+    def _choice(self, snapshot: Snapshot, state: LoopState) -> Choice | None:
+        if state.phase == "act" and state.id == snapshot.id and state.choice.action:
+            return state.choice
+        for subscriber in self._proposals:
+            proposal = subscriber.latest
+            counts = proposal and (self._recording or proposal.source == state.driver)
+            if proposal and counts and self._belongs(proposal.id, snapshot):
+                return proposal.choice
+        return None
 
-class Easel:
+    def _belongs(self, step: StepId, snapshot: Snapshot) -> bool:
+        lag = abs(snapshot.id.step - step.step)
+        return step.episode == snapshot.id.episode and lag <= (LAG if self._continuous else 0)
+
+
+class ScenePublisher:
     """Publishes scenes under `view/`."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._outlets: dict[str, Publisher[Any]] = {}
+    def __init__(self, settings: Settings, viewers: Sequence[SectionViewer]) -> None:
+        self._settings, self._viewers = settings, viewers
+        self._publishers: dict[str, Publisher[Any]] = {}
         self._transforms = rospy.Publisher(TRANSFORMS, TFMessage, queue_size=1, latch=True)
         self._shown: Scene | None = None
 
@@ -97,11 +129,12 @@ class Easel:
         if scene == self._shown:
             return
         before, self._shown = self._shown, scene
-        self._picture("decision", decision_panel(scene, list(self._settings.task.actions)))
+        actions = list(self._settings.task.actions)
+        self._picture("decision", decision_panel(scene, actions, self._viewers))
         try:
             if scene.snapshot and not (before and before.snapshot is scene.snapshot):
                 self._sensors(scene.snapshot)
-            self._send("markers", markers(scene, self._settings))
+            self._send("markers", markers(scene, self._settings, self._viewers))
         except UnderstudyError as error:
             rospy.logwarn("visualiser: cannot draw this step: %s", error)
 
@@ -117,15 +150,15 @@ class Easel:
                 transforms.setdefault(frame, _transform(base, frame, pose[:3, :3], pose[:3, 3]))
         self._transforms.publish(TFMessage(list(transforms.values())))
         self._picture("cameras", cameras_panel(snapshot, self._settings))
-        self._send("cloud", cloud(snapshot, self._settings))
+        self._send("cloud", cloud(snapshot, self._settings, self._viewers))
 
     def _picture(self, topic: str, rgb: np.ndarray) -> None:
         self._send(topic, colour_image(header(0, FRAME), rgb))
 
     def _send(self, topic: str, message: Any) -> None:
-        if topic not in self._outlets:
-            self._outlets[topic] = Publisher(f"view/{topic}", type(message))
-        self._outlets[topic].send(message)
+        if topic not in self._publishers:
+            self._publishers[topic] = Publisher(f"view/{topic}", type(message))
+        self._publishers[topic].send(message)
 
 
 def _transform(parent: str, child: str, rotation: np.ndarray, xyz: np.ndarray) -> TransformStamped:
@@ -141,7 +174,8 @@ def _rviz(config: Path) -> Iterator[None]:
         rospy.logwarn("visualiser: not opening rviz, since %s", lack)
         yield
         return
-    remaps = (f"__ns:={rospy.get_namespace()}", "/tf:=view/tf", f"/tf_static:={TRANSFORMS}")
+    remaps = [f"__ns:={rospy.get_namespace()}", "/tf:=view/tf", f"/tf_static:={TRANSFORMS}"]
+    remaps += [word for word in sys.argv if word.startswith(("/use_sim_time:=", "/clock:="))]
     # Niced, so that software rendering starves no node whose silence would stop the robot.
     command = ("nice", "rviz", "--splash-screen", "", "--display-config", str(config), *remaps)
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as window:
@@ -153,17 +187,15 @@ def _rviz(config: Path) -> Iterator[None]:
 
 def visualise(node: Node) -> None:
     settings, model = launch.receive(node).settings, node.param("model", "")
-    if settings.task.terrain and is_model(model):
-        # The features are of the window that the model learnt with.
-        terrain = settings_for(model).task.terrain
-        task = settings.task.model_copy(update={"terrain": terrain})
-        settings = settings.model_copy(update={"task": task})
-    watch, easel = Watch(node), Easel(settings)
-    config = "stepfield.rviz" if settings.task.terrain else "pick.rviz"
+    viewers = viewers_for(settings, settings_for(model) if is_model(model) else None)
+    scenes, view = SceneSubscriber(node, settings, viewers), ScenePublisher(settings, viewers)
+    layout = next((viewer.layout for viewer in viewers if viewer.layout), DEFAULT_LAYOUT)
     node.report()
-    with _rviz(Path(node.param("configs", "")) / config):
+    with _rviz(Path(node.param("configs", "")) / layout):
         while True:
-            easel.show(watch.scene())
+            view.show(scenes.scene())
+            if settings.task.action_space:
+                time.sleep(PERIOD)
             node.pause()
 
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
+from typing import Sequence
 
 import cv2
 import numpy as np
 
 from understudy.config import Settings
+from understudy.control.viewer import SectionViewer
 from understudy.messages import PointCloud2, Snapshot, header, noetic
 from understudy.perception.decode import colour
 from understudy.perception.points import points, rotate
 from understudy.ros.view.scene import FRAME, cameras, is_on_robot, levelling
-from understudy.tasks.stepfield.terrain import level_points
 
 PointField = noetic.sensor_msgs__msg__PointField
 
@@ -24,10 +25,10 @@ MASKED = (150, 150, 150)
 POINT = np.dtype([("xyz", "<f4", 3), ("bgr", "u1", 3), ("alpha", "u1")])
 
 
-def cloud(snapshot: Snapshot, settings: Settings) -> PointCloud2:
+def cloud(snapshot: Snapshot, settings: Settings, viewers: Sequence[SectionViewer]) -> PointCloud2:
     """Return the valid points in `FRAME`: in a camera's own colours, or else shaded by height."""
     parts = [
-        _coloured(snapshot, settings, name)
+        _coloured(snapshot, settings, viewers, name)
         for name, kind in cameras(snapshot, settings.robot).items()
         if kind == "range" and is_on_robot(snapshot[name])
     ]
@@ -42,7 +43,9 @@ def cloud(snapshot: Snapshot, settings: Settings) -> PointCloud2:
     )  # fmt: skip
 
 
-def _coloured(snapshot: Snapshot, settings: Settings, stream: str) -> np.ndarray:
+def _coloured(
+    snapshot: Snapshot, settings: Settings, viewers: Sequence[SectionViewer], stream: str
+) -> np.ndarray:
     task, xyz = settings.task, rotate(levelling(snapshot), points(snapshot[stream]))
     view = next((view for view in task.views.values() if view.depth == stream), None)
     if view and view.colour in snapshot.readings:
@@ -50,8 +53,9 @@ def _coloured(snapshot: Snapshot, settings: Settings, stream: str) -> np.ndarray
     else:
         shades = np.interp(np.nan_to_num(xyz[..., 2]), HEIGHTS, (0, 255)).astype(np.uint8)
         bgr = cv2.applyColorMap(shades, cv2.COLORMAP_VIRIDIS)
-    if task.terrain and task.terrain.stream == stream:
-        bgr[np.isnan(level_points(snapshot, settings)[..., 2])] = MASKED
+    for viewer in viewers:
+        if (ignored := viewer.ignored(snapshot, stream)) is not None:
+            bgr[ignored] = MASKED
     stride = math.ceil(math.sqrt(xyz[..., 0].size / MAX_POINTS))
     xyz, bgr = xyz[::stride, ::stride], bgr[::stride, ::stride]
     valid = np.isfinite(xyz).all(axis=-1)

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from understudy.policies.tree import Leaf, Split, Tree
+from understudy.policies.tree import Leaf, Node, Split, Tree
 
 MAX_DEPTH, MAX_TIPS = 6, 24
 
 
 @dataclass(frozen=True)
-class Knot:
+class Box:
     """A node as drawn."""
 
     column: int
@@ -40,7 +40,7 @@ class Knot:
         return self.counts.index(max(self.counts))
 
 
-def lay_out(tree: Tree) -> dict[int, Knot]:
+def lay_out(tree: Tree) -> dict[int, Box]:
     """Return the nodes to draw, by their place in the tree. Each tip has a row of its own."""
     counts: dict[int, np.ndarray] = {}
     leaves: dict[int, int] = {}
@@ -61,7 +61,7 @@ def lay_out(tree: Tree) -> dict[int, Knot]:
             for child in (node.below, node.above):
                 heapq.heappush(busiest, (-counts[child].sum(), child, depth + 1))
 
-    knots: dict[int, Knot] = {}
+    boxes: dict[int, Box] = {}
     rows = iter(range(MAX_TIPS))
 
     def place(index: int, column: int, parent: int | None, test: str) -> float:
@@ -71,10 +71,23 @@ def lay_out(tree: Tree) -> dict[int, Knot]:
             lower = place(split.above, column + 1, index, f"> {split.threshold:.4g}")
         row = (upper + lower) / 2 if split else next(rows)
         feature = split.feature if split else ""
-        knots[index] = Knot(
+        boxes[index] = Box(
             column, row, parent, test, feature, counts[index].tolist(), leaves[index]
         )
         return row
 
     place(0, 0, None, "")
-    return knots
+    return boxes
+
+
+def subtree(tree: Tree, root: int) -> Tree:
+    """Return the part of a tree that starts at one node."""
+    places = [root]
+    nodes: list[Node] = []
+    for place in places:
+        node = tree.nodes[place]
+        if isinstance(node, Split):
+            places += [node.below, node.above]
+            node = node.model_copy(update={"below": len(places) - 2, "above": len(places) - 1})
+        nodes.append(node)
+    return Tree(nodes=tuple(nodes))

@@ -10,9 +10,11 @@ import numpy as np
 
 from understudy.datasets.reader import Episode
 from understudy.datasets.repeats import repeats
+from understudy.encoders import encoder_for
 from understudy.policies.card import Card
 from understudy.training.examples import Demonstrations, Reporter
-from understudy.training.features import HELD_OUT, Table
+from understudy.training.features import HELD_OUT, Table, TableOptions
+from understudy.training.split import split
 from understudy.training.tree import fit_tree
 
 MAX_STEPS = 5_000
@@ -45,21 +47,30 @@ def grow_trees(episodes: Sequence[Episode], card: Card, reporter: Reporter) -> G
     if len(sample) < MIN_EPISODES:
         return None
     source = Demonstrations([own[index] for index in sample], card.settings, ())
-    table = Table.read(
-        source, card.inputs["terrain"].options["names"], reporter, card.training.by_cost
-    )
+    table = Table.read(source, reporter, _options(card), by_cost=card.training.by_cost)
     examples = table.examples
-    training, held = examples.split(HELD_OUT, seed)
+    training, held = split(examples, HELD_OUT, seed)
     origins = np.random.default_rng(seed).permutation(np.unique(examples.origins[training]))
-    if len(origins) < 2:
+    if len(origins) < 2 or not len(held):
         return None
 
     steps, on_training, on_held = [], [], []
     for count in np.unique(np.geomspace(1, len(origins), POINTS).round().astype(int)):
-        rows = np.flatnonzero(np.isin(examples.origins, origins[:count]))
+        rows = training[np.isin(examples.origins[training], origins[:count])]
         tree = fit_tree(table, rows, card.training.min_leaf, card.training.confidence)
         steps.append(len(rows))
-        on_training.append(tree.score(examples.inputs[rows], examples.labels[rows]))
-        on_held.append(tree.score(examples.inputs[held], examples.labels[held]))
-    baseline = examples.validation(held, examples.labels[held]).baseline
+        on_training.append(tree.score(table.values[rows], examples.labels[rows]))
+        on_held.append(tree.score(table.values[held], examples.labels[held]))
+    commonest = np.bincount(examples.labels[training]).argmax()
+    baseline = float(np.mean(examples.labels[held] == commonest))
     return Growth(len(sample), steps, on_training, on_held, baseline)
+
+
+def _options(card: Card) -> TableOptions:
+    """Return the options that give a table with the same columns as the tree's own."""
+    settings = card.settings
+    without: set[str] = set()
+    for name, spec in card.inputs.items():
+        offered = encoder_for(settings.inputs.get(name, spec), settings).names
+        without |= set(offered) - set(encoder_for(spec, settings).names)
+    return TableOptions(input=tuple(card.inputs), without=tuple(sorted(without)))

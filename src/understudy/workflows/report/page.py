@@ -11,26 +11,36 @@ from typing import Any, Sequence
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from understudy.control.viewer import viewers_for
 from understudy.datasets.reader import Episode
 from understudy.evaluation.scores import percent
 from understudy.policies.model import Model
 from understudy.policies.tree import Tree
 from understudy.training.examples import Reporter
+from understudy.workflows.report.clone import held_out, is_seen
 from understudy.workflows.report.data import describe_data
-from understudy.workflows.report.diagram import lay_out
+from understudy.workflows.report.diagram import lay_out, subtree
 from understudy.workflows.report.growth import grow_trees
 from understudy.workflows.report.results import Table
-from understudy.workflows.report.viewer import Viewer, choose_episodes
+from understudy.workflows.report.sampling import choose_samples
+from understudy.workflows.report.scores import Scored, validation_rows
+from understudy.workflows.report.viewer import Viewer
 
 HERE = Path(__file__).parent
+SCRIPTS = ("elements.js", "charts.js", "viewer.js")
 MAX_RULE_LINES = 2_000
+"""Of the whole tree, and of each folded branch."""
 
 
 def render(
-    episodes: Sequence[Episode], model: Model | None, tables: Sequence[Table], reporter: Reporter
+    episodes: Sequence[Episode],
+    model: Model | None,
+    tables: Sequence[Table],
+    scored: Sequence[Scored],
+    reporter: Reporter,
 ) -> str:
     """Return the page, given episodes of one task that the model, if any, fits."""
-    chosen = choose_episodes(episodes, model)
+    chosen = choose_samples(episodes, lambda each: bool(model and is_seen(each, model.card)))
     viewed = list(reporter.track(map(Viewer(model).episode, chosen), len(chosen), "viewer"))
     if len(chosen) < len(episodes):
         reporter.say(f"The viewer has room for {len(chosen)} of the {len(episodes)} episodes.")
@@ -44,14 +54,19 @@ def render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(percent=percent, number="{:,.0f}".format)
+    environment.filters.update(percent=percent, number="{:,.0f}".format, duration=_duration)
+    environment.globals.update(held_out=held_out, validation_rows=validation_rows)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    settings, script = episodes[0].header.settings, (HERE / "viewer.js").read_text("utf-8")
+    settings = episodes[0].header.settings
+    script = "\n".join((HERE / name).read_text("utf-8") for name in SCRIPTS)
+    sections = viewers_for(settings, model.card.settings if model else None)
     return environment.get_template("page.html.j2").render(
         settings=settings,
         actions=list(settings.task.actions),
+        glossary={name: entry for each in sections for name, entry in each.glossary.items()},
         data=describe_data(episodes),
         tables=tables,
+        scored=scored,
         model=model,
         tree=tree,
         curves=_curves(model) if model and model.card.training.curves else None,
@@ -67,11 +82,23 @@ def _tree(model: Model) -> dict[str, Any] | None:
     tree = model.predictor
     if not isinstance(tree, Tree):
         return None
-    return {
-        "knots": lay_out(tree),
-        "rules": list(islice(tree.rules(model.card.actions), MAX_RULE_LINES)),
-        "lines": max(1, len(tree.nodes) - 1),
-    }
+    boxes, actions = lay_out(tree), model.card.actions
+    tips = sorted(
+        (box.row, place) for place, box in boxes.items() if box.leaves > 1 and not box.feature
+    )
+    folded = {place: _rules(subtree(tree, place), actions) for _, place in tips}
+    return {"boxes": boxes, "folded": folded, "whole": _rules(tree, actions)}
+
+
+def _rules(tree: Tree, actions: Sequence[str]) -> dict[str, Any]:
+    lines = list(islice(tree.rules(actions), MAX_RULE_LINES))
+    return {"lines": lines, "more": max(0, len(tree.nodes) - 1 - len(lines))}
+
+
+def _duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    parts = {"h": minutes // 60, "min": minutes % 60, "s": rest}
+    return " ".join(f"{amount} {unit}" for unit, amount in parts.items() if amount) or "0 s"
 
 
 def _curves(model: Model) -> str:

@@ -1,50 +1,25 @@
-// The episode viewer. Recorded text only ever becomes text nodes, never markup.
-"use strict";
+// The episode viewer. The address names the episode and the step, as in #episode=NAME&step=3.
 
-const $ = (id) => document.getElementById(id);
-const { actions, episodes } = JSON.parse($("episodes").textContent);
-const ROWS = ["near", "mid", "far"];
-const SIDES = ["left", "centre", "right"];
-const FULL_SHADE = 0.2; // metres from the plane
-let episode, place, timer;
+const FRAME_TIME = 400; // milliseconds
+let episode, place, timer, zoomed;
 
-function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
-}
-const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes, ...children) =>
-  fill(document.createElementNS($("grid").namespaceURI, tag), attributes, children);
-
-const colour = (action) => (actions.includes(action) ? `a${actions.indexOf(action) % 10}` : "");
-const chip = (action) => html("span", { class: `action ${colour(action)}` }, action);
-const badge = (text, kind = "") => html("span", { class: `badge ${kind}` }, text);
-const percent = (share) => `${Math.round(100 * share)}%`;
-const degrees = (radians) => `${Math.round((radians * 180) / Math.PI)}°`;
 const compared = (step) => Boolean(step.label && step.clone);
-const disagrees = (step) => compared(step) && step.label !== step.clone.action;
-const tests = (step) => (step.clone?.action && step.clone.reason ? step.clone.reason.split(" and ") : []);
 
 function openEpisode(index) {
   episode = episodes[index];
-  const { steps, trainedOn } = episode;
+  $("episode").selectedIndex = index;
+  const { steps, points, familiarity } = episode;
   const both = steps.filter(compared).length;
-  const differing = steps.filter(disagrees).length;
-  const remarks = [
-    both && `The clone agrees on ${both - differing} of ${both} demonstrated steps.`,
-    steps.length < episode.length && `Only the first ${steps.length} of ${episode.length} looks are shown.`,
-    episode.note && `Note: ${episode.note}`,
-  ];
+  const differing = steps.filter((step) => step.disagrees).length;
+  const agreement = both && !points.length && `The clone agrees on ${both - differing} of ${both} demonstrated steps.`;
   $("about").replaceChildren(
     episode.simulated ? badge("Simulated", "simulated") : badge("Real robot", "real"),
-    trainedOn === null ? "" : badge(trainedOn ? "The clone was trained on this" : "New to the clone"),
-    ...episode.tags.map((tag) => badge(tag)),
-    remarks.filter(Boolean).join(" "),
+    ...[familiarity, ...episode.tags].filter(Boolean).map((text) => badge(text)),
+    [agreement, ...episode.remarks].filter(Boolean).join(" "),
   );
   $("disagreement").disabled = !differing;
+  $("zoom").hidden = points.length <= ZOOMED_POINTS;
   drawTimeline(steps);
-  show(0);
 }
 
 function drawTimeline(steps) {
@@ -52,7 +27,8 @@ function drawTimeline(steps) {
     Demonstrator: (step) => colour(step.label),
     Driven: (step) => (steps.some((each) => each.executed && !each.label) ? colour(step.executed) : ""),
     Clone: (step) => colour(step.clone?.action),
-    Disagreements: (step) => (disagrees(step) ? "disagrees" : ""),
+    Disagreements: (step) => (step.disagrees ? "disagrees" : ""),
+    "Held out": (step) => (step.heldOut ? "held-out" : ""),
     Events: (step) => (step.events.length ? "event" : ""),
   }).filter(([, shade]) => steps.some(shade));
   $("lanes").textContent = lanes.map(([name]) => name).join("\n");
@@ -60,27 +36,34 @@ function drawTimeline(steps) {
     ...steps.map((step, index) => {
       const marks = lanes.map(([, shade]) => html("i", { class: shade(step) }));
       const column = html("div", { title: `Step ${step.number}` }, ...marks);
-      column.addEventListener("click", () => show(index));
+      column.addEventListener("click", () => go(index));
       return column;
     }),
   );
 }
 
 function show(index) {
-  const { steps } = episode;
+  const { steps, points } = episode;
   place = Math.max(0, Math.min(index, steps.length - 1));
   const step = steps[place];
-  $("place").textContent = `Step ${step.number} of ${steps.at(-1).number}`;
+  const time = points.length ? ` at ${clock(points[step.point].time)}` : "";
+  $("place").textContent = `Step ${step.number} of ${steps.at(-1).number}${time}`;
   [...$("timeline").children].forEach((column, at) => column.classList.toggle("now", at === place));
-  $("pictures").replaceChildren(...step.pictures.map((each) => picture(each, step.pictures[0])));
+  $("pictures").replaceChildren(...step.pictures.map(picture));
+  $("drawings").replaceChildren(
+    ...step.drawings.map(({ caption, svg }) => picture({ caption, src: `data:image/svg+xml,${encodeURIComponent(svg)}` })),
+  );
   $("events").replaceChildren(...step.events.map((text) => html("li", {}, text)));
-  drawTerrain(step);
+  if (points.length) {
+    drawCharts(episode, step.point, zoomed, (time) => go(nearest((each) => points[each.point].time - time)));
+    drawPath(episode, step.point);
+  }
   drawChoices(step);
   drawReason(step);
 }
 
-function picture({ caption, src, heat }, frame) {
-  const image = html("img", { src: src ?? frame.src, alt: caption });
+function picture({ caption, src, heat }) {
+  const image = html("img", { src, alt: caption });
   const shown = heat ? html("div", { class: "overlay" }, image, glow(heat)) : image;
   return html("figure", {}, shown, html("figcaption", {}, caption));
 }
@@ -88,67 +71,24 @@ function picture({ caption, src, heat }, frame) {
 // One pixel per place in the feature map; the browser smooths it over the frame.
 function glow(heat) {
   const canvas = html("canvas", { width: heat[0].length, height: heat.length });
-  const pixels = heat.flat().flatMap((evidence) => [255, 220 - 170 * evidence, 0, 190 * evidence ** 2]);
+  const shade = (evidence) => (evidence < 0 ? [0, 170 + 90 * evidence, 255] : [255, 220 - 170 * evidence, 0]);
+  const pixels = heat.flat().flatMap((evidence) => [...shade(evidence), 190 * evidence ** 2]);
   canvas.getContext("2d").putImageData(new ImageData(Uint8ClampedArray.from(pixels), canvas.width), 0, 0);
   return canvas;
 }
 
-function drawTerrain(step) {
-  $("terrain").hidden = !episode.window;
-  const { features } = step;
-  const rule = tests(step).length ? "Outlined cells are in the rule. " : "";
-  $("attitude").textContent = features
-    ? `${rule}Roll ${degrees(features.roll)}, pitch ${degrees(features.pitch)}.`
-    : "";
-  $("grid").replaceChildren();
-  if (!features) return;
-  const [near, far] = episode.window.x;
-  ROWS.forEach((row, r) => {
-    const middle = (near + ((far - near) * (r + 0.5)) / 3).toFixed(2);
-    $("grid").append(
-      svg("text", { transform: `translate(18 ${250 - 100 * r}) rotate(-90)` }, `${row}, ${middle} m`),
-      svg("text", { x: 80 + 100 * r, y: 315 }, SIDES[r]),
-      ...SIDES.map((side, s) => cell(step, `${row}_${side}`, step.coverage[3 * r + s], 30 + 100 * s, 200 - 100 * r)),
-    );
-  });
-}
-
-function cell(step, name, coverage, x, y) {
-  const [row, column, height] = ["row", "col", "height"].map((part) => step.features[`${name}_${part}`]);
-  const square = { x: 2, y: 2, width: 96, height: 96, rx: 6 };
-  const group = svg("g", { transform: `translate(${x} ${y})` }, svg("rect", { ...square, fill: "#f4f6f9" }));
-  if (coverage) {
-    const shade = height < 0 ? "#2f74d0" : "#e8710a";
-    const across = 7 + 9.55 * column;
-    const down = 93 - 9.55 * row;
-    const centimetres = `${height < 0 ? "−" : "+"}${Math.abs(100 * height).toFixed(1)}`;
-    const textDown = row < 4.5 ? 26 : 70; // in the half that the obstacle is not in
-    group.append(
-      svg("rect", { ...square, fill: shade, opacity: 0.55 * Math.min(1, Math.abs(height) / FULL_SHADE) }),
-      svg("circle", { cx: across, cy: down, r: 5, fill: shade, stroke: "#fff" }),
-      svg("text", { x: 50, y: textDown, class: "height" }, centimetres),
-      svg("text", { x: 50, y: textDown + 13 }, `${percent(coverage)} seen`),
-    );
-  } else {
-    group.append(svg("text", { x: 50, y: 53 }, "not seen"));
-  }
-  if (tests(step).some((test) => test.startsWith(name))) group.append(svg("rect", { ...square, class: "tested" }));
-  return group;
-}
-
 function drawChoices(step) {
   const { label, clone, executed } = step;
-  const verdict = disagrees(step) ? badge("disagrees", "disagrees") : badge("agrees", "agrees");
+  const agreement = step.disagrees ? badge("disagrees", "disagrees") : badge("agrees", "agrees");
   const rows = [
     label && [step.demonstrator, chip(label)],
-    clone && ["Clone", clone.action ? chip(clone.action) : "no action", compared(step) ? verdict : ""],
-    executed !== label && ["Driven", executed ? chip(executed) : "nothing"],
-    !executed && !label && ["Driven", "nothing"],
+    clone && ["Clone", clone.action ? chip(clone.action) : "no action", compared(step) ? agreement : ""],
+    (executed !== label || !label) && ["Driven", executed ? chip(executed) : "nothing"],
   ];
   $("choices").replaceChildren(
     ...rows.filter(Boolean).flatMap(([who, ...what]) => [html("dt", {}, who), html("dd", {}, ...what)]),
   );
-  const bars = (clone?.scores ?? []).flatMap((score, index) => [
+  const bars = (clone?.scores ?? []).slice(0, actions.length).flatMap((score, index) => [
     chip(actions[index]),
     html("div", { class: `bar ${colour(actions[index])}` }, html("i", { style: `width: ${percent(score)}` })),
     html("span", {}, percent(score)),
@@ -156,35 +96,73 @@ function drawChoices(step) {
   $("scores").replaceChildren(html("div", { class: "bars" }, ...bars));
 }
 
-function drawReason(step) {
-  const row = (tag, ...cells) => html("tr", {}, ...cells.map((text) => html(tag, {}, text)));
-  const rows = tests(step).map((test) => row("td", test, step.features?.[test.split(" ")[0]] ?? ""));
-  $("reason").replaceChildren(
-    rows.length ? html("table", {}, row("th", "The clone's reason", "Measured"), ...rows) : (step.clone?.reason ?? ""),
-  );
+function drawReason({ clone, pictures }) {
+  const rows = (clone?.rule ?? []).map(({ test, feature, value }) => {
+    const [unit, meaning] = Object.hasOwn(glossary, feature) ? glossary[feature] : ["", ""];
+    return html("tr", {}, html("td", {}, test, html("small", {}, meaning)), html("td", {}, value && `${value} ${unit}`));
+  });
+  const heading = html("tr", {}, html("th", {}, "The clone's reason"), html("th", {}, "Measured"));
+  const excuse = html("span", { class: "muted" }, pictures.some((each) => each.heat) ? "" : episode.noReason);
+  $("reason").replaceChildren(rows.length ? html("table", {}, heading, ...rows) : clone?.reason || excuse);
+}
+
+// The place of the step at which `distance` is least in size.
+function nearest(distance) {
+  const sizes = episode.steps.map((step) => Math.abs(distance(step)));
+  return Math.max(0, sizes.indexOf(Math.min(...sizes)));
+}
+
+const address = () => `#${new URLSearchParams({ episode: episode.name, step: episode.steps[place].number })}`;
+
+function followAddress() {
+  const wanted = new URLSearchParams(location.hash.slice(1));
+  play(false);
+  openEpisode(Math.max(0, episodes.findIndex(({ name }) => name === wanted.get("episode"))));
+  show(nearest((step) => step.number - Number(wanted.get("step"))));
+}
+
+// Stops playing, and shows a step. Browsers limit how often the address may change, so playing does not.
+function go(index) {
+  play(false);
+  show(index);
+  history.replaceState(null, "", address());
 }
 
 function play(on) {
   clearInterval(timer);
-  timer = on && setInterval(() => (place + 1 < episode.steps.length ? show(place + 1) : play(false)), 400);
+  timer = on && setInterval(() => (place + 1 < episode.steps.length ? show(place + 1) : go(place)), FRAME_TIME);
   $("play").textContent = on ? "Pause" : "Play";
 }
 
 function nextDisagreement() {
-  const later = episode.steps.findIndex((step, index) => index > place && disagrees(step));
-  show(later < 0 ? episode.steps.findIndex(disagrees) : later);
+  const later = episode.steps.findIndex((step, index) => index > place && step.disagrees);
+  go(later < 0 ? episode.steps.findIndex((step) => step.disagrees) : later);
 }
 
 if (episodes.length) {
   $("episode").append(...episodes.map((each) => new Option(`${each.name} · ${each.driver} · ${each.outcome}`)));
-  $("episode").addEventListener("change", (event) => openEpisode(event.target.selectedIndex));
-  $("back").addEventListener("click", () => show(place - 1));
-  $("next").addEventListener("click", () => show(place + 1));
-  $("play").addEventListener("click", () => play(!timer));
+  $("episode").addEventListener("change", (event) => {
+    play(false);
+    openEpisode(event.target.selectedIndex);
+    show(0);
+    history.pushState(null, "", address());
+  });
+  $("back").addEventListener("click", () => go(place - 1));
+  $("next").addEventListener("click", () => go(place + 1));
+  $("play").addEventListener("click", () => (timer ? go(place) : play(true)));
   $("disagreement").addEventListener("click", nextDisagreement);
+  $("zoom").addEventListener("click", () => {
+    zoomed = !zoomed;
+    $("zoom").textContent = zoomed ? "Zoom out" : "Zoom in";
+    show(place);
+  });
   document.addEventListener("keydown", (event) => {
     const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (move && !event.altKey && event.target !== $("episode")) show(place + move);
+    if (!move || event.altKey || event.metaKey) return;
+    event.preventDefault(); // Or the list, when it has the focus, would change the episode too.
+    go(place + move);
   });
-  openEpisode(0);
+  addEventListener("hashchange", followAddress);
+  followAddress();
+  if (location.hash.startsWith("#episode=")) $("viewer").scrollIntoView();
 }

@@ -3,162 +3,205 @@
 from __future__ import annotations
 
 import base64
-from collections import defaultdict
-from itertools import chain, islice, zip_longest
-from typing import Any, Sequence
+from dataclasses import asdict
+from itertools import islice
+from typing import Any
 
 import cv2
 import numpy as np
 
+from understudy import registry
 from understudy.config import Settings
-from understudy.config.task import UNWATCHED
-from understudy.datasets.reader import Episode
-from understudy.encoders.image import ImageEncoder
+from understudy.control.viewer import (
+    SectionViewer,
+    disagree,
+    driven,
+    gauges,
+    rule_of,
+    tested_by,
+    viewers_for,
+)
 from understudy.episode import Step
 from understudy.errors import UnderstudyError
 from understudy.evaluation.scores import outcome_name
 from understudy.messages import Choice, Snapshot
-from understudy.perception import decode
 from understudy.policies.model import Model
-from understudy.policies.policy import consult
-from understudy.sensors.cameras import Range
-from understudy.tasks.stepfield.features import TerrainEncoder
+from understudy.sensors import Sensor
+from understudy.sensors.picture import pictures
+from understudy.workflows.report.clone import familiarity, held_out, why_no_reason
+from understudy.workflows.report.commands import Series
+from understudy.workflows.report.predictions import Prediction, Predictor
 from understudy.workflows.report.results import driver_name
+from understudy.workflows.report.sampling import Sample
 
-MAX_EPISODES = 12
-MAX_STEPS = 600
-"""In all. With two pictures a step, that is about 8 MB."""
-MAX_EPISODE_STEPS = 250
+MAX_PICTURES = 3
+"""Of a step's streams, those that the model reads first."""
+MAX_EVENTS = 5
+"""Listed with one frame."""
 PICTURE_SIDE, JPEG_QUALITY = 256, 65
-
-
-def choose_episodes(episodes: Sequence[Episode], model: Model | None) -> list[Episode]:
-    """Return as many as fit, taking turns among drivers and outcomes, with unseen ones first."""
-    kinds = defaultdict(list)
-    for episode in sorted(episodes, key=lambda episode: _trained_on(episode, model)):
-        header = episode.header
-        kinds[header.simulated, driver_name(header), outcome_name(episode.result)].append(episode)
-    chosen: list[Episode] = []
-    room = MAX_STEPS
-    for episode in filter(None, chain.from_iterable(zip_longest(*kinds.values()))):
-        steps = min(episode.length, MAX_EPISODE_STEPS)
-        if 0 < steps <= room and len(chosen) < MAX_EPISODES:
-            chosen.append(episode)
-            room -= steps
-    return chosen
+LEGENDS = {"range": ": red is near, blue far"}
+"""By sensor type."""
 
 
 class Viewer:
     """Shows episodes to a model, if there is one, and keeps what it made of each step."""
 
     def __init__(self, model: Model | None) -> None:
-        self._model, self._cam = model, None
-        inputs = next(iter(model.encoders.values())) if model else None
-        self._inputs = inputs if isinstance(inputs, ImageEncoder) else None
-        if model and self._inputs:
-            from understudy.workflows.report.saliency import GradCam  # A tree needs no onnx.
+        self._model = model
+        self._predictor = Predictor(model) if model else None
 
-            self._cam = GradCam.of(model.path)
-
-    def episode(self, episode: Episode) -> dict[str, Any]:
+    def episode(self, sample: Sample) -> dict[str, Any]:
         """Return one episode, as viewer.js reads it."""
-        header, model = episode.header, self._model
-        # A tree's rule is about features computed under its own settings.
-        sensing = model.card.settings if model and not self._inputs else header.settings
-        terrain, policy = sensing.task.terrain, model.policy(UNWATCHED) if model else None
-        encoder = TerrainEncoder(sensing) if terrain else None
-        steps = []
-        for step in islice(episode.steps(), MAX_EPISODE_STEPS):
-            snapshot = step.snapshot
-            choice = consult(policy, snapshot) if policy else _recorded_choice(step)
-            shown = _doings(step, choice)
-            try:
-                shown["pictures"] = self._pictures(snapshot, header.settings, choice)
-                shown.update(_terrain(encoder, snapshot) if encoder else {})
-            except UnderstudyError as error:
-                shown["events"].append(f"Cannot be read: {error}")
-            steps.append(shown)
+        episode, model, predictor = sample.episode, self._model, self._predictor
+        header, settings = episode.header, episode.header.settings
+        sections = viewers_for(settings, model.card.settings if model else None)
+        series, steps, events = Series(settings), [], []
+        held = held_out(model.card) if model else None
+        time, stamp = 0.0, None
+        if predictor:
+            predictor.reset()
+        for index, step in enumerate(islice(episode.steps(), max(sample.points) + 1)):
+            snapshot, is_frame = step.snapshot, index in sample.frames
+            # Time never runs backwards here, though the robot's clock may have.
+            time += 0 if stamp is None else max(0.0, snapshot.stamp - stamp)
+            stamp = snapshot.stamp
+            # An event is never sampled away: it is listed with the next frame.
+            where = "" if is_frame else f" (step {snapshot.id.step})"
+            events += [event + where for event in _events(step)]
+            if index not in sample.points:
+                if predictor:
+                    predictor.skip(snapshot)
+                continue
+            prediction = predictor.predict(snapshot) if predictor else _recorded_prediction(step)
+            if settings.task.action_space:
+                series.add(step, time, prediction and prediction.choice)
+            if is_frame:
+                shown = self._step(step, settings, prediction, sections)
+                shown["events"][:0] = _briefly(events)
+                shown["heldOut"] = bool(held and held.holds(header.name, snapshot.id.step))
+                steps.append({**shown, "point": len(series.points) - 1})
+                events = []
         return {
             "name": header.name,
             "driver": driver_name(header),
             "outcome": outcome_name(episode.result),
             "simulated": header.simulated,
-            "trainedOn": _trained_on(episode, model) if model else None,
+            "familiarity": familiarity(episode, model.card) if model else None,
             "tags": header.tags,
-            "note": episode.review.note,
-            "window": terrain and terrain.window.model_dump(),
-            "length": episode.length,
+            "remarks": [series.score(model.action_space) if model else "", *_remarks(sample)],
+            "noReason": why_no_reason(model),
+            "axes": [gauge._asdict() for gauge in gauges(settings)],
+            "points": series.points,
             "steps": steps,
         }
 
+    def _step(
+        self,
+        step: Step,
+        settings: Settings,
+        prediction: Prediction | None,
+        sections: list[SectionViewer],
+    ) -> dict[str, Any]:
+        def words(choice: Choice | None) -> str:
+            if choice and choice.values and (axes := gauges(settings, choice)):
+                return ", ".join(map(str, axes))
+            return choice.action if choice else ""
+
+        label, clone = step.demonstration, prediction.choice if prediction else None
+        by_operator = any(each.source == "teleop" and each.choice.action for each in step.proposals)
+        shown: dict[str, Any] = {
+            "number": step.snapshot.id.step,
+            "label": words(label),
+            "demonstrator": "Operator" if by_operator else "Scripted expert",
+            "executed": words(driven(step)),
+            "disagrees": bool(label and clone and disagree(label, clone, gauges(settings))),
+            "clone": prediction and {"action": words(clone), **self._reason(prediction)},
+            "events": [],
+            "pictures": [],
+            "drawings": [],
+        }
+        try:
+            shown["pictures"] = self._pictures(step.snapshot, settings, prediction)
+            drawings = (each.drawing(step.snapshot, tested_by(clone)) for each in sections)
+            shown["drawings"] = [asdict(drawing) for drawing in drawings if drawing]
+        except UnderstudyError as error:
+            shown["events"].append(f"Cannot be read: {error}")
+        return shown
+
+    def _reason(self, prediction: Prediction) -> dict[str, Any]:
+        choice = prediction.choice
+        values = self._predictor.features(prediction) if self._predictor else {}
+        rule = [
+            {"test": test, "feature": name, "value": f"{values[name]:.4g}" if values else ""}
+            for test, name in zip(rule_of(choice), tested_by(choice))
+            if name in values or not values
+        ]
+        scores = () if choice.values else np.nan_to_num(choice.scores).round(3).tolist()
+        return {"scores": scores, "rule": rule, "reason": "" if rule else choice.reason}
+
     def _pictures(
-        self, snapshot: Snapshot, settings: Settings, choice: Choice | None
+        self, snapshot: Snapshot, settings: Settings, prediction: Prediction | None
     ) -> list[dict[str, Any]]:
-        streams, inputs = settings.robot.streams, self._inputs
-        cameras = [name for name in settings.robot.cameras if name in snapshot.readings]
-        pictures: list[dict[str, Any]] = []
-        for name in inputs.streams if inputs else cameras[:2]:
-            reading = snapshot[name]
-            colour = streams[name].kind == "colour"
-            rgb = decode.colour(reading.message) if colour else Range().picture(reading)
-            legend = "" if colour else ": red is near, blue far"
-            pictures.append({"caption": name + legend, "src": _jpeg(rgb)})
-        if self._cam and self._model and inputs and choice and choice.action:
-            action = self._model.card.actions.index(choice.action)
-            seen = inputs.encode(snapshot)
-            heat = self._cam.heat(seen, action)
-            caption = f"Grad-CAM: the evidence for {choice.action}, strongest in red"
-            pictures.append({"caption": caption, "heat": heat.round(2).tolist()})
-            if (
-                inputs.name == "overhead"
-            ):  # The heat lies over the crop, and not over the camera's image.
-                pictures[-1]["src"] = _jpeg(seen[..., :3])
-        return pictures
+        read = self._model.streams if self._model else ()
+        drawn = sorted(pictures(snapshot, settings), key=lambda pair: pair[0] not in read)
+        shown: list[dict[str, Any]] = [
+            {
+                "caption": name + LEGENDS.get(settings.robot.streams[name].kind, ""),
+                "src": _jpeg(rgb),
+            }
+            for name, rgb in drawn[:MAX_PICTURES]
+        ]
+        if self._predictor and prediction:
+            choice = prediction.choice
+            meaning = f"the evidence for {choice.action}, strongest in red"
+            if choice.values:
+                meaning = "red turns the clone left, and blue turns it right"
+            shown += [
+                {
+                    "caption": f"Grad-CAM: {meaning}",
+                    "src": _jpeg(rgb),
+                    "heat": heat.round(2).tolist(),
+                }
+                for rgb, heat in self._predictor.saliency(prediction)
+            ]
+        return shown
 
 
-def _trained_on(episode: Episode, model: Model | None) -> bool:
-    if model is None:
-        return False
-    training, name = model.card.training, episode.header.name
-    # A model on the features is fitted again to every episode once validated. A network is not.
-    held_out = training.validation.episodes if training.validation else ()
-    return name in training.episodes and (not training.curves or name not in held_out)
+def _recorded_prediction(step: Step) -> Prediction | None:
+    return next((Prediction(p.choice) for p in step.proposals if p.source == "policy"), None)
 
 
-def _recorded_choice(step: Step) -> Choice | None:
-    return next((each.choice for each in step.proposals if each.source == "policy"), None)
-
-
-def _doings(step: Step, clone: Choice | None) -> dict[str, Any]:
+def _events(step: Step) -> list[str]:
     result = step.result
     events = {
         "Stopped": result and result.stop,
         "Fell short": result and result.note,
         "Intervention": step.intervention,
     }
-    by_operator = any(each.source == "teleop" and each.choice.action for each in step.proposals)
-    return {
-        "number": step.snapshot.id.step,
-        "label": step.label,
-        "demonstrator": "Operator" if by_operator else "Scripted expert",
-        "executed": step.action,
-        "clone": clone
-        and {
-            "action": clone.action,
-            "scores": [round(score, 3) for score in np.nan_to_num(clone.scores).tolist()],
-            "reason": clone.reason,
-        },
-        "events": [f"{kind}: {text}" for kind, text in events.items() if text],
-        "pictures": [],
-    }
+    return [f"{kind}: {text}" for kind, text in events.items() if text]
 
 
-def _terrain(encoder: TerrainEncoder, snapshot: Snapshot) -> dict[str, Any]:
-    features = encoder.update(snapshot)
-    return {
-        "features": {name: float(f"{x:.4g}") for name, x in zip(features.names, features.values)},
-        "coverage": [round(share, 2) for share in features.coverage],
-    }
+def _briefly(events: list[str]) -> list[str]:
+    more = len(events) - MAX_EVENTS
+    return [*events[:MAX_EVENTS], f"and {more:,} more"] if more > 0 else events
+
+
+def _remarks(sample: Sample) -> list[str]:
+    episode, remarks = sample.episode, []
+    settings, frames = episode.header.settings, len(sample.frames)
+    if frames < episode.length and settings.task.action_space:
+        remarks.append(
+            f"Of its {episode.length:,} steps, {len(sample.points):,} are charted and {frames:,} "
+            "have pictures, evenly spaced."
+        )
+    elif frames < episode.length:
+        remarks.append(f"Only the first {frames:,} of {episode.length:,} steps are shown.")
+    remarks += [
+        f"The stream {name} is not drawn, since the sensor plug-in {stream.kind} is not installed."
+        for name, stream in settings.robot.streams.items()
+        if not registry.has(Sensor.group, stream.kind)
+    ]
+    return [*remarks, f"Note: {episode.review.note}"] if episode.review.note else remarks
 
 
 def _jpeg(rgb: np.ndarray) -> str:
