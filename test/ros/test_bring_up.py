@@ -12,12 +12,15 @@ import rosgraph
 import rosnode
 import rospy
 from geometry_msgs.msg import Twist
+from sensor_msgs.msg import Joy
 
+from support.base_faults import StandIn, write_task
 from support.bench import Bench
 from support.graph import Launched, until
 from support.shared import ROOT
 from understudy.config import load_settings
 from understudy.datasets.folder import find_episodes
+from understudy.ros.backend import SIMULATOR
 from understudy.ros.nodes.simulator import sign_of_real_robot
 
 PATIENT = "{extends: caster, safety: {sensor_timeout: 20, node_timeout: 20, answer_timeout: 50}}"
@@ -108,7 +111,30 @@ def test_the_simulator_refuses_a_master_with_a_real_robot_on_it():
     with Bench(load_settings("stepfield")) as bench:
         with Launched("autonomous.launch", model="forward", patience=20) as launch:
             assert "a real robot may be on this master" in launch.refusal()
-        assert not bench.heard(["drive"], 0)
+        assert not bench.log
+
+
+def test_forgetting_sim_false_changes_nothing_on_the_robots_master(tmp_path):
+    task = write_task(tmp_path, "steps")
+    with StandIn(load_settings(str(task)).robot) as robot:
+        with Launched("autonomous.launch", task=task, model="forward") as launch:
+            assert "a real robot may be on this master" in launch.refusal()
+        assert not rospy.has_param("/use_sim_time") and not robot.held and not robot.moved
+
+
+def test_doctor_checks_the_pad_the_base_and_a_continuous_tasks_rate_and_scale(tmp_path):
+    task, wrong = write_task(tmp_path, "continuous", timeout=20), tmp_path / "wrong.yaml"
+    wrong.write_text("{extends: task.yaml, action_space: {rate: 30, unitless: true}}")
+    with StandIn(load_settings(str(task)).robot, frame_period=0.05) as robot:
+        assert doctor("--task", task) == {}
+        pad = rospy.Publisher("/joy", Joy, queue_size=1)
+        robot.faults.add("teleop")
+        findings = doctor("--task", wrong)
+        pad.unregister()
+    assert "the task decides at 30" in findings["rate"]
+    assert "action_space.axes.speed.scale" in findings["actions"]
+    assert "_autorepeat_rate:=20" in findings["joystick"]
+    assert "is sending on /joy_teleop/cmd_vel" in findings["base"]
 
 
 @pytest.mark.parametrize(
@@ -157,7 +183,7 @@ def test_the_operator_sees_each_step_in_a_window_and_drives_from_it(tmp_path, wa
     )
     display = {"DISPLAY": f":{os.read(read, 16).decode().strip()}"}
     moves = []
-    tap = rospy.Subscriber("/cmd_vel", Twist, moves.append)
+    tap = rospy.Subscriber(f"{SIMULATOR}/cmd_vel", Twist, moves.append)
 
     def x(*command):
         subprocess.run(command, env={**os.environ, **display}, check=True)

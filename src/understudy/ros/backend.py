@@ -16,7 +16,7 @@ from understudy.state import Command, RobotState
 SIMULATOR = "/understudy/simulator"
 """The namespace of a simulated robot's command topics, where no real driver listens."""
 OUR_NODES = ("executor", "guard")
-TOOLS = ("/record", "/rostopic", "/rqt")
+TOOLS = ("/record", "/rostopic", "/rqt", "/understudy_doctor")
 """How the names of nodes begin that listen to commands and move nothing."""
 
 Messages = Mapping[str, Any]
@@ -51,6 +51,11 @@ class Backend(Plugin, ABC):
     def wiring(cls, robot: Robot) -> Wiring:
         """Return the topics that `doctor` should find in use."""
         return Wiring()
+
+    @classmethod
+    def inspection(cls, robot: Robot) -> Callable[[], list[str]]:
+        """Start listening for `doctor`, and return what will say which faults were heard."""
+        return list
 
     def connect(self) -> None:
         """Prepare whatever the other calls need and `halt` does not."""

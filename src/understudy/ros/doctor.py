@@ -9,28 +9,29 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Callable, Iterator
+from typing import Any, Callable, Iterator, Mapping
 
-import numpy as np
 import rosgraph
 import rospy
 
+from understudy.actions import action_space
 from understudy.config import Settings
-from understudy.config.robot import Robot
 from understudy.config.task import UNWATCHED
 from understudy.errors import UnderstudyError
-from understudy.messages import Reading, Snapshot, StepId
-from understudy.perception.attitude import pose2d, roll_pitch
-from understudy.perception.decode import colour
-from understudy.perception.points import points
+from understudy.messages import Reading, Snapshot, StepId, noetic
 from understudy.policies.model import Model
+from understudy.ros.backend import Backend, may_be_driver
 from understudy.ros.listening import join_master
-from understudy.ros.streams import Mounts, StreamMonitor
-from understudy.tasks.stepfield.terrain import terrain_features
+from understudy.ros.streams import OPTIONAL_WAIT, StreamMonitor, monitors_for
+from understudy.ros.topics import Subscriber
 
 MAX_OFFSET = 0.2
 """Seconds between a stamp and this machine's clock that transport alone might explain."""
 MIN_FREE_GB = 2
+RATE_MARGIN = 0.85
+"""The share of a continuous task's rate that its sensors must reach."""
+PAD_PAUSE = 0.5
+"""Seconds. A pad that pauses for longer cannot be told from one that has been unplugged."""
 
 
 @dataclass(frozen=True)
@@ -42,49 +43,70 @@ class Finding:
     detail: str
 
 
+class Graph:
+    """The master's list of topics, with the other nodes that use each."""
+
+    def __init__(self) -> None:
+        master = rosgraph.Master(rospy.get_name())
+        publishers, subscribers, _ = master.getSystemState()
+        self.types: dict[str, str] = dict(master.getTopicTypes())
+        self.published = {topic for topic, _ in publishers}
+        self.obeyed = {topic for topic, nodes in subscribers if any(map(may_be_driver, nodes))}
+
+
 def examine(settings: Settings, model: Model | None, folder: Path, seconds: float) -> list[Finding]:
     """Listen to the robot for `seconds`, and return what is right and wrong with it."""
     findings = [
-        _attempt("disk", lambda: _disk(folder)),
-        _attempt("master", lambda: join_master("understudy_doctor")),
+        *_attempt("disk", partial(_disk, folder)),
+        *_attempt("master", partial(join_master, "understudy_doctor")),
     ]
     if not findings[-1].ok:
         return findings
-    robot = settings.robot
-    mounts = Mounts(robot)
-    watches = {
-        name: StreamMonitor(stream, mounts, robot.safety.sensor_timeout, lambda: None)
-        for name, stream in robot.streams.items()
-    }
-    end = time.monotonic() + seconds
-    while time.monotonic() < end:
-        time.sleep(0.02)
-        for watch in watches.values():
-            with suppress(UnderstudyError):
-                watch.reading()
+    graph, monitors = Graph(), monitors_for(settings)
+    pad = Subscriber(settings.robot.joystick.topic, noetic.sensor_msgs__msg__Joy)
+    backend = Backend.named(settings.robot.backend)
+    problems = backend.inspection(settings.robot)
+    _listen(monitors, max(seconds, OPTIONAL_WAIT + 1))
 
     readings: dict[str, Reading] = {}
 
     def stream(name: str) -> str:
-        readings[name] = watches[name].reading()
-        return _stream(watches[name], readings[name], robot.safety.sensor_timeout)
+        readings[name] = monitors[name].reading()
+        return _stream(monitors[name], readings[name])
 
-    findings.append(_attempt("clock", _clock))
-    findings += [_attempt(name, partial(stream, name)) for name in watches]
-    findings += _connections(robot)
-    snapshot = Snapshot(StepId(), rospy.get_time(), readings)
-    if len(readings) == len(watches) and settings.task.terrain:
-        findings.append(_attempt("ground", lambda: _ground(snapshot, settings)))
-    if len(readings) == len(watches) and model:
-        findings.append(_attempt("model", lambda: _fit(model, snapshot, settings)))
+    findings += _attempt("clock", _clock)
+    for name in monitors:
+        findings += _attempt(name, partial(stream, name))
+    findings += _wiring(backend, settings, graph)
+    findings += [Finding("base", False, problem) for problem in problems()]
+    findings += _attempt("joystick", partial(_pad, pad, settings, graph))
+    findings += _attempt("actions", partial(_actions, settings))
+    if len(readings) == len(monitors):
+        snapshot = Snapshot(StepId(), rospy.get_time(), readings)
+        findings += _attempt("rate", partial(_rate, monitors, settings))
+        for section in settings.task.sections:
+            findings += _attempt(section.name, partial(section.diagnose, snapshot, settings))
+        if model:
+            findings += _attempt("model", partial(_fit, model, snapshot, settings))
     return findings
 
 
-def _attempt(check: str, test: Callable[[], str]) -> Finding:
+def _attempt(check: str, test: Callable[[], str | None]) -> list[Finding]:
+    """Return a test's finding, or none if it has nothing to say."""
     try:
-        return Finding(check, True, test())
+        detail = test()
     except UnderstudyError as error:
-        return Finding(check, False, str(error))
+        return [Finding(check, False, str(error))]
+    return [Finding(check, True, detail)] if detail else []
+
+
+def _listen(monitors: Mapping[str, StreamMonitor], seconds: float) -> None:
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        time.sleep(0.02)
+        for monitor in monitors.values():
+            with suppress(UnderstudyError):
+                monitor.reading()
 
 
 def _disk(folder: Path) -> str:
@@ -105,71 +127,82 @@ def _clock() -> str:
     return "simulated time"
 
 
-def _stream(watch: StreamMonitor, reading: Reading, timeout: float) -> str:
-    inlet, kind = watch.inlet, watch.stream.kind
-    if (pause := max(inlet.gaps, default=timeout + 1)) > timeout:
+def _stream(monitor: StreamMonitor, reading: Reading) -> str:
+    topic, gaps, allowed = monitor.subscriber.topic, monitor.subscriber.gaps, monitor.longest_pause
+    if (pause := max(gaps, default=allowed + 1)) > allowed:
         raise UnderstudyError(
-            f"{inlet.topic} paused for {pause:.2f} s, and {timeout:g} s stops the "
+            f"{topic} paused for {pause:.2f} s, and {allowed:.2g} s stops the "
             "robot; publish it faster, or raise safety.sensor_timeout"
         )
-    if abs(watch.skew) > MAX_OFFSET:
+    # A scan is stamped when it begins, a whole period before it is sent.
+    if not -MAX_OFFSET - monitor.period <= monitor.skew <= MAX_OFFSET:
         raise UnderstudyError(
-            f"{inlet.topic}'s stamps are {watch.skew:+.2f} s from this machine's clock; "
+            f"{topic}'s stamps are {monitor.skew:+.2f} s from this machine's clock; "
             "synchronise the machines, for instance with chrony"
         )
-    return f"{inlet.topic}, {1 / inlet.gaps.mean():.0f} Hz, {_content(kind, reading)}"
+    return f"{topic}, {1 / gaps.mean():.0f} Hz, {monitor.sensor.describe(reading)}"
 
 
-def _content(kind: str, reading: Reading) -> str:
-    if kind == "imu":
-        return "roll {:+.0f}°, pitch {:+.0f}°".format(*np.degrees(roll_pitch(reading)))
-    if kind == "odometry":
-        return "at x {:.2f} m, y {:.2f} m".format(*pose2d(reading.message))
-    pixels = colour(reading.message) if kind == "colour" else points(reading)
-    size = f"{pixels.shape[1]}×{pixels.shape[0]} {getattr(reading.message, 'encoding', '')}".strip()
-    valid = np.isfinite(pixels[..., 0]).mean()
-    if not valid:
-        raise UnderstudyError("the range image has no valid pixel; is the lens covered?")
-    return size if kind == "colour" else f"{size}, {valid:.0%} valid"
-
-
-def _connections(robot: Robot) -> Iterator[Finding]:
-    master = rosgraph.Master(rospy.get_name())
-    published, heard = ({topic for topic, _ in each} for each in master.getSystemState()[:2])
-    types, base, arm = dict(master.getTopicTypes()), robot.base, robot.arm
-    commands = {base.twist: "geometry_msgs/Twist"}
-    if base.tracks:
-        commands = dict.fromkeys((base.tracks.left, base.tracks.right), "std_msgs/Float64")
-    sensors = [base.bumper, base.cliff, base.wheel_drop, base.battery]
-    if arm:
-        commands[arm.goal] = "sensor_msgs/JointState"
-        commands.update(dict.fromkeys((arm.halt, arm.open, arm.close), "std_msgs/Empty"))
-        commands.update(dict.fromkeys((arm.pan, arm.tilt), "std_msgs/Float64"))
-        sensors += [arm.joints, arm.gripper]
-    for topic, wanted in commands.items():
-        if topic not in heard:
+def _wiring(backend: type[Backend], settings: Settings, graph: Graph) -> Iterator[Finding]:
+    wiring = backend.wiring(settings.robot)
+    classes: Mapping[str, Any] = wiring.commands
+    for topic, message_class in classes.items():
+        wanted = message_class._type
+        if topic not in graph.obeyed:
             yield Finding("command", False, f"no driver subscribes to {topic}; check the name")
-        elif types.get(topic, wanted) not in (wanted, "*"):
-            yield Finding("command", False, f"{topic} is {types[topic]}, and we send {wanted}")
+        elif graph.types.get(topic, wanted) not in (wanted, "*"):
+            yield Finding(
+                "command", False, f"{topic} is {graph.types[topic]}, and we send {wanted}"
+            )
         else:
-            yield Finding("command", True, str(topic))
-    for topic in filter(None, sensors):
-        event = topic in (base.bumper, base.cliff, base.wheel_drop)
-        if topic not in published:
-            yield Finding("state", False, f"nothing publishes {topic}; check the name")
-        elif event and not types[topic].startswith("kobuki_msgs/"):
-            yield Finding("state", False, f"{topic} is {types[topic]}, not a Kobuki event")
-        else:
+            yield Finding("command", True, topic)
+    for topic in wiring.reports:
+        if topic in graph.published:
             yield Finding("state", True, topic)
+        else:
+            yield Finding("state", False, f"nothing publishes {topic}; check the name")
 
 
-def _ground(snapshot: Snapshot, settings: Settings) -> str:
-    assert settings.task.terrain
-    features = terrain_features(snapshot, settings)
-    seen, offset = np.mean(features.coverage), features.values[features.names.index("offset")]
-    if seen < settings.task.terrain.min_coverage:
-        raise UnderstudyError(f"only {seen:.0%} of the window is seen; aim the imager at it")
-    return f"{seen:.0%} of the window is seen, and the ground lies at {offset:+.2f} m"
+def _pad(pad: Subscriber[Any], settings: Settings, graph: Graph) -> str:
+    joystick, joy = settings.robot.joystick, pad.latest
+    if pad.topic not in graph.published:
+        return f"none on {pad.topic}, so only the keyboard and topics can stop the robot"
+    if joy is None or max(pad.age, *pad.gaps, 0) > PAD_PAUSE:
+        raise UnderstudyError(
+            f"{pad.topic} is silent at rest, like a pad that is unplugged; "
+            "plug it in, and start joy_node with _autorepeat_rate:=20"
+        )
+    buttons = {"estop": joystick.stop_button}
+    if settings.task.action_space:
+        buttons["deadman_button"] = joystick.deadman_button
+    for name, button in buttons.items():
+        if button >= len(joy.buttons):
+            raise UnderstudyError(
+                f"the pad has {len(joy.buttons)} buttons, and {name} is button {button}; "
+                "give another under robot.joystick"
+            )
+    return f"{pad.topic}, {len(joy.axes)} axes, and button {joystick.stop_button} stops the robot"
+
+
+def _actions(settings: Settings) -> str | None:
+    action_space(settings).check_drivable()
+    space = settings.task.action_space
+    return f"{space.type} at {space.rate:g} Hz" if space else None
+
+
+def _rate(monitors: Mapping[str, StreamMonitor], settings: Settings) -> str | None:
+    """A continuous task decides once per frame, so it goes no faster than its cameras."""
+    space, views = settings.task.action_space, settings.task.views.values()
+    if space is None or not views:
+        return None
+    slowest = max((monitors[view.colour] for view in views), key=lambda each: each.period)
+    topic, rate = slowest.subscriber.topic, 1 / slowest.period
+    if rate < RATE_MARGIN * space.rate:
+        raise UnderstudyError(
+            f"{topic} comes at {rate:.0f} Hz, and the task decides at {space.rate:g}; "
+            "publish it faster, or lower action_space.rate"
+        )
+    return f"{topic} at {rate:.0f} Hz is enough for {space.rate:g} decisions a second"
 
 
 def _fit(model: Model, snapshot: Snapshot, settings: Settings) -> str:

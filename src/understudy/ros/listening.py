@@ -12,11 +12,13 @@ import rospy
 from understudy.config.robot import Robot
 from understudy.errors import UnderstudyError
 from understudy.messages import Snapshot, StepId, stamp_of
-from understudy.ros.streams import Mounts, StreamMonitor
+from understudy.ros.mounts import Mounts
+from understudy.ros.rospy_patches import patch_rospy
+from understudy.ros.streams import StreamMonitor
 
-KNOCKING = 3.0
+MASTER_TIMEOUT = 3.0
 """Seconds that the master is given to answer."""
-CONNECTING = 10.0
+CONNECT_TIMEOUT = 10.0
 """Seconds that topics and tf are given to come through."""
 STALE = 2.0
 """Seconds. Nothing moves here, so a slow sensor is no danger."""
@@ -25,7 +27,7 @@ STALE = 2.0
 def join_master(node: str) -> str:
     """Become a node that only listens, and return the master's URI. rospy would wait for ever."""
     uri = rosgraph.get_master_uri()
-    socket.setdefaulttimeout(KNOCKING)
+    socket.setdefaulttimeout(MASTER_TIMEOUT)
     try:
         online = rosgraph.is_master_online()
     except (OSError, ValueError):  # Of a malformed URI. A silent master only gives False.
@@ -34,6 +36,7 @@ def join_master(node: str) -> str:
         socket.setdefaulttimeout(None)
     if not online:
         raise UnderstudyError(f"no ROS master at {uri}; start the drivers, or set ROS_MASTER_URI")
+    patch_rospy()
     rospy.init_node(node, anonymous=True, disable_signals=True, disable_rosout=True)
     return uri
 
@@ -41,16 +44,16 @@ def join_master(node: str) -> str:
 def live_snapshots(
     robot: Robot, streams: Sequence[str], count: int, pause: float
 ) -> list[Snapshot]:
-    """Return `count` looks, `pause` seconds apart or more, each with a new `streams[0]`."""
+    """Return `count` snapshots, `pause` seconds apart or more, each with a new `streams[0]`."""
     join_master("understudy_listen")
     mounts = Mounts(robot)
-    watches = {n: StreamMonitor(robot.streams[n], mounts, STALE, lambda: None) for n in streams}
+    monitors = {n: StreamMonitor(robot.streams[n], mounts, STALE, needs_pose=True) for n in streams}
     snapshots: list[Snapshot] = []
-    deadline = time.monotonic() + CONNECTING
+    deadline = time.monotonic() + CONNECT_TIMEOUT
     while len(snapshots) < count:
         time.sleep(pause)
         try:
-            readings = {name: watch.reading() for name, watch in watches.items()}
+            readings = {name: monitor.reading() for name, monitor in monitors.items()}
         except UnderstudyError:
             if time.monotonic() > deadline:
                 raise

@@ -5,20 +5,20 @@ from __future__ import annotations
 import threading
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Sequence
 
 import rospy
-from geometry_msgs.msg import TransformStamped, Twist
+from geometry_msgs.msg import TransformStamped
 from rosgraph_msgs.msg import Clock
 from scipy.spatial.transform import Rotation
-from sensor_msgs.msg import BatteryState, JointState
-from std_msgs.msg import Empty, Float64, Int8
+from sensor_msgs.msg import BatteryState
 from tf2_msgs.msg import TFMessage
 
 from understudy import wire
 from understudy.config.robot import Robot
 from understudy.messages import CameraInfo, Reading, stamp_of
-from understudy.robots.locobot.options import GRIPPER_CODES
+from understudy.ros.backend import SimulatedPart, parts_of
+from understudy.ros.base_commands import BaseCommands
 from understudy.ros.streams import info_topic
 from understudy.ros.topics import Publisher, raw_class
 from understudy.state import Command, Contact, RobotState
@@ -41,55 +41,45 @@ EVENTS: dict[Contact, tuple[str, str]] = {
 }
 """Enough to give each type's checksum, so that kobuki_msgs need not be installed."""
 
+_publisher = partial(rospy.Publisher, queue_size=5, tcp_nodelay=True)
+
 
 class Inputs:
     """Gathers commands. The base keeps its last speed for ever, as the worst driver would."""
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, prefixes: Sequence[str] = ("",)) -> None:
+        """It obeys each command topic under each of `prefixes`."""
         self._lock = threading.Lock()
-        self._command, self._halt = Command(), False
-        self._tracks, self._head = [0.0, 0.0], [0.0, 0.0]
-        subscribe = partial(rospy.Subscriber, tcp_nodelay=True)
-        if tracks := robot.base.tracks:
-            self._separation = tracks.separation
-            for side, topic in enumerate((tracks.left, tracks.right)):
-                subscribe(topic, Float64, self._on_track, side)
-        else:
-            subscribe(robot.base.twist, Twist, self._on_twist)
-        if arm := robot.arm:
-            subscribe(arm.goal, JointState, lambda goal: self._set(arm=tuple(goal.position)))
-            subscribe(arm.open, Empty, lambda _: self._set(gripper="open"))
-            subscribe(arm.close, Empty, lambda _: self._set(gripper="close"))
-            subscribe(arm.halt, Empty, self._on_halt)
-            for axis, topic in enumerate((arm.pan, arm.tilt)):
-                subscribe(topic, Float64, self._on_head, axis)
+        self._base = BaseCommands(robot)
+        self._speeds, self._goals, self._halt = Command(), Command(), False
+        inputs: list[tuple[str, type, Any]] = [
+            (topic, self._base.message_class, self._on_base) for topic in robot.base.topics
+        ]
+        for part in parts_of(robot):
+            obey = partial(self._on_part, part.simulated())
+            inputs += [(topic, cls, obey) for topic, cls in part.wiring.commands.items()]
+        for topic, cls, callback in inputs:
+            for prefix in prefixes:
+                rospy.Subscriber(prefix + topic, cls, callback, topic, tcp_nodelay=True)
 
     def take(self) -> tuple[Command, bool]:
         """Return this tick's command, and whether the joints were told to halt before it."""
         with self._lock:
-            taken = self._command, self._halt
-            self._command, self._halt = Command(self._command.linear, self._command.angular), False
-        return taken
+            speeds, goals, halt = self._speeds, self._goals, self._halt
+            self._goals, self._halt = Command(), False
+        base: dict[str, Any] = {k: getattr(speeds, k) for k in ("linear", "angular", "steering")}
+        return replace(goals, **base), halt
 
-    def _set(self, **changes: Any) -> None:
+    def _on_base(self, message: Any, topic: str) -> None:
         with self._lock:
-            self._command = replace(self._command, **changes)
+            self._speeds = self._base.decode(topic, message)
 
-    def _on_twist(self, twist: Twist) -> None:
-        self._set(linear=twist.linear.x, angular=twist.angular.z)
-
-    def _on_track(self, speed: Float64, side: int) -> None:
-        self._tracks[side] = speed.data
-        left, right = self._tracks
-        self._set(linear=(left + right) / 2, angular=(right - left) / self._separation)
-
-    def _on_head(self, angle: Float64, axis: int) -> None:
-        self._head[axis] = angle.data
-        self._set(head=tuple(self._head))
-
-    def _on_halt(self, _: Empty) -> None:
-        self._set(arm=None, head=None)
-        self._halt = True
+    def _on_part(self, part: SimulatedPart, message: Any, topic: str) -> None:
+        with self._lock:
+            goals = part.obey(topic, message, self._goals)
+            if goals is None:  # The gripper keeps its grip.
+                goals, self._halt = Command(gripper=self._goals.gripper), True
+            self._goals = goals
 
 
 class Outputs:
@@ -97,33 +87,30 @@ class Outputs:
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
-        publisher = partial(rospy.Publisher, queue_size=5, tcp_nodelay=True)
-        self._clock, self._tf = publisher("/clock", Clock), publisher("/tf", TFMessage)
-        self._outlets: dict[str, Publisher[Any]] = {}
+        self._clock, self._tf = _publisher("/clock", Clock), _publisher("/tf", TFMessage)
+        self._parts = [part.simulated() for part in parts_of(robot)]
+        self._reports: dict[str, rospy.Publisher] = {}
+        self._streams: dict[str, Publisher[Any]] = {}
         self._placed: dict[str, float] = {}
-        if robot.arm:
-            self._joints = publisher(robot.arm.joints, JointState)
-            self._gripper = publisher(robot.arm.gripper, Int8)
-        if robot.base.battery:
-            self._battery = publisher(robot.base.battery, BatteryState)
         self._events = {}
         for contact, (name, fields) in EVENTS.items():
             if topic := getattr(robot.base, contact):
                 wire.learn(name, fields.replace("; ", "\n"))
-                self._events[contact] = publisher(topic, raw_class(name))
+                self._events[contact] = _publisher(topic, raw_class(name))
         self._contacts: frozenset[Contact] = frozenset()
 
     def send_state(self, state: RobotState) -> None:
         """Publish the clock, and all that the robot reports outside its streams."""
-        robot, now = self._robot, rospy.Time.from_sec(state.time)
-        self._clock.publish(now)
-        if robot.arm:
-            joints = JointState(name=list(state.joints), position=list(state.joints.values()))
-            joints.header.stamp = now
-            self._joints.publish(joints)
-            self._gripper.publish(
-                next(c for c, name in GRIPPER_CODES.items() if name == state.gripper)
-            )
+        self._clock.publish(rospy.Time.from_sec(state.time))
+        reports = {t: message for part in self._parts for t, message in part.report(state).items()}
+        if self._robot.base.battery:
+            # A world that models no battery never runs low.
+            volts = state.voltage or (self._robot.base.low_voltage or 0) + 1
+            reports[self._robot.base.battery] = BatteryState(voltage=volts, present=True)
+        for topic, message in reports.items():
+            if topic not in self._reports:
+                self._reports[topic] = _publisher(topic, type(message))
+            self._reports[topic].publish(message)
         for contact in (state.contacts ^ self._contacts) & self._events.keys():
             event = self._events[contact].data_class()
             bottom = bytes(2 if contact == "cliff" else 0)
@@ -131,28 +118,23 @@ class Outputs:
             self._events[contact].publish(event)
         self._contacts = state.contacts
 
-    def send_battery(self, state: RobotState) -> None:
-        """Publish the voltage, if the robot reports one."""
-        if self._robot.base.battery and state.voltage is not None:
-            self._battery.publish(voltage=state.voltage)
-
     def send_reading(self, name: str, reading: Reading, placed: bool) -> None:
         """Publish a stream's message, after its calibration and, if `placed`, its transform."""
         stream = self._robot.streams[name]
         frame, stamp = reading.message.header.frame_id, stamp_of(reading.message)
+        fixed = stream.mount or stream.kind == "odometry" or frame in ("", self._robot.base_frame)
         # Streams can share a frame, and tf warns of every transform that is repeated.
-        on_tf = stream.mount is None and stream.kind != "odometry"
-        if placed and on_tf and self._placed.get(frame) != stamp:
+        if placed and not fixed and self._placed.get(frame) != stamp:
             self._placed[frame] = stamp
             self._tf.publish([self._transform(reading)])
         if reading.info:
-            self._outlet(info_topic(stream), CameraInfo).send(reading.info)
-        self._outlet(stream.topic, type(reading.message)).send(reading.message)
+            self._stream(info_topic(stream), CameraInfo).send(reading.info)
+        self._stream(stream.topic, type(reading.message)).send(reading.message)
 
-    def _outlet(self, topic: str, cls: type) -> Publisher[Any]:
-        if topic not in self._outlets:
-            self._outlets[topic] = Publisher(topic, cls, latch=False)
-        return self._outlets[topic]
+    def _stream(self, topic: str, cls: type) -> Publisher[Any]:
+        if topic not in self._streams:
+            self._streams[topic] = Publisher(topic, cls, latch=False)
+        return self._streams[topic]
 
     def _transform(self, reading: Reading) -> TransformStamped:
         header, result = reading.message.header, TransformStamped()

@@ -48,6 +48,17 @@ class MobileBase(Backend):
             reports += part.wiring.reports
         return Wiring(commands, tuple(filter(None, reports)))
 
+    @classmethod
+    def inspection(cls, robot: Robot) -> Callable[[], list[str]]:
+        others, reports = OtherSenders(robot), BaseReports(robot)
+        others.connect()
+
+        def problems() -> list[str]:
+            pressed = [f"the {kind} sensor is triggered" for kind in sorted(reports.contacts())]
+            return list(filter(None, (others.problem(), reports.problem(), *pressed)))
+
+        return problems
+
     def connect(self) -> None:
         self._others.connect()
         self._read_topics()

@@ -110,7 +110,8 @@ class OtherSenders:
     def _find_mux(self) -> None:
         master = rosgraph.Master(rospy.get_name())
         drivers = {
-            topic: list(filter(may_be_driver, nodes)) for topic, nodes in master.getSystemState()[1]
+            topic: [node for node in nodes if may_be_driver(node)]
+            for topic, nodes in master.getSystemState()[1]
         }
         named = self._base.mux.overrides if self._base.mux else ()
         self.mux_is_absent = bool(named) and not any(map(drivers.get, named))

@@ -96,6 +96,7 @@ class BaseReports:
         else:
             self._unreadable = f"{topic} is neither a BatteryState nor Kobuki's SensorState"
             return
-        self.voltage = volts if math.isfinite(volts) else None
+        # NaN is unmeasured. `present` is no guide, since a driver may just leave it false.
+        self.voltage = volts if 0 < volts < math.inf else None
         if self.voltage is not None and not self._base.is_low(volts):
             self._last_charged = time.monotonic()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from understudy.control.executor import TICK
 from understudy.messages import ExecutorStatus
 from understudy.ros import launch
-from understudy.ros.backends.topics import TopicDrive
+from understudy.ros.backend import halting_backend
 from understudy.ros.diagnostics import Diagnostics
 from understudy.ros.node import Node, run
 from understudy.ros.topics import Subscriber
@@ -15,8 +15,9 @@ REPEAT_HALT = 2.0
 
 
 def guard(node: Node) -> None:
-    robot = launch.load(node).settings.robot
-    drive, diagnostics = TopicDrive(robot), Diagnostics(node.name)
+    launched = launch.load(node)
+    robot = launched.settings.robot
+    backend, diagnostics = halting_backend(robot, launched.simulated), Diagnostics(node.name)
     status = Subscriber("status", ExecutorStatus)
     node.vigilant = True
     try:
@@ -24,12 +25,12 @@ def guard(node: Node) -> None:
             node.pause(TICK)
             overdue = status.age - robot.safety.node_timeout if status.type else 0
             if 0 < overdue < REPEAT_HALT:
-                drive.halt()
+                backend.halt()
             # A robot that the guard could not stop, or is stopping, may not be armed.
             node.report("" if status.type and overdue <= 0 else "cannot hear the executor")
             diagnostics.update("the executor is silent" if overdue > 0 else "")
     finally:
-        drive.halt()
+        backend.halt()
 
 
 def main() -> None:

@@ -1,20 +1,22 @@
-"""simulator: a MuJoCo robot on the topics of the real one, and the onlooker who rescues it."""
+"""simulator: the task's simulated robot on the real one's topics. It also judges and resets."""
 
 from __future__ import annotations
 
-import json
 import time
-from typing import Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Iterator, Mapping, Sequence
 from urllib.parse import urlparse
 
 import rosgraph
 import rospy
 
+from understudy.config import Settings
 from understudy.config.robot import Robot
 from understudy.control.executor import TICK
 from understudy.errors import UnderstudyError
 from understudy.messages import Answer, LoopState, Termination
 from understudy.ros import launch
+from understudy.ros.backend import SIMULATOR, Backend, may_be_driver
 from understudy.ros.node import Node, run
 from understudy.ros.simulated_drivers import Inputs, Outputs
 from understudy.ros.topics import Publisher
@@ -24,9 +26,8 @@ from understudy.sim.world import World
 Nodes = Mapping[str, Sequence[str]]
 
 USUAL_PORT = 11311
-TOOLS = ("/record", "/rostopic", "/rqt")
 FRAME = 0.1
-"""Wall seconds between camera frames."""
+"""The most wall seconds between frames, of every sensor but the IMU and odometry."""
 MAX_SPEED = 4.0
 """Any faster, and the executor's ticks are too far apart in simulated time to steer by."""
 
@@ -35,14 +36,20 @@ def simulate(node: Node) -> None:
     settings, speed = launch.load(node).settings, node.param("speed", 1.0)
     if not 0 < speed <= MAX_SPEED:
         raise UnderstudyError(f"speed:= must be above 0 and at most {MAX_SPEED:g}, not {speed:g}")
+    _refuse_real_robot(settings.robot)
+    with _simulated_time():
+        _run(node, world_for(settings), settings, speed)
+
+
+def _run(node: Node, world: World, settings: Settings, speed: float) -> None:
     robot = settings.robot
-    _refuse_real_robot(robot)
-    world = world_for(settings)
     world.reset(0)
-    inputs, outputs = Inputs(robot), Outputs(robot)
+    # Our own commands come in a namespace. Other programs may drive it on the usual topics.
+    inputs, outputs = Inputs(robot, (SIMULATOR, "")), Outputs(robot)
     loop, answers = node.subscribe("loop", LoopState), Publisher("answer/simulator", Answer)
-    cameras = robot.cameras
-    others = [name for name in robot.streams if name not in cameras]
+    period = _frame_period(settings, speed)
+    quick = [name for name in robot.streams if name in ("imu", "odometry")]
+    framewise = [name for name in robot.streams if name not in quick]
     node.report()
 
     served, last, frame_due, check_due, owed = None, time.monotonic(), 0.0, 0.0, 0.0
@@ -59,26 +66,34 @@ def simulate(node: Node) -> None:
             owed -= TICK
         state = world.state()
         outputs.send_state(state)
-        framed = now >= frame_due
-        for name in others + cameras * framed:
+        if framed := now >= frame_due:
+            frame_due = max(frame_due + period, now + period / 2)
+        for name in quick + framewise * framed:
             outputs.send_reading(name, world.read(name), placed=framed)
-        if framed:
-            outputs.send_battery(state)
-            frame_due = now + FRAME
         if now >= check_due:
             _refuse_real_robot(robot)
             check_due = now + 1
         request = loop.latest
-        if request and request.turn != served and (verdict := _serve(world, request)):
+        if request and request.turn != served and (answer := _serve(world, request, framed)):
             served = request.turn
-            answers.send(Answer(served, verdict))
+            answers.send(Answer(served, answer))
 
 
-def _serve(world: World, request: LoopState) -> Termination | None:
+def _frame_period(settings: Settings, speed: float) -> float:
+    """Return the wall seconds between frames. A continuous task gets one for each decision."""
+    space = settings.task.action_space
+    return min(FRAME, 1 / (space.rate * speed)) if space else FRAME
+
+
+def _serve(world: World, request: LoopState, framed: bool) -> Termination | None:
+    """Do what a phase of the loop asks of the simulator. Return the answer, if there is one yet."""
     if request.phase == "judge":
         return world.judge()
+    if request.phase == "drive" and framed:
+        termination = world.judge()
+        return None if termination == Termination() else termination
     if request.phase == "stage":
-        world.reset(**json.loads(request.details))
+        world.reset(request.seed, request.difficult)
     elif request.phase == "reposition":
         world.intervene()
     else:
@@ -86,8 +101,23 @@ def _serve(world: World, request: LoopState) -> Termination | None:
     return Termination()
 
 
+@contextmanager
+def _simulated_time() -> Iterator[None]:
+    """Set /use_sim_time, which the other nodes wait for, and leave the master as it was found."""
+    before = rospy.get_param("/use_sim_time", None)
+    rospy.set_param("/use_sim_time", True)
+    try:
+        yield
+    finally:
+        with suppress(OSError, KeyError):  # roslaunch may have ended its master by now.
+            if before is None:
+                rospy.delete_param("/use_sim_time")
+            else:
+                rospy.set_param("/use_sim_time", before)
+
+
 def _refuse_real_robot(robot: Robot) -> None:
-    """A simulated run arms itself, and its commands would reach a real robot on this master."""
+    """The simulator's clock and sensors would be mixed with those of a real robot."""
     publishers, subscribers, _ = rosgraph.Master(rospy.get_name()).getSystemState()
     if sign := sign_of_real_robot(
         robot, dict(publishers), dict(subscribers), rosgraph.get_master_uri()
@@ -100,18 +130,17 @@ def _refuse_real_robot(robot: Robot) -> None:
 
 def sign_of_real_robot(robot: Robot, publishers: Nodes, subscribers: Nodes, master: str) -> str:
     """Return what suggests that a driver is running, given each topic's nodes; or empty."""
-    base, uri = robot.base, urlparse(master)
-    watched = [("publishes", stream.topic, publishers) for stream in robot.streams.values()]
+    wiring, uri, own = Backend.named("topics").wiring(robot), urlparse(master), rospy.get_name()
+    for topic in (*(stream.topic for stream in robot.streams.values()), *wiring.reports):
+        for node in publishers.get(topic, ()):
+            if node != own:
+                return f"{node} publishes {topic}"
     # Drivers gather on the usual master. On a private one, a listener is someone's instrument.
     if uri.port == USUAL_PORT or uri.hostname not in ("localhost", "127.0.0.1"):
-        commands = [base.tracks.left, base.tracks.right] if base.tracks else [base.twist]
-        commands += [robot.arm.goal] if robot.arm else []
-        watched += [("subscribes to", str(topic), subscribers) for topic in commands]
-    for verb, topic, nodes in watched:
-        for node in nodes.get(rospy.resolve_name(topic), ()):
-            tool = nodes is subscribers and node.startswith(TOOLS)
-            if node != rospy.get_name() and not tool:
-                return f"{node} {verb} {topic}"
+        for topic in wiring.commands:
+            for node in subscribers.get(topic, ()):
+                if node != own and may_be_driver(node):
+                    return f"{node} subscribes to {topic}"
     return ""
 
 

@@ -1,0 +1,154 @@
+"""What a user's own base is sent, and which faults of its drivers and sensors stop it."""
+
+import threading
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+import rospy
+from geometry_msgs.msg import TransformStamped, Twist
+from sensor_msgs.msg import Image
+from tf2_msgs.msg import TFMessage
+
+from support.base_faults import CONTROLS, faults_of, running, write_task
+from support.graph import Launched, until
+from support.plugin import PATROL, install_plugin
+from understudy.config import load_settings
+from understudy.config.base import Base
+from understudy.config.robot import Robot
+from understudy.errors import UnderstudyError
+from understudy.ros.backend import halting_backend
+from understudy.ros.base_commands import ackermann_class
+from understudy.ros.simulated_drivers import Inputs
+from understudy.ros.streams import monitors_for
+from understudy.state import Command
+
+TURN, STEER = Command(0.25, 0.5), Command(0.25, steering=-0.125)
+
+
+def test_ackermann_commands_have_the_checksums_of_ackermann_msgs():
+    assert ackermann_class(stamped=False)._md5sum == "3512e91b48d69674a0e86fadf1ea8231"
+    assert ackermann_class(stamped=True)._md5sum == "1fd5d7f58889cefd44d29f6653240d0c"
+
+
+@pytest.mark.parametrize(
+    ("base", "kind", "command"),
+    [
+        ({"twist": "/a"}, "geometry_msgs/Twist", TURN),
+        ({"twist": "/b", "stamped": True}, "geometry_msgs/TwistStamped", TURN),
+        ({"tracks": {"left": "/c", "right": "/d", "separation": 0.5}}, "std_msgs/Float64", TURN),
+        ({"ackermann": "/e"}, "ackermann_msgs/AckermannDrive", STEER),
+        ({"ackermann": "/f", "stamped": True}, "ackermann_msgs/AckermannDriveStamped", STEER),
+    ],
+)
+def test_each_kind_of_base_is_driven_and_halted(base, kind, command):
+    robot = Robot(name="rover", streams={"imu": {"kind": "imu", "topic": "/imu"}}, base=base)
+    backend, driver = halting_backend(robot, simulated=False), Inputs(robot)
+    until(lambda: backend.send(command) or driver.take()[0] == command, "the command")
+    until(lambda: backend.halt() or driver.take()[0] == Command(), "the halt")
+    assert dict(rospy.get_published_topics())[robot.base.topics[0]] == kind
+
+
+def test_a_battery_has_no_default_limit_and_the_locobot_names_its_own():
+    assert not Base(twist="/cmd_vel", battery="/battery_state").is_low(11.1)
+    locobot = load_settings("pick").robot.base
+    assert locobot.is_low(13.9) and locobot.mux.stop == "/cmd_vel_mux/input/safety_controller"
+
+
+@pytest.mark.parametrize("control", CONTROLS)
+def test_every_fault_of_the_base_is_a_stop_that_names_its_cause(control, tmp_path):
+    with running(tmp_path, control, timeout=2, faults=["bumper"]) as run:
+        robot, watcher = run.robot, run.watcher
+        watcher.arm()
+        watcher.command("start")
+        assert "the bumper is pressed" in watcher.stopped() and not robot.moved
+        robot.faults.clear()
+
+        for fault in faults_of(control):
+            run.strike(fault)
+            if control == "steps":
+                assert not watcher.status.result.completed
+            if fault in ("teleop", "other_sender"):
+                until(lambda: robot.held and robot.speed == 0, "the stop to win in the mux")
+                time.sleep(1)
+                assert robot.speed == 0
+                robot.faults.clear()
+                until(lambda: not robot.held, "the mux to be let go")
+                robot.faults.add(fault)
+                until(lambda: robot.speed < 0, "the user to reposition the robot")
+            if fault == "lock":
+                time.sleep(1.5)
+                assert robot.held, "another node's lock was opened"
+            robot.faults.clear()
+        run.drive()
+    until(lambda: not robot.held or robot.robot.base.mux.stop, "the lock to be left open", 5)
+
+
+@contextmanager
+def camera(topic, period):
+    publisher, done = rospy.Publisher(topic, Image, queue_size=1), threading.Event()
+
+    def publish():
+        while not done.wait(period):
+            image = Image(height=4, width=4, encoding="rgb8", step=12, data=np.random.bytes(48))
+            image.header.stamp, image.header.frame_id = rospy.Time.from_sec(time.time()), topic[1:]
+            publisher.publish(image)
+
+    threading.Thread(target=publish, daemon=True).start()
+    yield
+    done.set()
+    publisher.unregister()
+
+
+def camera_monitor(folder, topic):
+    task = write_task(folder, "continuous")
+    streams = {"camera": {"topic": topic}, "imu": None, "odometry": None}
+    return monitors_for(load_settings(str(task), changes={"robot": {"streams": streams}}))["camera"]
+
+
+def first_reading(monitor):
+    def reading():
+        try:
+            return monitor.reading()
+        except UnderstudyError:
+            return None
+
+    return until(reading, "a reading")
+
+
+def test_a_5_hz_camera_with_no_pose_is_healthy_and_may_lose_a_frame(tmp_path):
+    monitor = camera_monitor(tmp_path, "/slow")
+    with camera("/slow", 0.2):
+        reading = first_reading(monitor)
+    assert np.array_equal(reading.pose, np.eye(4)) and reading.info is None
+    assert 0.4 < monitor.longest_pause <= 0.5
+
+
+def test_a_camera_waits_for_the_pose_that_tf_gives_after_its_first_frame(tmp_path, monkeypatch):
+    monkeypatch.setattr("understudy.ros.streams.OPTIONAL_WAIT", 100)
+    monitor, mount = camera_monitor(tmp_path, "/late"), TransformStamped(child_frame_id="late")
+    mount.header.frame_id = "base_link"
+    mount.transform.translation.z = mount.transform.rotation.w = 1
+    with camera("/late", 0.05):
+        until(lambda: monitor.subscriber.type, "a frame")
+        with pytest.raises(UnderstudyError):
+            monitor.reading()
+        static = rospy.Publisher("/tf_static", TFMessage, queue_size=1, latch=True)
+        static.publish([mount])
+        assert first_reading(monitor).pose[2, 3] == 1
+    static.unregister()
+
+
+def test_a_plugins_simulator_drives_and_a_base_that_joins_hears_nothing(watcher, tmp_path):
+    heard = []
+    with Launched(
+        "autonomous.launch", task=PATROL, model="expert", episodes=1, speed=2, patience=20,
+        python_path=install_plugin(tmp_path),
+    ) as launch:  # fmt: skip
+        watcher.acting(0)
+        base = rospy.Subscriber("/cmd_vel", Twist, heard.append)
+        output = launch.finish()
+    base.unregister()
+    assert "success" in output and not heard
+    assert not rospy.has_param("/use_sim_time")
