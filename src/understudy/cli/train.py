@@ -103,8 +103,10 @@ def _show(result: dict[str, Any], notes: Iterable[str]) -> None:
         say("\n".join(result["rules"]), end="\n\n")
     if held and "r2" in held:
         _show_axes(held)
-    else:
+    elif len(result["histogram"]) > 1:
         _show_actions(result["histogram"], held)
+    if not held:
+        say("Not validated: the one episode is too short to hold any of it out.")
     for note in notes:
         say(note)
     made = f"a model of kind {result['kind']}"
@@ -148,8 +150,6 @@ def _show_actions(histogram: dict[str, int], held: dict[str, Any] | None) -> Non
             f"{held['accuracy']:.1%} of {_count(held['steps'], 'step')}.\n"
             f"Majority baseline (always the commonest action): {held['majority_baseline']:.1%}."
         )
-    else:
-        say("Not validated: the one episode is too short to hold any of it out.")
 
 
 def _stretches(held: dict[str, Any]) -> str:

@@ -32,6 +32,8 @@ class HeldOut(Section):
     """Those that were held out in whole or in part."""
     stretches: tuple[Stretch, ...] = ()
     """The parts. With none, the episodes were held out whole."""
+    learnt: bool | None = None
+    """Whether the stored model was then fitted to them as well. Format 1 does not say."""
 
     def holds(self, episode: str, step: int) -> bool:
         """Whether a step was held out."""
@@ -102,7 +104,7 @@ class Training(Section):
     simulated: bool = False
     """Whether all of them came from the simulator."""
     histogram: dict[str, NonNegativeInt] = Field(default_factory=dict)
-    """Demonstrated steps per action, before mirroring. Set-points count under their space's name."""
+    """Demonstrated steps per action, before mirroring. Set-points go by their space's name."""
     left_out: tuple[str, ...] = ()
     """What was not used, and why."""
     validation: Validation | ContinuousValidation | None = None

@@ -20,6 +20,8 @@ OPSET, ML_OPSET, IR_VERSION = 18, 3, 10
 """What graphs are written in. ONNX Runtime 1.19, the last for Python 3.8, loads these."""
 CARD_KEY, CHECKSUM_KEY = "understudy", "understudy_sha256"
 CHECKSUM_LENGTH = 64
+SMALL_BYTES = 5_000_000
+"""A smaller graph runs on one thread: it is so quick that others cost more than they save."""
 SESSION = {
     "load_model_format": "ONNX",  # Whatever the file's name.
     # Threads spin from one layer to the next, as waking them takes a good part of a layer's time.
@@ -38,7 +40,9 @@ class Network:
 
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # Failures are raised; printed too, they are not one line.
-        if cv2.getNumberOfCPUs() == 1:  # ONNX Runtime counts cores that the process may not use.
+        size = len(graph) if isinstance(graph, bytes) else graph.stat().st_size
+        # ONNX Runtime counts cores that the process may not use.
+        if size < SMALL_BYTES or cv2.getNumberOfCPUs() == 1:
             options.intra_op_num_threads = 1
         for key, value in SESSION.items():
             options.add_session_config_entry(f"session.{key}", value)

@@ -153,10 +153,9 @@ def scratch_file() -> IO[bytes]:
 
 
 def prune() -> None:
-    """Keep the cache within its limit. Scraps of interrupted writes age and go like the rest."""
+    """Keep the cache within its limit. Entries of every format age alike."""
     with suppress(OSError):  # It is read-only, or another training is at the same job.
-        entries = (*folder().glob("*.zip*"), *folder().glob("*.npz*"))
-        files, total = {path: path.stat() for path in entries}, 0
+        files, total = {path: path.stat() for path in folder().iterdir() if path.is_file()}, 0
         for path in sorted(files, key=lambda path: -files[path].st_mtime_ns):
             total += files[path].st_size
             if total > MAX_BYTES:

@@ -13,18 +13,19 @@ from understudy.training.split import Split
 
 
 def validate(
-    examples: Examples, split: Split, chosen: np.ndarray
+    examples: Examples, split: Split, chosen: np.ndarray, learnt: bool = False
 ) -> Validation | ContinuousValidation:
     """Compare the targets that a model chose on the held-out rows with their labels."""
     space, labels = examples.action_space, examples.labels[split.held]
-    learnt, stretches = examples.labels[split.training], _stretches(examples, split.held)
+    shown, stretches = examples.labels[split.training], _stretches(examples, split.held)
     episodes = tuple(dict.fromkeys(each.episode for each in stretches))
     if space.continuous:
-        baseline = space.metrics(labels, np.broadcast_to(learnt.mean(axis=0), labels.shape))
+        baseline = space.metrics(labels, np.broadcast_to(shown.mean(axis=0), labels.shape))
         figures = space.metrics(labels, chosen)
         return ContinuousValidation(
             episodes=episodes,
             stretches=stretches,
+            learnt=learnt,
             steps=len(labels),
             r2=figures["r2"],
             mean_error=figures["mean_error"],
@@ -36,8 +37,9 @@ def validate(
     return Validation(
         episodes=episodes,
         stretches=stretches,
+        learnt=learnt,
         confusion=confusion.tolist(),
-        baseline=float(np.mean(labels == np.bincount(learnt).argmax())),
+        baseline=float(np.mean(labels == np.bincount(shown).argmax())),
     )
 
 

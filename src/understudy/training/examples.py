@@ -26,6 +26,8 @@ from understudy.training.settings import common_settings, with_mounts
 
 MAX_BYTES = 32e9
 """Of inputs: 870,000 frames of 96×128."""
+RESIDENT_BYTES = 100e6
+"""Inputs up to this size may stay in memory, which is quicker."""
 
 T = TypeVar("T")
 
@@ -125,9 +127,9 @@ class Examples:
         return self.origins >= len(self.source.episodes) - self.source.reserved
 
     def take(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        """Return a copy of some rows of each input, and leave none of the rest in memory."""
+        """Return a copy of some rows of each input, without keeping many others in memory."""
         taken = {name: values[rows] for name, values in self.inputs.items()}
-        if self.memory is not None:
+        if self.memory is not None and len(self.memory) > RESIDENT_BYTES:
             self.memory.madvise(mmap.MADV_DONTNEED)
         return taken
 

@@ -6,6 +6,7 @@ import logging
 import tempfile
 import warnings
 from pathlib import Path
+from typing import Iterator, Mapping
 
 import numpy as np
 import onnx
@@ -19,18 +20,17 @@ from understudy.policies.network import IR_VERSION, OPSET, Network
 MAX_DISAGREEMENT = 1e-3
 
 
-def export(net: torch.nn.Module, inputs: np.ndarray) -> bytes:
-    """Return a graph from one input to the actions' probabilities, checked on N `inputs`."""
-    whole = torch.nn.Sequential(net, torch.nn.Softmax(dim=1))
-    whole = whole.to("cpu", memory_format=torch.contiguous_format).eval()
-    samples = torch.from_numpy(inputs)
+def export(net: torch.nn.Module, samples: Mapping[str, np.ndarray]) -> bytes:
+    """Return a network's graph, with an input for each name, checked on the N `samples` of each."""
+    net = net.to("cpu", memory_format=torch.contiguous_format).eval()
+    feeds = _feeds(samples)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # torch's, about its own internals
         program = torch.onnx.export(
-            whole,
-            (samples[:1],),
-            input_names=["frame"],
+            net,
+            tuple(map(torch.from_numpy, feeds[0].values())),
+            input_names=list(feeds[0]),
             output_names=["scores"],
             opset_version=OPSET,
             verbose=False,
@@ -41,22 +41,20 @@ def export(net: torch.nn.Module, inputs: np.ndarray) -> bytes:
 
     network = Network(graph)
     with torch.no_grad():
-        gap = np.max(
-            [abs(network.scores(f) - whole(s[None])[0].numpy()) for f, s in zip(inputs, samples)]
-        )
+        exact = np.concatenate([net(*map(torch.from_numpy, f.values())).numpy() for f in feeds])
+    stored = [network.scores(*each) for each in zip(*samples.values())]
+    gap = np.max(abs(stored - exact) / np.maximum(abs(exact), 1))
     if not gap <= MAX_DISAGREEMENT:
         raise UnderstudyError(f"the exported network's scores differ from torch's by {gap:.2g}")
     return graph
 
 
-def quantise(graph: bytes, frames: np.ndarray) -> bytes:
-    """Return a ResNet's graph with its trunk in int8, scaled to suit N×H×W×C `frames`.
+def quantise(graph: bytes, samples: Mapping[str, np.ndarray]) -> bytes:
+    """Return a graph with its ResNets in int8, scaled to suit the N `samples` of each input.
 
-    The head stays in floats: it costs little, it settles close calls, and Grad-CAM needs it smooth.
+    The rest stays in floats: it costs little, it settles close calls, and Grad-CAM needs it smooth.
     """
     model = onnx.load_from_string(graph)
-    nodes = list(model.graph.node)
-    first, *_, head = (place for place, node in enumerate(nodes) if node.op_type == "Conv")
     logging.disable(logging.WARNING)  # It advises a clean-up that torch's exporter has done.
     try:
         with tempfile.TemporaryDirectory() as folder:
@@ -64,8 +62,8 @@ def quantise(graph: bytes, frames: np.ndarray) -> bytes:
             quantization.quantize_static(
                 model,
                 path,
-                _Calibration(frames),
-                nodes_to_quantize=[node.name for node in nodes[first:head]],
+                _Calibration(samples),
+                nodes_to_quantize=list(_resnet_nodes(model.graph)),
                 activation_type=quantization.QuantType.QUInt8,
                 weight_type=quantization.QuantType.QInt8,
                 per_channel=True,
@@ -78,9 +76,29 @@ def quantise(graph: bytes, frames: np.ndarray) -> bytes:
         logging.disable(logging.NOTSET)
 
 
+def _resnet_nodes(graph: onnx.GraphProto) -> Iterator[str]:
+    """Yield the nodes from each trunk's first convolution up to the 1×1 that narrows its output."""
+    shapes, inside = {each.name: each.dims for each in graph.initializer}, False
+    for node in graph.node:
+        if node.op_type == "Conv":
+            outputs, inputs, *_ = shapes[node.input[1]]
+            inside = outputs >= inputs
+        if inside:
+            yield node.name
+
+
+def _feeds(samples: Mapping[str, np.ndarray]) -> list[dict[str, np.ndarray]]:
+    """Return each sample as a graph takes it: in a batch of one, as bytes or else as float32."""
+    typed = [
+        each if each.dtype == np.uint8 else each.astype(np.float32) for each in samples.values()
+    ]
+    names = [f"input_{name}" for name in samples]
+    return [{n: np.array([sample]) for n, sample in zip(names, row)} for row in zip(*typed)]
+
+
 class _Calibration(quantization.CalibrationDataReader):
-    def __init__(self, frames: np.ndarray) -> None:
-        self._feeds = ({"frame": frame[np.newaxis]} for frame in frames)
+    def __init__(self, samples: Mapping[str, np.ndarray]) -> None:
+        self._feeds = iter(_feeds(samples))
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return next(self._feeds, None)

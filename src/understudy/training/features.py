@@ -63,7 +63,9 @@ class Table:
             mirrored = np.hstack(parts)
         for name, kept in columns.items():
             if len(kept) < encoders[name].shape[0]:
-                specs[name] = specs[name].with_options(names=[encoders[name].names[c] for c in kept])
+                specs[name] = specs[name].with_options(
+                    names=[encoders[name].names[c] for c in kept]
+                )
         chosen = {name: whole[name][:, kept] for name, kept in columns.items()}
         examples = replace(examples, specs=specs, inputs=chosen)
         soft = soft_labels(examples) if by_cost else None
@@ -104,12 +106,14 @@ class Table:
         parts = split(self.examples, HELD_OUT, seed)
         if len(parts.held):
             chosen = trial(parts.training, self.values[parts.held])
-            facts["validation"] = validate(self.examples, parts, chosen)
+            facts["validation"] = validate(
+                self.examples, parts, chosen, learnt=not self.examples.source.reserved
+            )
         return card_for(kind, self.examples, seed=seed, **facts)
 
 
 def _columns(encoders: dict[str, Encoder], without: Sequence[str]) -> dict[str, list[int]]:
-    """Return the places that are kept in each input. Only one with a `names` option can lose any."""
+    """Return the places kept in each input. Only one with a `names` option can lose any."""
     optional = [n for e in encoders.values() if "names" in e.Options.model_fields for n in e.names]
     for name in without:
         if name not in optional:

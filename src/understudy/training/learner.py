@@ -13,7 +13,7 @@ from understudy import registry
 from understudy.config.section import Section, describe, first_problem
 from understudy.datasets.disk import naming, unused
 from understudy.errors import UnderstudyError, unknown
-from understudy.files import atomic
+from understudy.files import scratch_folder, sync
 from understudy.training.examples import Demonstrations, Reporter
 
 
@@ -30,11 +30,13 @@ class Job:
     def save(self, content: bytes, out: Path | None = None) -> Path:
         """Write a file in one step, under a numbered name if its own was taken during training."""
         wanted = out or self.out
-        wanted.parent.mkdir(parents=True, exist_ok=True)
-        with naming(wanted.parent):
-            path = wanted if self.overwrite else unused(wanted)
-            with atomic(path) as scratch:
-                scratch.write_bytes(content)
+        with scratch_folder(wanted.parent) as folder:
+            scratch = folder / wanted.name
+            scratch.write_bytes(content)
+            sync(scratch)
+            with naming(wanted.parent):
+                path = scratch.replace(wanted if self.overwrite else unused(wanted))
+        sync(wanted.parent)
         if path != wanted:
             self.reporter.say(
                 f"{wanted} appeared during training and is left alone; this one is {path}"

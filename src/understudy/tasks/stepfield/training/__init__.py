@@ -1,1 +1,1 @@
-"""A small network on the remembered map of the lane."""
+"""The `map` kind of model."""

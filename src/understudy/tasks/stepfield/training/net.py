@@ -1,64 +1,63 @@
-"""The network that reads an outlook."""
+"""The network that reads the map encoder's vector."""
 
 from __future__ import annotations
 
-from typing import Callable
-
+import numpy as np
 import torch
 from torch import nn
 
-from understudy.config.task import TaskSettings
+from understudy.actions import ActionSpace
+from understudy.encoders import Encoder
 from understudy.tasks.stepfield.mapping.elevation import ROW_SIZE
-from understudy.tasks.stepfield.mapping.encoder import GROUND_SIZE, map_mirror, map_size
+from understudy.tasks.stepfield.mapping.encoder import GROUND_SIZE
+from understudy.training.networks.net import Trunk
 
-NEAR, WIDE, HIDDEN = 64, 96, (256, 128)
+NEAR, WIDE, HIDDEN = 64, 96, 256
 NEAR_SPANS, WIDE_SPANS = 13, 6
 """The ground is read in overlapping spans of 4 rows, and those in spans of 3."""
 
 
-class LaneNet(nn.Module):
-    """From N map_vectors to N×`outputs`. The same weights read each stretch of the ground."""
+class MapTrunk(Trunk):
+    """From N vectors of `size` to features. The same weights read each stretch of the ground."""
 
-    def __init__(self, actions: int, outputs: int) -> None:
+    features = 128
+
+    def __init__(self, size: int) -> None:
         super().__init__()
-        trail = map_size(actions) - GROUND_SIZE
+        history = size - GROUND_SIZE
         self.near = nn.Linear(4 * ROW_SIZE, NEAR)
-        self.pose = nn.Linear(trail, NEAR_SPANS * NEAR)
+        self.pose = nn.Linear(history, NEAR_SPANS * NEAR)
         self.wide = nn.Linear(3 * NEAR, WIDE)
-        self.head = nn.Sequential(
-            nn.Linear(WIDE_SPANS * WIDE + trail, HIDDEN[0]),
-            nn.LayerNorm(HIDDEN[0]),
+        self.joint = nn.Sequential(
+            nn.Linear(WIDE_SPANS * WIDE + history, HIDDEN),
+            nn.LayerNorm(HIDDEN),
             nn.ReLU(),
-            nn.Linear(*HIDDEN),
+            nn.Linear(HIDDEN, self.features),
             nn.ReLU(),
-            nn.Linear(HIDDEN[1], outputs),
         )
         self.pose.weight.data *= 0.3
-        self.head[-1].weight.data *= 0.05
 
-    def forward(self, map_vectors: torch.Tensor) -> torch.Tensor:
-        ground, trail = map_vectors[:, :GROUND_SIZE], map_vectors[:, GROUND_SIZE:]
+    def forward(self, vectors: torch.Tensor) -> torch.Tensor:
+        ground, history = vectors[:, :GROUND_SIZE], vectors[:, GROUND_SIZE:]
         # On a CPU, matrix products on unfolded rows are far quicker than such small convolutions.
         near = self.near(ground.unfold(1, 4 * ROW_SIZE, 2 * ROW_SIZE).contiguous()).flatten(1)
-        near = (near + self.pose(trail)).relu()
+        near = (near + self.pose(history)).relu()
         wide = self.wide(near.unfold(1, 3 * NEAR, 2 * NEAR).contiguous()).flatten(1).relu()
-        return self.head(torch.cat([wide, trail], dim=1))
+        return self.joint(torch.cat([wide, history], dim=1))
 
 
-class Mirror(nn.Module):
-    """Exchanges left and right in N map_vectors."""
+class BothWays(nn.Module):
+    """The mean of a network's logits on each scene and on its mirror image."""
 
-    def __init__(self, task: TaskSettings) -> None:
+    def __init__(self, net: nn.Module, encoder: Encoder, space: ActionSpace) -> None:
         super().__init__()
-        self.order, self.signs = map(torch.from_numpy, map_mirror(task))
-        self.twins = torch.tensor(task.twins)
+        self.net = net
+        # The encoder's mirror only reorders and negates, so its result on 1, 2, 3… says how.
+        places = encoder.mirror(np.arange(1, encoder.shape[0] + 1, dtype=np.float32)[None])[0]
+        self.order, self.signs = torch.tensor(abs(places) - 1).long(), torch.tensor(np.sign(places))
+        self.twins = torch.tensor(space.mirror(np.arange(len(space.names))))
 
-    def forward(self, map_vectors: torch.Tensor) -> torch.Tensor:
-        return map_vectors.index_select(1, self.order) * self.signs
-
-    def both_ways(
-        self, logits: Callable[[torch.Tensor], torch.Tensor], map_vectors: torch.Tensor
-    ) -> torch.Tensor:
-        """Return N×actions: the mean of what `logits` says of each scene and of its mirror."""
-        own, mirrored = logits(torch.cat([map_vectors, self(map_vectors)])).chunk(2)
-        return (own + mirrored.index_select(1, self.twins)) / 2
+    def forward(self, vectors: torch.Tensor) -> torch.Tensor:
+        mirrored = vectors.index_select(1, self.order) * self.signs
+        own, other = self.net(torch.cat([vectors, mirrored])).chunk(2)
+        return (own + other.index_select(1, self.twins)) / 2

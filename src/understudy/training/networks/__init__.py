@@ -1,0 +1,1 @@
+"""The torch trainer, and the networks that it trains. Never run it where MuJoCo has rendered."""

@@ -1,0 +1,228 @@
+"""The kinds of network. torch is loaded only to train, so a bad option is refused quickly."""
+
+from __future__ import annotations
+
+import re
+from abc import abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from pydantic import Field, PositiveInt, field_validator, model_validator
+
+from understudy.actions import action_space
+from understudy.config import Settings
+from understudy.config.inputs import Input
+from understudy.encoders import Encoder
+from understudy.encoders.image import MAX_SIDE, MIN_SIDE, ImageEncoder
+from understudy.errors import UnderstudyError, unknown
+from understudy.policies.card import Scale
+from understudy.policies.model import Model, load_model
+from understudy.training.examples import Demonstrations, Examples
+from understudy.training.inputs import depth_range, named_inputs, vector_inputs
+from understudy.training.learner import Job, Learner, LearnerOptions
+from understudy.training.networks.recipe import Recipe
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from understudy.training.networks.net import Net, Trunk
+
+IMAGENET = "timm/resnet18.a1_in1k"
+DRIVING_SIZE = (48, 64)
+OF_THE_PARENT = ("input", "view", "depth", "size", "pretrained", "from_scratch")
+"""Options that a model to be fine-tuned has already settled."""
+
+
+class NetworkOptions(LearnerOptions):
+    """How long to train, and the model to start from."""
+
+    epochs: PositiveInt | None = None
+    parent: Path | None = Field(default=None, alias="from")
+
+    @model_validator(mode="after")
+    def _parent_decides(self) -> NetworkOptions:
+        for key in OF_THE_PARENT if self.parent else ():
+            if getattr(self, key, None):
+                flag = key.replace("_", "-")
+                raise ValueError(f"--from keeps that model's inputs and weights; drop --{flag}")
+        return self
+
+
+class NetworkLearner(Learner):
+    """A kind of network. A subclass says what it reads, through which trunks, by what recipe."""
+
+    Options: ClassVar[type[LearnerOptions]] = NetworkOptions
+    options: NetworkOptions
+    distributed = True
+    standardises: ClassVar[bool] = True
+    """Whether `trunk` is given the scale of each vector input."""
+    hidden_layer: ClassVar[bool] = True
+    """Whether the head has a layer between the trunks' features and the outputs."""
+
+    @abstractmethod
+    def inputs(self, source: Demonstrations) -> dict[str, Input]:
+        """Return what the network reads."""
+
+    @abstractmethod
+    def recipe(self, settings: Settings) -> Recipe:
+        """Return how it is trained on a task."""
+
+    def prepare(self, job: Job, parent: Model | None) -> str | None:
+        """Fetch any pretrained weights before the episodes are read, and return their name."""
+        return parent.card.training.pretrained if parent else None
+
+    def trunk(self, encoder: Encoder, scale: Scale | None) -> Trunk:
+        """Return a new trunk for one input."""
+        from understudy.training.networks.net import VectorTrunk
+
+        if scale is None:
+            raise UnderstudyError(f"--model {self.name} has no trunk for the {encoder.name} input")
+        return VectorTrunk(scale)
+
+    def finish(self, net: Net, examples: Examples) -> nn.Module:
+        """Return the trained network in the form that is to run on the robot."""
+        return net
+
+    def train(self, job: Job) -> Path:
+        parent = self._parent(job.source.settings)
+        from understudy.training.networks.train import train_network
+
+        return train_network(self, job, parent)
+
+    def _parent(self, settings: Settings) -> Model | None:
+        if self.options.parent is None:
+            return None
+        parent = load_model(self.options.parent)
+        if parent.card.kind != self.name:
+            raise UnderstudyError(
+                f"--from {parent.path} is a model of kind {parent.card.kind}, not {self.name}"
+            )
+        parent.check_settings(settings)
+        return parent
+
+
+class Mlp(NetworkLearner):
+    """Two hidden layers on vectors: a task's features, or a plug-in's sensors."""
+
+    name = "mlp"
+
+    def inputs(self, source: Demonstrations) -> dict[str, Input]:
+        return vector_inputs(source, self.options.input, self.name)
+
+    def recipe(self, settings: Settings) -> Recipe:
+        return Recipe(epochs=20, batch=64, peak_rate=3e-3, min_steps=1000)
+
+
+class ResnetOptions(NetworkOptions):
+    """The camera, what is made of its frames, and the first weights."""
+
+    view: str | None = None
+    depth: bool = False
+    size: tuple[int, int] | None = None
+    pretrained: str | None = None
+    from_scratch: bool = False
+
+    @field_validator("size", mode="before")
+    @classmethod
+    def _height_by_width(cls, size: Any) -> Any:
+        if not isinstance(size, str):
+            return size
+        match = re.fullmatch(r"(\d{1,9})[xX×](\d{1,9})", size)
+        if not (match and all(MIN_SIDE <= int(side) <= MAX_SIDE for side in match.groups())):
+            raise ValueError(f"give HEIGHTxWIDTH, each {MIN_SIDE} to {MAX_SIDE}")
+        return match.groups()
+
+    @model_validator(mode="after")
+    def _one_start(self) -> ResnetOptions:
+        if self.pretrained and self.from_scratch:
+            raise ValueError("give --pretrained or --from-scratch, not both")
+        return self
+
+
+class Resnet18(NetworkLearner):
+    """A ResNet-18 on each camera, beside any vectors."""
+
+    name = "resnet18"
+    Options = ResnetOptions
+    options: ResnetOptions
+    _weights: Path | None = None
+
+    def inputs(self, source: Demonstrations) -> dict[str, Input]:
+        """A view is added to the named inputs if it is asked for, or if none is an image."""
+        settings, inputs = source.settings, named_inputs(source, self.options.input)
+        images = [name for name, spec in inputs.items() if _is_image(spec)]
+        if self.options.view or not images:
+            images.append(view := self._view(settings))
+            inputs = {view: settings.inputs[view], **inputs}
+        return {
+            name: self._image(name, spec, source) if name in images else spec
+            for name, spec in inputs.items()
+        }
+
+    def recipe(self, settings: Settings) -> Recipe:
+        from understudy.training.networks.augment import another_day, jitter
+
+        if not settings.task.action_space:
+            return Recipe(epochs=10, batch=32, peak_rate=1e-3, mixed_precision=True, augment=jitter)
+        return Recipe(
+            epochs=6,
+            batch=64,
+            peak_rate=2e-3,
+            min_steps=300,
+            mixed_precision=True,
+            augment=another_day,
+        )
+
+    def prepare(self, job: Job, parent: Model | None) -> str | None:
+        from understudy.training.networks.pretrained import find_weights
+
+        options, drives = self.options, job.source.settings.task.action_space
+        usual = IMAGENET if drives and not (options.from_scratch or parent) else None
+        name = options.pretrained or usual
+        self._weights = find_weights(name, job.reporter) if name else None
+        return name or super().prepare(job, parent)
+
+    def trunk(self, encoder: Encoder, scale: Scale | None) -> Trunk:
+        from understudy.training.networks.resnet import DrivingTrunk, ResnetTrunk
+
+        if encoder.dtype != np.uint8:
+            return super().trunk(encoder, scale)
+        drives = action_space(encoder.settings).continuous
+        trunk = (DrivingTrunk if drives else ResnetTrunk)(encoder.shape)
+        if self._weights:
+            trunk.adopt(self._weights)
+        return trunk
+
+    def _view(self, settings: Settings) -> str:
+        views = [name for name, spec in settings.inputs.items() if _is_image(spec)]
+        if not views:
+            raise UnderstudyError(
+                f"task {settings.task.name} has no camera `views`; name a camera's stream with "
+                "--input, or use --model tree or mlp"
+            )
+        view = self.options.view or ("first" if "first" in views else views[0])
+        if view not in views:
+            raise unknown("view", view, views)
+        return view
+
+    def _image(self, name: str, spec: Input, source: Demonstrations) -> Input:
+        """Return a camera's input at the size, and with the depth, that were asked for."""
+        task, options = source.settings.task, self.options
+        if not issubclass(Encoder.named(spec.encoder), ImageEncoder):
+            return spec
+        if task.action_space and spec.encoder == ImageEncoder.name:
+            height, width = DRIVING_SIZE
+            spec = spec.with_options(height=height, width=width, quick_jpeg=True)
+        if options.size:
+            spec = spec.with_options(height=options.size[0], width=options.size[1])
+        if not options.depth or spec.options.get("depth"):
+            return spec
+        depth = task.views[name].depth if name in task.views else None
+        if depth is None:
+            raise UnderstudyError(f"the {name} view of task {task.name} has no depth stream")
+        return spec.with_options(depth=depth, depth_range=depth_range(source, depth))
+
+
+def _is_image(spec: Input) -> bool:
+    return Encoder.named(spec.encoder).dtype == np.uint8
