@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 import hashlib
-import tempfile
 import time
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Iterable, Iterator, Sequence
+from typing import Iterable, Iterator, Mapping
+
+import numpy as np
 
 from understudy.datasets.disk import BAG, DISCARDED, bags_under, explained, move
 from understudy.datasets.reader import open_episode
 from understudy.datasets.writer import EpisodeWriter
 from understudy.episode import IMPORTED, SOURCE_BAG, EpisodeHeader, EpisodeResult, Step
 from understudy.errors import UnderstudyError
-from understudy.importing.looks import fetch
-from understudy.importing.plan import Plan, Planned
+from understudy.files import clear_scratch, scratch_folder
+from understudy.importing.checks import Reader, doubt, refuse_doubtful
+from understudy.importing.plan import Plan, PlannedEpisode
+from understudy.importing.readings import fetch
 from understudy.messages import ActionResult, Choice, Outcome, Proposal, Reading, Snapshot, StepId
-from understudy.perception.attitude import roll_pitch
-from understudy.perception.decode import colour
-from understudy.perception.points import points
 
-CHECKS = {"colour": lambda reading: colour(reading.message), "range": points, "imu": roll_pitch}
+EXAMINED = 10
+"""One step in so many is examined for values that cannot be true."""
 
 
 @dataclass
@@ -39,55 +40,100 @@ class Written:
     """Steps left out, by cause."""
 
 
-def write_episodes(plan: Plan, folder: Path, outcome: Outcome, simulated: bool) -> Written:
-    """Write the episodes that `folder` lacks, so that an interrupted import can be run again."""
-    prefix, marks = _prefix(plan), [SOURCE_BAG + each for each in plan.surveyed.fingerprints]
-    with explained(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        present = _earlier(plan, folder, prefix, marks)
-    for path in present.values():
-        _refuse_changes(plan, path, outcome, simulated)
-    names = (f"{prefix}-{number:03}" for number in range(1, len(plan.episodes) + 1))
-    todo = {name: steps for name, steps in zip(names, plan.episodes) if name not in present}
-    looks = [step.look for steps in todo.values() for step in steps]
-    readings = fetch(plan.recording, looks, plan.sources, plan.settings.robot, plan.surveyed)
-    tags = (IMPORTED, plan.recording.bags[0].path.resolve().name, *marks)
-    written = Written(present=list(present.values()))
-    for name, planned in todo.items():
-        header = EpisodeHeader(name, plan.settings, "teleop", simulated, tags=tags)
-        steps = _steps(name, plan, planned, islice(readings, len(planned)), written)
-        written.new += _write(folder, header, steps, outcome)
-    if not (written.new or written.present):
-        cause = next(iter(written.unreadable))
-        raise UnderstudyError(f"{plan.recording}: no step can be read: {cause}")
-    return written
+class Destination:
+    """A folder of episodes, and what has been imported into it."""
 
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._imported: dict[Path, EpisodeHeader] = {}
+        with explained(folder):
+            clear_scratch(folder)
+            for path in bags_under(folder) if folder.exists() else ():
+                if path.name.endswith(BAG):
+                    self._note(path)
 
-def _prefix(plan: Plan) -> str:
-    """Name episodes by when they were driven, and by all that decides their content."""
-    steps = [[(s.look.ordinals, s.move and s.move.action) for s in each] for each in plan.episodes]
-    basis = (plan.surveyed.fingerprints, plan.settings.model_dump_json(), plan.sources, steps)
-    began = time.strftime("%Y%m%d-%H%M%S", time.gmtime(plan.recording.start))
-    return f"{began}-{IMPORTED}-{hashlib.sha256(repr(basis).encode()).hexdigest()[:8]}"
-
-
-def _earlier(plan: Plan, folder: Path, prefix: str, marks: Sequence[str]) -> dict[str, Path]:
-    """Return this plan's episodes that exist, by name. Raises if another plan used these bags."""
-    present = {path.stem: path for path in (folder / DISCARDED).glob(f"{prefix}-*{BAG}")}
-    for path in bags_under(folder):
-        if path.match(f"*-{IMPORTED}-*{BAG}"):
+    def _note(self, path: Path) -> None:
+        """An imported episode is known by its header, so that it may be renamed."""
+        try:
             header = open_episode(path).header
+        except UnderstudyError:
+            if IMPORTED in path.name:
+                raise
+            return
+        if IMPORTED in header.tags:
+            self._imported[path] = header
+
+    def write(self, plan: Plan, outcome: Outcome | None, simulated: bool) -> Written:
+        """Write the episodes that are missing, so that an interrupted import can be run again."""
+        prefix, marks = _prefix(plan), [SOURCE_BAG + each for each in plan.index.fingerprints]
+        present = self._earlier(plan, prefix, set(marks))
+        for path in present.values():
+            _refuse_changes(plan, path, outcome, simulated)
+        names = (f"{prefix}-{number:03}" for number in range(1, len(plan.episodes) + 1))
+        todo = {name: each for name, each in zip(names, plan.episodes) if name not in present}
+        ordinals = np.vstack([plan.episodes[0].ordinals[:0], *(e.ordinals for e in todo.values())])
+        readings = fetch(plan.recording, ordinals, plan.streams, plan.settings, plan.index)
+        tags = (IMPORTED, plan.recording.sources[0].path.resolve().name, *marks)
+        written = Written(present=list(present.values()))
+        for name, planned in todo.items():
+            header = EpisodeHeader(name, plan.settings, "teleop", simulated, tags=tags)
+            steps = _steps(name, plan, planned, islice(readings, len(planned.times)), written)
+            if path := self._write(header, steps, outcome or "unknown"):
+                written.new.append(path)
+                self._imported[path] = header
+        if not (written.new or written.present):
+            cause = next(iter(written.unreadable))
+            raise UnderstudyError(f"{plan.recording}: no step can be read: {cause}")
+        return written
+
+    def _earlier(self, plan: Plan, prefix: str, marks: set[str]) -> dict[str, Path]:
+        """Return a plan's episodes that exist, by name. Raises if another plan used its bags."""
+        present = {path.stem: path for path in (self.folder / DISCARDED).glob(f"{prefix}-*{BAG}")}
+        for path, header in self._imported.items():
             if header.name.startswith(prefix):
                 present[header.name] = path
-            elif set(marks) & set(header.tags):
+            elif marks & set(header.tags):
                 raise UnderstudyError(
                     f"{plan.recording}: already imported with other settings, options or parts, "
                     f"as {path}; choose another --out, or discard those episodes first"
                 )
-    return present
+        return present
+
+    def _write(self, header: EpisodeHeader, steps: Iterable[Step], outcome: Outcome) -> Path | None:
+        """Return the episode's path, unless no step had an action."""
+        # Hidden, so that a killed import leaves nothing for training or repair to find.
+        with explained(self.folder), scratch_folder(self.folder) as scratch:
+            writer, count = EpisodeWriter(scratch / "episode", header, crash_safe=False), 0
+            try:
+                for step in steps:
+                    writer.append(step)
+                    count += bool(step.action)
+                finished = writer.finish(EpisodeResult(outcome, count, interventions=0))
+            finally:
+                writer.abandon()
+            if not count:
+                return None
+            move(finished, self.folder / finished.name)
+            return self.folder / finished.name
 
 
-def _refuse_changes(plan: Plan, path: Path, outcome: Outcome, simulated: bool) -> None:
+def _prefix(plan: Plan) -> str:
+    """Name episodes by when they were driven, and by all that decides their frames and labels.
+
+    A continuous task's settings decide neither, so its file may be edited between imports.
+    """
+    continuous = plan.settings.task.action_space is not None
+    basis = [*plan.index.fingerprints, plan.streams.main_topic]
+    basis += [] if continuous else [plan.settings.model_dump_json(), repr(plan.streams.topics)]
+    digest = hashlib.sha256(repr(basis).encode())
+    for episode in plan.episodes:
+        digest.update(repr(episode.actions).encode() + episode.ordinals[:, 0].tobytes())
+        digest.update(episode.velocities.astype(np.float32).tobytes() if continuous else b"")
+    began = time.strftime("%Y%m%d-%H%M%S", time.gmtime(plan.recording.start))
+    return f"{began}-{IMPORTED}-{digest.hexdigest()[:8]}"
+
+
+def _refuse_changes(plan: Plan, path: Path, outcome: Outcome | None, simulated: bool) -> None:
     """Raise if the options say something else of an episode, which is never written again."""
     episode, already = open_episode(path), f"{plan.recording}: already imported as {path}"
     if episode.header.simulated != simulated:
@@ -95,7 +141,7 @@ def _refuse_changes(plan: Plan, path: Path, outcome: Outcome, simulated: bool) -
             f"{already}, {'without' if simulated else 'with'} --simulated; "
             "choose another --out, or delete those episodes first"
         )
-    if outcome not in (episode.recorded_result.outcome, episode.result.outcome):
+    if outcome not in (None, episode.recorded_result.outcome, episode.result.outcome):
         raise UnderstudyError(
             f"{already}, with the outcome {episode.result.outcome}; "
             f"`understudy inspect --relabel {outcome}` changes that"
@@ -105,54 +151,49 @@ def _refuse_changes(plan: Plan, path: Path, outcome: Outcome, simulated: bool) -
 def _steps(
     name: str,
     plan: Plan,
-    planned: Sequence[Planned],
+    planned: PlannedEpisode,
     readings: Iterable[dict[str, Reading]],
     written: Written,
 ) -> Iterator[Step]:
-    number, last = 0, None
-    for seen, (look, now) in zip(readings, planned):
-        if fault := _fault(plan, seen):
-            written.unreadable[fault] += 1
-            last = None
+    reader, doubts = Reader(plan.settings), []
+    number, previous = 0, ""
+    rows = zip(planned.times.tolist(), planned.actions, planned.velocities, planned.follows)
+    for seen, (stamp, action, velocity, follows) in zip(readings, rows):
+        try:
+            stored = _stored(plan, reader, seen)
+            if number % EXAMINED == 0 and all(doubts):
+                doubts.append(doubt({key: seen[key] for key in stored}, plan.settings))
+        except UnderstudyError as error:
+            written.unreadable[str(error)] += 1
+            previous = ""
             continue
-        # Whatever happened in a longer interval, the last action alone does not account for it.
-        actions = plan.settings.task.actions
-        linked = last and look.time - last.end <= actions[last.action].duration
         step = StepId(name, number)
-        snapshot = Snapshot(step, look.time, seen, last.action if last and linked else "")
-        if now is None:
+        snapshot = Snapshot(step, stamp, stored, previous if follows else "")
+        if not action:
             yield Step(snapshot, "teleop")
             continue
-        how = "{:+.2f} m/s, {:+.2f} rad/s".format(*now.velocity) if now.velocity else "a button"
-        proposal = Proposal(step, "teleop", Choice(now.action, reason=f"imported: {how}"))
-        yield Step(snapshot, "teleop", (proposal,), ActionResult(step, now.action, completed=True))
-        written.actions[now.action] += 1
-        number, last = number + 1, now
+        proposal = Proposal(step, "teleop", _choice(plan, action, velocity))
+        yield Step(snapshot, "teleop", (proposal,), ActionResult(step, action, completed=True))
+        written.actions[action] += 1
+        number, previous = number + 1, action
+    if not (written.new or written.present):
+        refuse_doubtful(doubts, plan.recording)
 
 
-def _fault(plan: Plan, readings: dict[str, Reading]) -> str:
-    for stream in plan.sources.needed:
+def _stored(plan: Plan, reader: Reader, readings: Mapping[str, Reading]) -> dict[str, Reading]:
+    """Return the readings that are usable, or raise if one that the task needs is not."""
+    stored = {}
+    for stream, reading in readings.items():
         try:
-            CHECKS[plan.settings.robot.streams[stream].kind](readings[stream])
+            stored[stream] = reader.stored(stream, reading)
         except UnderstudyError as error:
-            return f"{plan.sources.topics[stream]}: {error}"
-    return ""
+            if stream in plan.streams.needed:
+                raise UnderstudyError(f"{plan.streams.topics[stream]}: {error}") from None
+    return stored
 
 
-def _write(
-    folder: Path, header: EpisodeHeader, steps: Iterable[Step], outcome: Outcome
-) -> list[Path]:
-    """Return the episode's path in a list, which is empty if no step had an action."""
-    # Hidden, so that a killed import leaves nothing for training or repair to find.
-    with tempfile.TemporaryDirectory(prefix=".importing-", dir=folder) as scratch:
-        writer, count = EpisodeWriter(Path(scratch), header), 0
-        try:
-            for step in steps:
-                writer.append(step)
-                count += bool(step.action)
-            finished = writer.finish(EpisodeResult(outcome, count, interventions=0))
-        finally:
-            writer.abandon()
-        if count:
-            move(finished, folder / finished.name)
-        return [folder / finished.name] if count else []
+def _choice(plan: Plan, action: str, velocity: np.ndarray) -> Choice:
+    if plan.settings.task.action_space:
+        return Choice(action, values=tuple(velocity.tolist()))
+    how = "a button" if np.isnan(velocity[0]) else "{:+.2f} m/s, {:+.2f} rad/s".format(*velocity)
+    return Choice(action, reason=f"imported: {how}")

@@ -14,10 +14,11 @@ from understudy.datasets.reader import open_episode
 from understudy.errors import UnderstudyError
 from understudy.importing.bags import find_recordings
 from understudy.importing.clock import spans
-from understudy.importing.looks import Look, drop_unplaced, fetch, ground_view
-from understudy.importing.survey import Watch, survey
+from understudy.importing.index import Progress, build_index
+from understudy.importing.readings import drop_unplaced, fetch, ordinals_at
 from understudy.importing.topics import Finder
 from understudy.messages import Snapshot, StepId
+from understudy.sensors import sensor_of
 
 
 def opening_snapshots(
@@ -26,32 +27,31 @@ def opening_snapshots(
     needed: Sequence[str],
     named: Mapping[str, str],
     moments: np.ndarray,
-    watch: Watch,
+    progress: Progress,
 ) -> list[Snapshot]:
-    """Return a look for each new frame at `moments`, in seconds from the first frame.
+    """Return a snapshot for each new frame at `moments`, in seconds from the first frame.
 
     Of an episode, return as many of its first steps.
     """
     recording = find_recordings([path])[0]
     if HEADER in recording.types:
-        steps = open_episode(recording.bags[0].path).steps()
+        steps = open_episode(recording.sources[0].path).steps()
         return [step.snapshot for step in islice(steps, len(moments))]
 
-    sources = Finder(recording, settings, named).streams(needed)
-    surveyed = survey(recording, sources.topics.values(), {}, watch)
-    drop_unplaced(recording, settings.robot, sources, surveyed)
-    camera = needed[0]
-    span = next(spans(surveyed.tracks, sources.topics[camera]))
-    looks: dict[int, Look] = {}
-    for moment in moments + span.tracks[sources.topics[camera]].times[0]:
-        look = ground_view(moment, span, sources)
-        if all(stream in look.ordinals for stream in needed):
-            looks.setdefault(look.ordinals[camera], look)
-    if not looks:
+    streams = Finder(recording, settings, named).streams(needed)
+    sensors = {t: sensor_of(settings.robot.streams[name]) for name, t in streams.topics.items()}
+    index = build_index(recording, sensors, {}, progress)
+    drop_unplaced(recording, settings, streams, index)
+    span = next(spans(index.tracks, streams.main_topic))
+    times = moments + span.tracks[streams.main_topic].times[0]
+    ordinals = ordinals_at(times, span, streams)
+    rows = np.flatnonzero(ordinals[:, : len(needed)].min(axis=1) >= 0)
+    rows = rows[np.unique(ordinals[rows, 0], return_index=True)[1]]
+    if not len(rows):
         raise UnderstudyError(
             f"{path}: at no time in its first {moments[-1]:g} s are there fresh messages of "
             + " and ".join(needed)
         )
-    readings = fetch(recording, list(looks.values()), sources, settings.robot, surveyed)
-    pairs = enumerate(zip(looks.values(), readings))
-    return [Snapshot(StepId(step=step), look.time, seen) for step, (look, seen) in pairs]
+    readings = fetch(recording, ordinals[rows], streams, settings, index)
+    pairs = enumerate(zip(times[rows].tolist(), readings))
+    return [Snapshot(StepId(step=step), time, seen) for step, (time, seen) in pairs]

@@ -1,0 +1,176 @@
+"""Working out a continuous task and its robot from recordings alone."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any, Sequence
+
+import numpy as np
+
+from understudy.actions.continuous import RISE_TIME
+from understudy.config.actions import MAX_RATE, MIN_RATE, Axis
+from understudy.config.joystick import Joystick
+from understudy.config.robot import Safety
+from understudy.config.topics import IMAGES
+from understudy.errors import UnderstudyError
+from understudy.importing import commands
+from understudy.importing.bags import Recording
+from understudy.importing.commands import ACKERMANNS, JOY, ODOMETRY, VELOCITIES
+from understudy.importing.continuous import typical_interval
+from understudy.importing.extras import IMU, extra_streams
+from understudy.importing.index import Index, Progress, build_index
+from understudy.importing.planning import Options
+from understudy.importing.task_file import CAMERA, Findings
+from understudy.importing.topics import COMMANDS, INFO, checked_topics, only, topics_of_kind
+from understudy.importing.track import Track
+from understudy.sensors import Sensor
+
+ROLES = {
+    CAMERA: IMAGES,
+    f"{CAMERA}.info": (INFO,),
+    COMMANDS: (*VELOCITIES, JOY),
+    "imu": (IMU,),
+    "odometry": (ODOMETRY,),
+}
+QUICKEST_TURN = 0.1
+"""Seconds from straight ahead to the full turn, however abruptly the driver steered."""
+AXES = 8
+RIGHT_STICK = (2, 3)
+"""Which of these is its left and right depends on the pad."""
+
+
+def infer(recordings: Sequence[Recording], options: Options, progress: Progress) -> Findings:
+    """Return the robot of the longest recording, with the limits of all that have its topics."""
+    complete = [each for each in recordings if each.of_type(*IMAGES) and _candidates(each, {})]
+    main = max(complete or recordings, key=lambda each: each.size(each.of_type(*IMAGES)))
+    named = checked_topics(options.topics, ROLES, main)
+    firsts = main.firsts(main.of_type(*IMAGES))
+    with main.named_in_errors():
+        camera, candidates = named.get(CAMERA) or _camera(main, firsts), _candidates(main, named)
+        if not candidates:
+            raise UnderstudyError(
+                "no Twist, TwistStamped, AckermannDrive, AckermannDriveStamped or Joy topic tells "
+                "how it drove; if another bag has the commands, give both"
+            )
+    index = _index(main, camera, candidates, progress)
+    with main.named_in_errors():
+        topic = commands.teleop_topic({each: index.tracks[each] for each in candidates})
+        interval = _frame_interval(camera, index.tracks[camera])
+
+    msgtype, rate = main.types[topic], _rate(interval)
+    tracks = [index.tracks[topic]]
+    for other in complete:
+        if other is not main and other.types.get(topic) == msgtype:
+            tracks.append(_index(other, None, [topic], progress).tracks[topic])
+    turn_axes = _turn_axes(tracks) if msgtype == JOY else None
+    if turn_axes:
+        tracks = [_stick(track, turn_axes) for track in tracks]
+    speed, turn = (_axis(tracks, n, 1 / rate, t) for n, t in enumerate((RISE_TIME, QUICKEST_TURN)))
+    if not (speed.reach or turn.reach):
+        raise UnderstudyError(f"{main}: no command on {topic} tells the robot to move")
+    findings = Findings(
+        camera=camera,
+        info=named.get(f"{CAMERA}.info"),
+        noise_free=options.simulated,
+        interval=interval,
+        commands=topic,
+        stamped=msgtype.endswith("Stamped"),
+        steers=msgtype in ACKERMANNS,
+        from_tub=main.is_tub,
+        turn_axes=turn_axes,
+        rate=rate,
+        speed=speed,
+        turn=turn,
+    )
+    return replace(findings, extras=extra_streams(main, named, index, findings))
+
+
+def _camera(recording: Recording, firsts: dict[str, Any]) -> str:
+    images = recording.of_type(*IMAGES)
+    cameras = topics_of_kind("colour", recording, firsts, compressed=True)
+    if not images:
+        raise UnderstudyError(
+            "no Image or CompressedImage topic shows what the robot saw; if another bag has the "
+            "camera, give both, and for another sensor give a --task"
+        )
+    # What looks like depth may be a 16-bit camera, but only the user can say so.
+    return only(CAMERA, cameras or images, "colour", may_guess=bool(cameras))
+
+
+def _candidates(recording: Recording, named: dict[str, str]) -> list[str]:
+    if COMMANDS in named:
+        return [named[COMMANDS]]
+    return recording.of_type(*VELOCITIES) or recording.of_type(JOY)
+
+
+def _index(
+    recording: Recording, camera: str | None, topics: list[str], progress: Progress
+) -> Index:
+    sensors = {camera: Sensor.named("colour")()} if camera else {}
+    measures = {t: _axes if recording.types[t] == JOY else commands.velocity for t in topics}
+    return build_index(
+        recording,
+        sensors,
+        measures,
+        lambda records, n, _: progress(records, n, f"Measuring {recording}"),
+    )
+
+
+def _axes(joy: Any) -> list[float]:
+    return [*joy.axes[:AXES].tolist(), *[0.0] * (AXES - len(joy.axes))]
+
+
+def _frame_interval(camera: str, frames: Track) -> float:
+    """Go by the stamps if they advance, since a simulator's seconds need not be the recorder's."""
+    stamped = np.mean(np.diff(frames.times) > 0) > 0.9 if len(frames) > 1 else False
+    times = frames.times[np.isfinite(frames.times)] if stamped else frames.arrivals
+    interval = typical_interval(np.cumsum(np.abs(np.diff(times, prepend=times[0]))))
+    if not 0 < interval < 1.25 / MIN_RATE:
+        found = f"{1 / interval:.2g} frames a second" if interval > 0 else "too few frames"
+        raise UnderstudyError(
+            f"{camera} has {found}, and continuous driving needs {MIN_RATE} a second; "
+            "for a slower camera, give a --task with named actions"
+        )
+    return interval
+
+
+def _rate(interval: float) -> int:
+    """Return the camera's rate, or the greatest whole fraction of it that is allowed."""
+    camera = max(round(1 / interval), MIN_RATE)
+    return min(round(camera / math.ceil(camera / (MAX_RATE + 2))), MAX_RATE)
+
+
+def _turn_axes(tracks: list[Track]) -> tuple[int, ...]:
+    """Return the left stick's and the D-pad's axes, unless only the right stick steered."""
+    usual, values = Joystick().angular_axes, np.vstack([track.values for track in tracks])
+    # A trigger rests at one end, and a stick in the middle.
+    steered = (np.abs(values).max(axis=0) > 0.3) & (np.abs(np.median(values, axis=0)) < 0.9)
+    others = [axis for axis in RIGHT_STICK if steered[axis]]
+    return (others[-1],) if others and not steered[list(usual)].any() else usual
+
+
+def _stick(joy: Track, turn_axes: Sequence[int]) -> Track:
+    pushes = (joy.values[:, list(axes)] for axes in (Joystick().linear_axes, turn_axes))
+    columns = [np.take_along_axis(each, np.abs(each).argmax(axis=1)[:, None], 1) for each in pushes]
+    return replace(joy, values=np.hstack(columns))
+
+
+def _axis(tracks: list[Track], column: int, period: float, quickest: float) -> Axis:
+    """Return the range that was driven, and the quickest change from one decision to another."""
+    low = high = acceleration = 0.0
+    for track in tracks:
+        track = track.only(np.isfinite(track.values[:, column]))
+        values = track.values[:, column]
+        low, high = values.min(initial=low), values.max(initial=high)
+        rows = np.unique(track.arrivals // period, return_index=True)[1]
+        # A change after a silence was made at once, not spread over it.
+        seconds = np.diff(track.arrivals[rows]).clip(period, Safety().sensor_timeout)
+        acceleration = (np.abs(np.diff(values[rows])) / seconds).max(initial=acceleration)
+    acceleration = min(acceleration or math.inf, max(-low, high) / quickest)
+    return Axis(min=_tidy(low), max=_tidy(high), acceleration=_tidy(acceleration) or None)
+
+
+def _tidy(value: float) -> float:
+    """Round towards zero, to four places. Float32's 0.21999999 still stands for 0.22."""
+    return math.trunc(round(value * 1e4, 2)) / 1e4 + 0.0

@@ -1,0 +1,141 @@
+"""The task.yaml that an import writes for the user to read and edit."""
+
+from __future__ import annotations
+
+import json
+import math
+from dataclasses import dataclass
+from typing import Iterator
+
+from understudy.actions.continuous import Ackermann, AxisKind, Twist
+from understudy.config.actions import Axis
+from understudy.config.joystick import Joystick
+from understudy.config.robot import Safety
+
+TASK_FILE = "task.yaml"
+CAMERA = "camera"
+PURPOSES = {"imu": "stops the robot if it tips", "odometry": "stores the path with each step"}
+
+
+@dataclass(frozen=True)
+class Extra:
+    """A sound stream of kind `imu` or `odometry`."""
+
+    kind: str
+    topic: str
+    level: bool = False
+    """Whether tf does not place it, and it reads as if it lay level on the base."""
+    wanted: bool = False
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What recordings show of a robot."""
+
+    camera: str
+    info: str | None
+    noise_free: bool
+    interval: float
+    """Seconds between frames."""
+    commands: str
+    stamped: bool
+    steers: bool
+    from_tub: bool
+    turn_axes: tuple[int, ...] | None
+    """The joystick's axes that turned, if the commands are a joystick's."""
+    rate: int
+    speed: Axis
+    turn: Axis
+    extras: tuple[Extra, ...] = ()
+
+    @property
+    def unitless(self) -> bool:
+        """Whether the commands are a stick's positions."""
+        return self.from_tub or self.turn_axes is not None
+
+
+def task_text(findings: Findings) -> str:
+    """Return the commented YAML of a continuous task."""
+    lines = [
+        "# `understudy import` worked this task out from your recordings. Edit it freely: later",
+        "# imports into this folder use it as it is. Every key is in docs/configuration.md.",
+        "name: driving",
+        "action_space:",
+        *(f"  {line}" for line in _action_space(findings)),
+        "views:",
+        f"  front: {{colour: {CAMERA}}}",
+        "robot:",
+        *(f"  {line}" for line in _robot(findings)),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _action_space(findings: Findings) -> Iterator[str]:
+    space = Ackermann if findings.steers else Twist
+    yield f"type: {space.name}"
+    yield f"rate: {findings.rate}  # decisions a second; camera: {1 / findings.interval:.1f} Hz"
+    if _patience(findings):
+        yield f"timeout: {_patience(findings)}  # seconds for which a command holds"
+    yield "mirror: false  # true also trains on mirror images; not if the robot keeps to one side"
+    if findings.unitless:
+        yield "# The commands are a stick's positions, and drive nothing until each has a scale."
+        yield "unitless: true"
+    yield "axes:  # none goes further, or changes faster, than it was driven"
+    for kind, axis in zip(space.kinds, (findings.speed, findings.turn)):
+        yield from (f"  {line}" for line in _axis(kind, axis, findings.unitless))
+
+
+def _axis(kind: AxisKind, axis: Axis, unitless: bool) -> Iterator[str]:
+    direction = "positive is forward" if kind.part == "linear" else "positive is left"
+    yield f"{kind.name}:  # {direction if unitless else f'{kind.unit}; {direction}'}"
+    yield f"  min: {axis.min:g}"
+    yield f"  max: {axis.max:g}"
+    if axis.acceleration:
+        yield f"  acceleration: {axis.acceleration:g}  # the greatest change in a second"
+    if unitless:
+        yield f"  # scale:  # measure this: the {kind.unit} that a command of 1 stands for"
+
+
+def _robot(findings: Findings) -> Iterator[str]:
+    yield f"name: {'donkeycar' if findings.from_tub else 'robot'}"
+    yield "streams:  # the robot stops if one of these falls silent"
+    yield f"  {CAMERA}:"
+    yield "    kind: colour"
+    guess = "  # a tub names no topics: put your own here"
+    yield f"    topic: {_quoted(findings.camera)}{guess if findings.from_tub else ''}"
+    if findings.info:
+        yield f"    info: {_quoted(findings.info)}"
+    if findings.noise_free:
+        yield "    noise_free: true  # simulated, so equal frames are no sign of a frozen camera"
+    for extra in findings.extras:
+        mount = ", mount: {}" if extra.level else ""
+        stream = f"{extra.kind}: {{kind: {extra.kind}, topic: {_quoted(extra.topic)}{mount}}}"
+        yield f"  {'' if extra.wanted else '# '}{stream}  # {PURPOSES[extra.kind]}"
+    yield "base:"
+    if findings.turn_axes:
+        yield "  twist: /cmd_vel  # only the joystick was recorded: put your own topic here"
+    else:
+        where = guess if findings.from_tub else "  # where the recorded commands were sent"
+        yield f"  {'ackermann' if findings.steers else 'twist'}: {_quoted(findings.commands)}{where}"
+    unstamped = "AckermannDrive" if findings.steers else "Twist"
+    kinds = f"true for {unstamped}Stamped, false for {unstamped}"
+    yield f"  stamped: {json.dumps(findings.stamped)}  # {kinds}"
+    if findings.turn_axes:
+        yield "joystick:"
+        yield f"  topic: {_quoted(findings.commands)}"
+        yield f"  linear_axes: {list(Joystick().linear_axes)}"
+        yield f"  angular_axes: {list(findings.turn_axes)}"
+    if _patience(findings):
+        yield "safety:"
+        yield f"  sensor_timeout: {_patience(findings)}  # seconds; one lost frame is no fault"
+
+
+def _patience(findings: Findings) -> float | None:
+    """Return the seconds that outlast one lost frame, if the default time-outs do not."""
+    seconds = math.ceil(round(2.25 * findings.interval * 100, 1)) / 100
+    return seconds if seconds > Safety().sensor_timeout else None
+
+
+def _quoted(topic: str) -> str:
+    is_plain = topic.isascii() and topic.replace("/", "").replace("_", "").isalnum()
+    return topic if is_plain else json.dumps(topic)
