@@ -16,6 +16,9 @@ from understudy.errors import UnderstudyError
 def collect(
     out: Annotated[Path, Option(help="The folder that gets one bag per episode.")],
     task: options.Task = "stepfield",
+    policy: Annotated[
+        str, Option(help="Who drives, as for `evaluate`. Only the expert's actions are labels.")
+    ] = "expert",
     episodes: options.Episodes = 10,
     seed: options.Seed = 0,
     robot: options.Robot = "",
@@ -30,14 +33,15 @@ def collect(
     ray: options.Ray = "",
     json: options.Json = False,
 ) -> None:
-    """Record the scripted expert in the simulator. Run it again to resume."""
+    """Record the scripted expert, or a policy, in the simulator. Run it again to resume."""
     if continuous and ray:
         raise UnderstudyError("--continuous records in a single world, so it cannot use --ray")
     if continuous and difficult:
-        raise UnderstudyError("--continuous has the robot stage episodes, so none is --difficult")
+        raise UnderstudyError("--continuous has the robot set up episodes, so none is --difficult")
 
     from understudy.config import load_settings
     from understudy.config.course import course_changes
+    from understudy.control.drivers import find_policy
     from understudy.datasets.folder import recorded_seeds
     from understudy.sim.seeds import training_seeds
     from understudy.sim.simulation import Setup
@@ -45,8 +49,10 @@ def collect(
     from understudy.workflows import collect as workflow
 
     settings = load_settings(task, robot, course_changes(difficulty, field))
-    setup, tags = Setup(settings, "expert", difficult), tuple(tag or ())
-    done = recorded_seeds(out, settings, difficult)
+    setup, tags = Setup(settings, policy, difficult), tuple(tag or ())
+    named = find_policy(policy, settings)
+    scripted = named.driver == "expert"
+    done = recorded_seeds(out, settings, difficult, "" if scripted else named.model_hash or policy)
     seeds = [each for each in training_seeds(seed, episodes) if each not in done]
     if continuous:
         runs = workflow.collect_continuously(setup, seeds, out, tags)
@@ -63,7 +69,8 @@ def collect(
         return
     successes = sum(result.success for result in results)
     steps = sum(result.steps for result in results)
+    kind = "scripted episodes" if scripted else f"episodes of {named.name}"
     output.out.print(
-        f"Recorded {len(results)} scripted episodes ({successes} successes, {steps} steps) in {out}"
+        f"Recorded {len(results)} {kind} ({successes} successes, {steps} steps) in {out}"
         + (f"; {already} were already there" if already else "")
     )
