@@ -11,14 +11,18 @@ add_message_files(FILES
   ActionResult.msg
   Answer.msg
   Choice.msg
+  EpisodeStart.msg
   ExecutorStatus.msg
   Features.msg
   Heartbeat.msg
   LoopState.msg
   Proposal.msg
   Reading.msg
+  RecorderRequest.msg
   Snapshot.msg
   StepId.msg
+  StepRecord.msg
+  StepReport.msg
   Termination.msg
 )
 generate_messages(DEPENDENCIES nav_msgs sensor_msgs)
@@ -30,8 +34,10 @@ catkin_install_python(PROGRAMS
   nodes/episode_manager
   nodes/executor
   nodes/guard
+  nodes/listener
   nodes/observer
   nodes/player
+  nodes/policy
   nodes/recorder
   nodes/resnet_policy
   nodes/scripted_expert
@@ -40,6 +46,7 @@ catkin_install_python(PROGRAMS
   nodes/teleop
   nodes/terrain_features
   nodes/tree_policy
+  nodes/user_policy
   nodes/visualiser
   DESTINATION ${CATKIN_PACKAGE_BIN_DESTINATION}
 )

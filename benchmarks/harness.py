@@ -19,6 +19,7 @@ def own_master(host="127.0.0.1"):
     import rospy
 
     from support.graph import until
+    from understudy.ros.rospy_patches import patch_rospy
 
     uri = urlparse(os.environ.get("ROS_MASTER_URI", ""))
     if uri.hostname != host or rosgraph.is_master_online():
@@ -26,6 +27,7 @@ def own_master(host="127.0.0.1"):
     master = subprocess.Popen(["roscore", "-p", str(uri.port)], stdout=subprocess.DEVNULL)
     try:
         until(rosgraph.is_master_online, "the master")
+        patch_rospy()
         rospy.init_node("benchmark", disable_signals=True, disable_rostime=True)
         yield
     finally:

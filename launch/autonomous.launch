@@ -1,12 +1,12 @@
 <?xml version="1.0"?>
 <!-- Lets a clone or a baseline drive. The operator can stop it or take over at any time. -->
 <launch>
-  <arg name="model" default="" doc="A model file, pretrained, expert, forward or straight; side:=robot needs none"/>
+  <arg name="model" default="" doc="A model file, package.module:Class, pretrained, expert, forward or straight; side:=robot needs none"/>
   <arg name="task" default="" doc="A task name or YAML file; by default, the task of the model"/>
   <arg name="out" default="" doc="A folder in which to record the runs"/>
   <arg name="sim" default="true" doc="true: the simulator. false: your robot, which starts disarmed"/>
   <arg name="robot" default="" doc="A robot name or YAML file, in place of the one the task names"/>
-  <arg name="backend" default="" doc="topics or pyrobot, in place of the one the robot names"/>
+  <arg name="backend" default="" doc="A back end, in place of the one the robot names"/>
   <arg name="side" default="all" doc="robot, workstation or all: which nodes start here"/>
   <arg name="episodes" default="0" doc="How many episodes to keep before ending; 0 runs until q"/>
   <arg name="step_limit" default="0" doc="Steps per episode, in place of the limit of the task"/>

@@ -3,10 +3,10 @@
 <launch>
   <arg name="out" doc="The folder that gets the episodes"/>
   <arg name="task" default="stepfield" doc="stepfield, pick, pick_forward or a YAML file"/>
-  <arg name="demonstrator" default="teleop" doc="teleop or expert"/>
+  <arg name="demonstrator" default="teleop" doc="teleop, expert, or listen while your own teleop drives"/>
   <arg name="sim" default="true" doc="true: the simulator. false: your robot, which starts disarmed"/>
   <arg name="robot" default="" doc="A robot name or YAML file, in place of the one the task names"/>
-  <arg name="backend" default="" doc="topics or pyrobot, in place of the one the robot names"/>
+  <arg name="backend" default="" doc="A back end, in place of the one the robot names"/>
   <arg name="side" default="all" doc="robot, workstation or all: which nodes start here"/>
   <arg name="episodes" default="0" doc="How many episodes to keep before ending; 0 runs until q"/>
   <arg name="step_limit" default="0" doc="Steps per episode, in place of the limit of the task"/>

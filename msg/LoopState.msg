@@ -8,5 +8,6 @@ string driver
 string[] required_nodes
 # observe: the action before this step. act: the action to carry out.
 Choice choice
-# JSON, for the phases that need more.
-string details
+# stage: the scene that the simulator is to set up.
+uint64 seed
+bool difficult

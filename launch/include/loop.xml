@@ -1,9 +1,11 @@
 <?xml version="1.0"?>
 <!-- The whole loop. record.launch and autonomous.launch pass in, and explain, its arguments. -->
 <launch>
+  <arg name="listen" value="$(eval demonstrator == 'listen')"/>
+
   <group ns="understudy">
     <group if="$(eval {'robot': True, 'workstation': False, 'all': True}[side])">
-      <param name="/use_sim_time" value="true" if="$(arg sim)"/>
+      <param name="listen" type="bool" value="$(arg listen)"/>
       <param name="sim" type="bool" value="$(arg sim)"/>
       <param name="task" type="str" value="$(arg task)"/>
       <param name="robot" type="str" value="$(arg robot)"/>
@@ -19,8 +21,9 @@
             launch-prefix="$(optenv UNDERSTUDY_PYTHON)"/>
       <node pkg="understudy" type="drivers" name="drivers" output="screen" unless="$(arg sim)"/>
       <node pkg="understudy" type="observer" name="observer" output="screen"/>
-      <node pkg="understudy" type="executor" name="executor" output="screen"/>
-      <node pkg="understudy" type="guard" name="guard" output="screen"/>
+      <node pkg="understudy" type="listener" name="executor" output="screen" if="$(arg listen)"/>
+      <node pkg="understudy" type="executor" name="executor" output="screen" unless="$(arg listen)"/>
+      <node pkg="understudy" type="guard" name="guard" output="screen" unless="$(arg listen)"/>
     </group>
 
     <group if="$(eval side != 'robot')">

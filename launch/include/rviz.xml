@@ -8,7 +8,7 @@
     <param name="configs" type="str" value="$(find understudy)/rviz"/>
     <param name="model" type="str" value="$(arg model)"/>
     <param name="bag" type="str" value="$(arg bag)"/>
-    <!-- Out of the crew's hearing, so that no trouble here can end a run. -->
+    <!-- Apart from the other heartbeats, so that no trouble here can end a run. -->
     <remap from="heartbeat" to="view/heartbeat"/>
   </node>
 </launch>

@@ -26,9 +26,10 @@ PointCloud2 = noetic.sensor_msgs__msg__PointCloud2
 SensorMessage = Union[Image, CompressedImage, PointCloud2, Imu, Odometry]
 
 Driver = Literal["teleop", "expert", "policy", "reset"]
-Outcome = Literal["success", "failure", "step_limit", "interrupted"]
+Outcome = Literal["success", "failure", "step_limit", "interrupted", "unknown"]
+"""`unknown` is an imported run that nobody has judged."""
 Phase = Literal[
-    "idle", "stage", "open", "observe", "judge", "decide", "act", "commit", "close",
+    "idle", "stage", "open", "observe", "judge", "decide", "act", "drive", "commit", "close",
     "discard", "restore", "reposition", "resume", "await_arming",
 ]  # fmt: skip
 
@@ -159,8 +160,56 @@ class LoopState:
     """The nodes that must be alive for the robot to move."""
     choice: Choice = Choice("")
     """In `observe`, the action before this step. In `act`, the action to carry out."""
-    details: str = ""
-    """JSON, for the phases that need more."""
+    seed: int = 0
+    difficult: bool = False
+    """In `stage`, the scene that the simulator is to set up."""
+
+
+@dataclass(frozen=True)
+class StepReport:
+    """What the executor did with one snapshot of a `drive` phase."""
+
+    turn: int
+    driver: Driver
+    proposals: tuple[Proposal, ...]
+    result: ActionResult
+    follows_on: bool = False
+    """Whether the previous set-point was still in force."""
+
+
+@dataclass(frozen=True)
+class EpisodeStart:
+    """What an episode's header holds besides the settings of the launch."""
+
+    name: str
+    driver: Driver
+    seed: int = 0
+    tags: tuple[str, ...] = ()
+    policy: str = ""
+    model_hash: str = ""
+
+
+@dataclass(frozen=True)
+class StepRecord:
+    """A finished step, on its way to the recorder."""
+
+    snapshot: Snapshot
+    driver: Driver
+    proposals: tuple[Proposal, ...] = ()
+    result: ActionResult | None = None
+    intervention: str = ""
+
+
+@dataclass(frozen=True)
+class RecorderRequest:
+    """One of the phases `open`, `commit`, `close`, `discard` and `restore`, with what it needs."""
+
+    turn: int
+    """The turn that waits for the answer, or 0 if none does."""
+    phase: Phase
+    start: EpisodeStart | None = None
+    step: StepRecord | None = None
+    outcome: Outcome = "interrupted"
 
 
 @dataclass(frozen=True)

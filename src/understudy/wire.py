@@ -67,7 +67,7 @@ def _key(name: str) -> str:
     return name.replace("/", "/msg/")
 
 
-def _ours(name: str, **fields: Any) -> Any:
+def _ours(name: str, /, **fields: Any) -> Any:
     return typestore().types[f"understudy/msg/{name}"](**fields)
 
 
@@ -76,15 +76,21 @@ def _to_ros(value: Any) -> Any:
         readings = [_reading_to_ros(*item) for item in value.readings.items()]
         fields = {**vars(value), "id": _to_ros(value.id), "readings": readings}
         return _ours("Snapshot", **fields)
+    if isinstance(value, tuple):
+        return [_to_ros(item) for item in value]
     if isinstance(value, Enum):
         return value.value
     if not dataclasses.is_dataclass(value) or hasattr(value, "__msgtype__"):
         return value
-    fields = {}
+    fields: dict[str, Any] = {}
     for field in dataclasses.fields(value):
         item = getattr(value, field.name)
-        numeric = field.type == "tuple[float, ...]"
-        fields[field.name] = np.array(item, dtype=float) if numeric else _to_ros(item)
+        if field.type == "tuple[float, ...]":
+            fields[field.name] = np.array(item, dtype=float)
+        elif field.default is None:  # ROS has no optional field, so it is a list of one or none.
+            fields[field.name] = [_to_ros(item)] if item else []
+        else:
+            fields[field.name] = _to_ros(item)
     return _ours(type(value).__name__, **fields)
 
 
@@ -105,17 +111,20 @@ def _from_ros(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return tuple(value.tolist())
     if isinstance(value, list):
-        return tuple(value)
+        return tuple(map(_from_ros, value))
     package, _, name = getattr(value, "__msgtype__", "").partition("/msg/")
     if package != "understudy":
         return value
+    if name == "Snapshot":
+        readings = {each.stream: _reading_from_ros(each) for each in value.readings}
+        return Snapshot(_from_ros(value.id), value.stamp, readings, value.previous_action)
     cls = getattr(messages, name)
     fields = {f.name: _from_ros(getattr(value, f.name)) for f in dataclasses.fields(cls)}
     for field in dataclasses.fields(cls):
         if isinstance(field.default, Enum):
             fields[field.name] = type(field.default)(fields[field.name])
-    if cls is Snapshot:
-        fields["readings"] = {each.stream: _reading_from_ros(each) for each in value.readings}
+        elif field.default is None:
+            fields[field.name] = next(iter(fields[field.name]), None)
     return cls(**fields)
 
 

@@ -1,10 +1,13 @@
 """A short form of the fault campaign. benchmarks/faults.py runs all of it, against the clock."""
 
 import subprocess
+import time
 
 import pytest
 
 from support.campaign import Campaign
+from support.continuous_campaign import continuous_campaign
+from support.rover import TOP_SPEED, busy_loops, running, write_task
 from understudy.datasets.folder import find_episodes
 
 TIMEOUT = 2.0
@@ -51,3 +54,23 @@ def test_the_locobot_stops_mid_drive_and_mid_grasp(back_end, faults, tmp_path):
     with Campaign(back_end, tmp_path, TIMEOUT) as campaign:
         for fault, during in zip(faults, ("drive", "grasp")):
             assert campaign.trial(fault, during).reason
+
+
+def test_continuous_driving_stops_for_each_fault_and_for_a_second_launch(tmp_path):
+    with continuous_campaign(tmp_path, {"sensor_timeout": 0.8, "node_timeout": 0.8}) as campaign:
+        for fault in (
+            "estop_topic", "estop_button", "frozen_colour", "pad_silent", "pad_unplugged",
+            "deadman_silent", "deadman_released", "terminal_hangs", "master_hangs",
+            "freeze_episode_manager", "kill_executor", "second_launch",
+        ):  # fmt: skip
+            assert campaign.trial(fault).reason
+
+
+def test_the_default_time_outs_stop_nothing_beside_two_busy_loops(tmp_path):
+    task = write_task(tmp_path, safety={})
+    with running("autonomous.launch", task, model="forward", out=tmp_path) as run, busy_loops(2):
+        run.start()
+        began = run.rover.await_speed(TOP_SPEED)
+        time.sleep(10)
+        assert not run.watcher.status.stop
+        assert set(run.rover.since(began)) == {(TOP_SPEED, 0)}

@@ -11,20 +11,19 @@ from support.models import NEVER_FAMILIAR, write_vector_network
 from support.scenes import terrain_snapshot
 from understudy.config import load_settings
 from understudy.datasets.folder import find_episodes
-from understudy.messages import CameraInfo, Image, Imu, header
+from understudy.messages import CameraInfo, Image, Imu, StopCause, header
 from understudy.perception import decode
 from understudy.policies.camera import Camera
-from understudy.policies.policy import HELP
 from understudy.ros.topics import Publisher
 from understudy.sim import sensors
 
 
 def test_one_press_answers_a_request_for_help_and_the_steps_become_labels(tmp_path, watcher):
-    look, random = terrain_snapshot(load_settings("stepfield")), np.random.default_rng(0)
-    mount = Camera.of(look["range"]).mount.model_dump()
+    seen, random = terrain_snapshot(load_settings("stepfield")), np.random.default_rng(0)
+    mount = Camera.of(seen["range"]).mount.model_dump()
     streams = {
         "range": {"topic": "/depth", "info": "/info", "mount": mount},
-        "imu": {"topic": "/imu", "mount": {}},
+        "imu": {"topic": "/imu", "mount": {}, "noise_free": True},
         "colour": None,
         "odometry": None,
     }
@@ -38,14 +37,15 @@ def test_one_press_answers_a_request_for_help_and_the_steps_become_labels(tmp_pa
         Publisher("/info", CameraInfo),
         Publisher("/imu", Imu),
     )
-    metres = decode.depth(look["range"].message)
+    metres = decode.depth(seen["range"].message)
 
     def sense(_):
         now = header(rospy.get_time(), "optical")
         depth.send(sensors.depth_image(now, metres + random.normal(0, 0.002, metres.shape)))
-        info.send(replace(look["range"].info, header=now))
-        imu.send(replace(look["imu"].message, header=now))
+        info.send(replace(seen["range"].info, header=now))
+        imu.send(replace(seen["imu"].message, header=now))
 
+    base = rospy.Subscriber("/cmd_vel", rospy.AnyMsg)
     timer = rospy.Timer(rospy.Duration(0.1), sense)
     arguments = {"model": model, "robot": robot, "out": tmp_path / "out", "step_limit": 6}
     try:
@@ -54,7 +54,7 @@ def test_one_press_answers_a_request_for_help_and_the_steps_become_labels(tmp_pa
             watcher.arm()
             watcher.command("start")
             launch.says("Press t to take over, or a to let it go on")
-            assert until(lambda: watcher.status.stop).startswith(HELP)
+            until(lambda: watcher.status.cause is StopCause.HELP)
             launch.type("t")
             launch.says("Step 2: your move")
             launch.type("j")
@@ -66,6 +66,7 @@ def test_one_press_answers_a_request_for_help_and_the_steps_become_labels(tmp_pa
             launch.finish()
     finally:
         timer.shutdown()
+        base.unregister()
     (episode,) = find_episodes([tmp_path / "out"])
     steps = list(episode.outline())
     assert [step.action for step in steps] == ["", "", "spin_left", "", "", "forward", ""]

@@ -95,7 +95,7 @@ def model(folder, by_hand, scripted):
     subprocess.run(["understudy", "train", *sources, "--model", "tree", "--out", path], check=True)
     # From so few steps any ground may be novel, and test_help.py is about pauses.
     document = json.loads(path.read_text())
-    document["card"]["novelty"] = None
+    document["card"]["novelty"] = {}
     path.write_text(json.dumps(document))
     return path
 
@@ -133,7 +133,7 @@ def test_one_press_of_a_key_or_a_stick_is_one_step(by_hand):
     assert [step.label for step in by_hand[0].outline() if step.action] == actions(by_hand[0])
 
 
-def test_the_operator_rules_on_each_episode(by_hand, folder):
+def test_the_operator_decides_how_each_episode_ends(by_hand, folder):
     assert [e.result.outcome for e in by_hand] == ["success", "interrupted", "failure"]
     assert [actions(e) for e in by_hand[1:]] == [["spin_left"], ["forward_right"]]
     (redone,) = find_episodes([folder / "by hand" / "discarded"])
@@ -239,7 +239,7 @@ def test_the_d435_bag_gives_features_and_a_decision(model, tmp_path, watcher):
         extends: caster
         streams:
           range: {{topic: {prefix}/image/data, info: {prefix}/info/camera_info, mount: {mount}}}
-          imu: {{mount: {{}}}}
+          imu: {{mount: {{}}, noise_free: true}}
           colour: null
           odometry: null
         safety: {{sensor_timeout: 20, node_timeout: 20, answer_timeout: 50}}
@@ -264,6 +264,7 @@ def test_the_d435_bag_gives_features_and_a_decision(model, tmp_path, watcher):
     taps = [
         listen("/understudy/features/terrain", Features, features.append),
         listen("/understudy/proposal/policy", Proposal, proposals.append),
+        rospy.Subscriber("/cmd_vel", Twist),
     ]
     timer = rospy.Timer(rospy.Duration(0.1), play)
     try:

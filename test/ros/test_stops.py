@@ -1,13 +1,11 @@
 """The operator's stops on a user's own minimal robot, whatever becomes of roslaunch."""
 
 import os
-import re
 import signal
 import subprocess
 import threading
 import time
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import pytest
 import rospy
@@ -41,24 +39,14 @@ def speeds():
     camera = Publisher("/usb_cam/image_raw", Image, latch=False)
     base = rospy.Subscriber("/cmd_vel", Twist, lambda twist: heard.append(twist.linear.x))
 
-    def film():
+    def capture():
         while not done.wait(0.05):
             camera.send(colour_image(header(time.time(), "usb_cam"), picture))
 
-    threading.Thread(target=film, daemon=True).start()
+    threading.Thread(target=capture, daemon=True).start()
     yield heard
     done.set()
     base.unregister()
-
-
-def nodes_of(launch):
-    """The pids of the launch's nodes that still run."""
-    running = []
-    for pid in re.findall(r"started with pid \[(\d+)\]", launch.output):
-        with suppress(OSError):
-            if Path(f"/proc/{pid}/cmdline").read_bytes():
-                running.append(int(pid))
-    return running
 
 
 @contextmanager
@@ -70,10 +58,10 @@ def launched(folder, **more):
             launch.says("Press s")
             yield launch
         finally:
-            for pid in nodes_of(launch):
+            for pid in launch.nodes().values():
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGINT)
-            until(lambda: not nodes_of(launch), "the nodes to end")
+            until(lambda: not launch.nodes(), "the nodes to end")
 
 
 def drive(launch, watcher, speeds):
@@ -123,7 +111,7 @@ def test_the_run_ends_with_roslaunch_and_leaves_the_keys_alone(number, tmp_path,
         launch.says("prompt")
         launch.type("clear\n")
         launch.says("ran clear")
-        until(lambda: not nodes_of(launch), "the nodes to end", 30)
+        until(lambda: not launch.nodes(), "the nodes to end", 30)
         assert speeds[-1] == 0 and watcher.status.stop
 
 

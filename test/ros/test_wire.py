@@ -18,10 +18,13 @@ RESULT = m.ActionResult(STEP, "grasp", False, "missed", "bumper", True, True)
 SAMPLES = [
     m.Features(STEP, ("a", "b"), (1.0, -2.5), (0.5,), ""),
     m.Proposal(STEP, "policy", CHOICE),
-    m.LoopState(2**61, "act", STEP, "expert", ("guard", "teleop"), CHOICE, "{}"),
+    m.LoopState(2**61, "act", STEP, "expert", ("guard", "teleop"), CHOICE, 2**40, True),
+    m.StepReport(5, "teleop", (m.Proposal(STEP, "teleop", CHOICE),), RESULT, True),
+    m.RecorderRequest(3, "open", m.EpisodeStart("run", "policy", 7, ("wet",), "a.onnx", "f0")),
+    m.RecorderRequest(4, "close", outcome="success"),
     m.Answer(7, m.Termination("success", "stuck")),
     m.Heartbeat("guard", "unwell", True),
-    m.ExecutorStatus("roll", True, "", 9, RESULT),
+    m.ExecutorStatus("roll", "", 9, RESULT, m.StopCause.HAZARD),
 ]
 
 

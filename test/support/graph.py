@@ -16,6 +16,7 @@ import rosgraph
 import rospy
 
 from understudy.messages import ExecutorStatus, LoopState
+from understudy.ros.console import QUESTION
 from understudy.ros.launch import String
 from understudy.ros.topics import Publisher, listen
 
@@ -66,6 +67,9 @@ class Launched:
         self._output = bytearray()
         self._revived = []
         self._hung_up = False
+        self.answers = True
+        """Whether the terminal says where its cursor is when asked, as a real one does."""
+        self._unanswered = 0
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
@@ -92,6 +96,15 @@ class Launched:
         self._hung_up = True
         self._reader.join()
         os.close(self.terminal)
+
+    def nodes(self):
+        """The pid of each of the launch's nodes that still runs, by the name that it began with."""
+        running = {}
+        for name, pid in re.findall(r"(\w+)-\d+\]: started with pid \[(\d+)\]", self.output):
+            with suppress(OSError):
+                if Path(f"/proc/{pid}/cmdline").read_bytes():
+                    running[name] = int(pid)
+        return running
 
     def says(self, text, since=0):
         """Wait for text to be printed, past a length that `output` had."""
@@ -143,17 +156,24 @@ class Launched:
         with suppress(OSError):
             while not self._hung_up:
                 if select.select([self.terminal], [], [], 0.01)[0]:
-                    self._output += os.read(self.terminal, 4096)
+                    printed = os.read(self.terminal, 4096)
+                    self._unanswered += printed.count(QUESTION)
+                    self._output += printed.replace(QUESTION, b"")
+                if self.answers and self._unanswered:
+                    self._unanswered -= 1
+                    self.type("\x1b[24;1R")
 
 
 def _is_loading(pid):
-    """Whether a node has yet to take over its signals, of which SIGHUP is the last."""
+    """Whether a node has yet to reach our code, which at once takes SIGINT over from Python."""
     try:
         status = Path(f"/proc/{pid}/status").read_text()
+        young = time.time() - Path(f"/proc/{pid}").stat().st_ctime < 1
     except OSError:
         return False
     caught = int(re.search(r"SigCgt:\s*(\w+)", status)[1], 16)
-    return not caught >> (signal.SIGHUP - 1) & 1
+    # A node that runs catches both. Python alone catches SIGINT, and at its start neither.
+    return not caught >> (signal.SIGHUP - 1) & 1 and (caught >> (signal.SIGINT - 1) & 1 or young)
 
 
 class Watcher:

@@ -1,7 +1,7 @@
 """The operator's commands, which keys, joystick buttons and programs give."""
 
 COMMANDS = {
-    "estop": (" k", "emergency stop"),
+    "estop": (" kK", "emergency stop"),
     "arm": ("a", "arm the robot, clearing any stop"),
     "start": ("s", "start an episode"),
     "start_difficult": ("S", "start a difficult-situation episode"),
@@ -14,4 +14,7 @@ COMMANDS = {
     "takeover": ("t", "take over, or hand back"),
     "quit": ("q", "end the run"),
 }
-"""Each command's keys and meaning. `k` stops the robot, as it does in teleop_twist_keyboard."""
+"""Each command's keys and meaning.
+
+`k` stops the robot, as in teleop_twist_keyboard, Caps Lock or not.
+"""

@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from typing import Sequence
 
+from understudy.actions import action_space
+from understudy.actions.continuous import Continuous
 from understudy.config import Settings
 from understudy.config.commands import COMMANDS
 from understudy.errors import UnderstudyError
-from understudy.messages import Termination
+from understudy.messages import Choice, Termination
 
 TERMINATIONS = {
     "keep": Termination("success"),
@@ -17,11 +19,13 @@ TERMINATIONS = {
     "redo": Termination("interrupted"),
     "intervene": Termination(intervention="marked by the operator"),
 }
-"""The commands that rule on the episode in progress."""
+"""The commands that end or interrupt the episode in progress."""
 
 DEFLECTION = 0.5
 GATHER = 0.12
 """Seconds allowed for a stick to reach a diagonal, or for both halves of a D-pad to close."""
+REPEATING = 0.5
+"""Seconds of equal messages in a steady stream, which show that `joy` has autorepeat on."""
 
 
 def key_map(settings: Settings) -> dict[str, str]:
@@ -40,9 +44,12 @@ def key_map(settings: Settings) -> dict[str, str]:
 def key_help(settings: Settings) -> str:
     """Return the table of keys that teleop prints."""
     rows = [(action.key, name) for name, action in settings.task.actions.items() if action.key]
-    rows += [
-        (" or ".join(keys).replace("  or", "space or"), text) for keys, text in COMMANDS.values()
-    ]
+    for command, (keys, text) in COMMANDS.items():
+        if command == "takeover" and settings.task.action_space:
+            button = settings.robot.joystick.deadman_button
+            rows.append((f"button {button}", "hold it to drive with the stick"))
+        else:
+            rows.append(("space or k" if command == "estop" else keys, text))
     return "\n".join(f"  {keys:>10}  {text}" for keys, text in rows)
 
 
@@ -54,6 +61,10 @@ class Joystick:
         known = [*COMMANDS, *settings.task.actions]
         # One robot serves several tasks, so a button may name an action that this one lacks.
         self._buttons = {name: at for name, at in self._config.buttons.items() if name in known}
+        self._actions = action_space(settings)
+        if self._actions.continuous:  # Taking hold of the dead-man must do nothing else.
+            deadman = self._config.deadman_button
+            self._buttons = {name: at for name, at in self._buttons.items() if at != deadman}
         self._buttons["estop"] = self._config.stop_button
         self._moves: dict[tuple[int, int], str] = {}
         for name, action in settings.task.actions.items():
@@ -77,14 +88,21 @@ class Joystick:
                 direction[1] or self._direction[1],
             )
         self._centred = direction == (0, 0)
-        down = {name for name, at in self._buttons.items() if at < len(buttons) and buttons[at]}
+        down = {name for name, at in self._buttons.items() if _is_down(buttons, at)}
         pressed, self._down = sorted(down - self._down), down
         return pressed
 
     def stops(self, buttons: Sequence[int]) -> bool:
         """Whether the emergency stop is held down."""
-        at = self._config.stop_button
-        return at < len(buttons) and bool(buttons[at])
+        return _is_down(buttons, self._config.stop_button)
+
+    def set_point(self, axes: Sequence[float], buttons: Sequence[int]) -> Choice | None:
+        """Return what the stick asks for in a continuous task, if the dead-man is held."""
+        config = self._config
+        if not (isinstance(self._actions, Continuous) and _is_down(buttons, config.deadman_button)):
+            return None
+        ahead, left = _furthest(axes, config.linear_axes), _furthest(axes, config.angular_axes)
+        return self._actions.from_stick(ahead, left)
 
     def problem(self, buttons: Sequence[int]) -> str:
         """Return why a pad that sends these buttons could not stop the robot, or empty."""
@@ -99,6 +117,41 @@ class Joystick:
             return []
         self._due = math.inf
         return [self._moves[self._direction]] if self._direction in self._moves else []
+
+
+class PadSilence:
+    """Notices that a pad has gone silent, once its driver has shown that it repeats messages.
+
+    Without autorepeat a pad that nobody touches sends nothing, so its silence means nothing.
+    """
+
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._last: object = None
+        self._heard = self._equal_since = -math.inf
+        self._repeats = False
+
+    def hear(self, message: object, now: float) -> None:
+        """Take in the axes and buttons of one message."""
+        if message != self._last or now - self._heard > REPEATING / 2:
+            self._equal_since = now
+        self._last, self._heard = message, now
+        self._repeats |= now - self._equal_since >= REPEATING
+
+    def has_begun(self, now: float) -> bool:
+        """Whether the pad has now been silent for too long. It is true once for each silence."""
+        silent = self._repeats and now - self._heard > self._timeout
+        self._repeats &= not silent
+        return silent
+
+
+def _is_down(buttons: Sequence[int], at: int) -> bool:
+    return at < len(buttons) and bool(buttons[at])
+
+
+def _furthest(axes: Sequence[float], indices: Sequence[int]) -> float:
+    values = (float(axes[index]) for index in indices if index < len(axes))
+    return max(filter(math.isfinite, values), key=abs, default=0.0)
 
 
 def _sign(value: float) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import select
@@ -16,12 +17,18 @@ from typing import Any, Callable
 import cv2
 import numpy as np
 
+from understudy.config.commands import COMMANDS
 from understudy.ros import launcher
 
 POLL = 0.05
-"""Seconds between looks at whether the launch has the terminal."""
-SPECIAL_KEY = re.compile(r"\x1b(\[\[?[\d;]*[A-Za-z~]|O?[^ k\x1b])?")
+"""Seconds between checks that the launch has the terminal."""
+SPECIAL_KEY = re.compile(r"\x1b(\[\[?[\d;]*[A-JL-Za-jl-z~]|O?[^ kK\x1b])?")
 """What an arrow, a function key or Alt sends: an escape and letters, but never a stop key."""
+UNFINISHED = re.compile(r"\x1b\[[\d;]*$")
+QUESTION, REPLY = b"\x1b[6n", re.compile(r"\x1b\[\d+;\d+R")
+"""Where is the cursor? Any terminal answers, and shows nothing of it."""
+ASK_EVERY, ASK_AGAIN = 0.1, 2.0
+"""Seconds from a reply to the next question, and until one that got no reply is repeated."""
 
 
 class Terminal:
@@ -30,7 +37,13 @@ class Terminal:
     def __init__(self) -> None:
         self.lost = False
         """Whether the terminal has closed, as with an SSH connection, or gone back to the shell."""
+        self.hung = False
+        """Whether a terminal that used to reply has ceased to, as when an SSH connection stalls."""
+        self._replied = -math.inf
+        self._asked: float | None = None
         self._is_terminal = os.isatty(0)
+        self._reader: threading.Thread | None = None
+        self._closing = False
         self._found: list[Any] = []
         self._ours: list[Any] = []
         if self._is_terminal and launcher.in_foreground():
@@ -41,10 +54,14 @@ class Terminal:
         """Whether there is a terminal to type at."""
         return self._is_terminal and not self.lost
 
-    def listen(self, on_keys: Callable[[str], None]) -> None:
-        """Pass on what is typed, from a thread of its own so that nothing can delay a stop."""
+    def listen(self, on_keys: Callable[[str], None], timeout: float) -> None:
+        """Pass on what is typed, from a thread of its own so that nothing can delay a stop.
+
+        A terminal that takes over `timeout` seconds to reply has hung.
+        """
         if self.present:
-            threading.Thread(target=self._read, args=(on_keys,), daemon=True).start()
+            self._reader = threading.Thread(target=self._read, args=(on_keys, timeout), daemon=True)
+            self._reader.start()
 
     def say(self, text: str) -> None:
         """Print a line, unless the terminal is gone."""
@@ -53,6 +70,9 @@ class Terminal:
 
     def close(self) -> None:
         """Leave the terminal as it was found, unless the shell has already set it up anew."""
+        self._closing = True
+        if self._reader:  # It takes in the last reply, which would otherwise land in the shell.
+            self._reader.join(4 * POLL)
         with suppress(termios.error):
             if self._ours and termios.tcgetattr(0) == self._ours:
                 # Unread keys are dropped only if they were meant for us.
@@ -69,13 +89,16 @@ class Terminal:
         termios.tcsetattr(0, termios.TCSANOW, mode)
         self._ours = termios.tcgetattr(0)
 
-    def _read(self, on_keys: Callable[[str], None]) -> None:
+    def _read(self, on_keys: Callable[[str], None], timeout: float) -> None:
         with suppress(OSError, termios.error):
             while not self._ours:  # Started in the background.
                 time.sleep(POLL)
                 if launcher.in_foreground():
                     self._take()
-            while True:
+            # Standard output may be a pipe, and a hung terminal must not block this thread.
+            screen = os.open(os.ttyname(0), os.O_WRONLY | os.O_NONBLOCK | os.O_NOCTTY)
+            unfinished = ""
+            while not (self._closing and self._asked is None):
                 # Never blocked in a read, which would take the first key meant for the shell.
                 waiting = select.select([0], [], [], POLL)[0]
                 if not launcher.in_foreground():
@@ -83,8 +106,32 @@ class Terminal:
                 if waiting:
                     if not (typed := os.read(0, 256)):
                         break
-                    on_keys(SPECIAL_KEY.sub("", typed.decode(errors="ignore")))
+                    text = unfinished + typed.decode(errors="ignore")
+                    unfinished = "".join(UNFINISHED.findall(text))
+                    self._pass_on(UNFINISHED.sub("", text), on_keys)
+                self._ask(screen, timeout)
         self.lost = True
+
+    def _pass_on(self, text: str, on_keys: Callable[[str], None]) -> None:
+        keys = SPECIAL_KEY.sub("", text)
+        # Keys that were typed into a hung terminal arrive late, and must set nothing going.
+        on_keys("".join(key for key in keys if not self.hung or key in COMMANDS["estop"][0]))
+        if REPLY.search(text):
+            self._replied, self._asked, self.hung = time.monotonic(), None, False
+
+    def _ask(self, screen: int, timeout: float) -> None:
+        now = time.monotonic()
+        if self._asked is None:
+            due = now - self._replied > ASK_EVERY
+        elif math.isfinite(self._replied):
+            self.hung |= now - self._asked > timeout
+            due = now - self._asked > timeout + ASK_AGAIN
+        else:
+            due = False  # A program's pseudo-terminal never replies, and is asked only once.
+        if due and not self._closing:
+            self._asked = now
+            with suppress(BlockingIOError):
+                os.write(screen, QUESTION)
 
 
 class Window:

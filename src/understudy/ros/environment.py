@@ -1,13 +1,12 @@
-"""The loop's environment on ROS: each call asks for a phase, and waits for the node that owns it."""
+"""The loop's environment on ROS. Each call asks for a phase, and waits for the node it is for."""
 
 from __future__ import annotations
 
-import json
 import secrets
 import time
 from collections import deque
 from dataclasses import replace
-from typing import Any, Callable, Container, TypeVar
+from typing import Any, Callable, ClassVar, Container, TypeVar
 
 import rospy
 
@@ -15,6 +14,7 @@ from understudy.config.commands import COMMANDS
 from understudy.control.heartbeats import HeartbeatMonitor
 from understudy.control.loop import Decision
 from understudy.control.operator import TERMINATIONS
+from understudy.episode import Step
 from understudy.errors import unknown
 from understudy.messages import (
     ActionResult,
@@ -25,8 +25,10 @@ from understudy.messages import (
     LoopState,
     Phase,
     Proposal,
+    RecorderRequest,
     Snapshot,
     StepId,
+    StepRecord,
     Termination,
 )
 from understudy.ros.launch import Launch, String
@@ -37,16 +39,20 @@ T = TypeVar("T")
 
 PATIENT = 10.0
 """Seconds to wait before saying what is being waited for: nodes take a while to start."""
+BACKLOG = 100
+"""Steps that may be on their way to a node at once."""
 
 
 class RosEnvironment:
     """Owns the loop state. Only episode_manager has one."""
 
+    snapshots_kept: ClassVar[int] = 1
+
     def __init__(
         self,
         node: Node,
         launch: Launch,
-        crew: HeartbeatMonitor,
+        heartbeats: HeartbeatMonitor,
         nodes: tuple[str, ...],
         driver: Driver,
     ) -> None:
@@ -55,31 +61,43 @@ class RosEnvironment:
         """The operator's commands that have yet to take effect."""
         self.ended_by = ""
         """The command with which the operator ended the episode, if they did."""
-        self._node, self._crew, self._simulated = node, crew, launch.simulated
+        self.resetting = False
+        """Whether the robot is setting up the next episode by its own motions."""
+        self._node, self._heartbeats, self._simulated = node, heartbeats, launch.simulated
         self._timeout = launch.settings.robot.safety.answer_timeout
         # A random start, so that answers latched during an earlier run match no turn of this one.
         self._state = LoopState(secrets.randbits(62), driver=driver, required_nodes=nodes)
         self._loop = Publisher("loop", LoopState)
-        self._snapshots = node.subscribe("snapshot", Snapshot)
+        self._requests = Publisher("request/recorder", RecorderRequest, queue=BACKLOG)
+        self._snapshots = node.subscribe("snapshot", Snapshot, self.snapshots_kept)
         self._status = node.subscribe("status", ExecutorStatus)
         self._answers = {
             n: node.subscribe(f"answer/{n}", Answer) for n in ("simulator", "recorder")
         }
-        self._proposals = {s: node.subscribe(f"proposal/{s}", Proposal) for s in ("teleop", driver)}
+        self._proposals = {s: node.subscribe(f"proposal/{s}", Proposal) for s in self._sources()}
         listen("command", String, lambda message: self._on_command(message.data))
         self.announce("idle")
 
     def announce(self, phase: Phase, **changes: Any) -> int:
         """Begin a phase, and return its turn."""
-        fresh = {"driver": self.driver, "choice": Choice(""), "details": "", **changes}
+        fresh = {"driver": self.driver, "choice": Choice(""), **changes}
         self._state = replace(self._state, turn=self._state.turn + 1, phase=phase, **fresh)
         self._loop.send(self._state)
         return self._state.turn
 
-    def ask(self, node: str, phase: Phase, details: object = None) -> Answer:
-        """Have the simulator or the recorder see a phase through."""
-        turn, inlet = self.announce(phase, details=json.dumps(details)), self._answers[node]
-        return self.wait(lambda: _if(inlet.latest, lambda it: it.turn == turn), owed_by=node)
+    def ask_simulator(self, phase: Phase, **changes: Any) -> Answer:
+        """Have the simulator see a phase through."""
+        return self._await_answer("simulator", self.announce(phase, **changes))
+
+    def ask_recorder(self, phase: Phase, **content: Any) -> None:
+        """Have the recorder see a phase through."""
+        turn = self.announce(phase)
+        self._requests.send(RecorderRequest(turn, phase, **content))
+        self._await_answer("recorder", turn)
+
+    def commit(self, step: Step) -> None:
+        """Have a step recorded, and wait until it is on the disk."""
+        self.ask_recorder("commit", step=StepRecord(**vars(step)))
 
     def wait(self, poll: Callable[[], T | None], owed_by: str = "") -> T:
         """Return `poll`'s first result. If a node owes it and is late, the robot is stopped."""
@@ -89,9 +107,8 @@ class RosEnvironment:
             waited, status = time.monotonic() - began, self._status.latest
             if owed_by and waited > self._timeout:
                 self._node.report(f"{owed_by} did not answer within {self._timeout:g} s")
-            trouble = self._crew.problem(("executor",), self._timeout) or (
-                status and status.blocker
-            )
+            silence = self._heartbeats.problem(("executor",), self._timeout)
+            trouble = silence or (status and status.blocker)
             if trouble and trouble != said and waited > PATIENT:
                 rospy.logwarn("Waiting: %s", said := trouble)
         self._node.report()
@@ -116,7 +133,7 @@ class RosEnvironment:
         return self.wait(lambda: _if(self._snapshots.latest, lambda it: it.id == step), "observer")
 
     def judge(self) -> Termination:
-        return self.ask("simulator", "judge").termination if self._simulated else Termination()
+        return self.ask_simulator("judge").termination if self._simulated else Termination()
 
     def decide(self, snapshot: Snapshot) -> Decision:
         decision = None
@@ -134,18 +151,18 @@ class RosEnvironment:
         by_operator = reason == TERMINATIONS["intervene"].intervention
         rospy.loginfo("Intervention: %s", reason)
         if self._simulated:
-            self.ask("simulator", "reposition")
+            self.ask_simulator("reposition")
         self.await_arming(not by_operator, unless=TERMINATIONS.keys() - {"intervene"})
         while "intervene" in self.commands:  # Pressed again during the same intervention.
             self.commands.remove("intervene")
 
     def recover(self, stop: str) -> str:
-        status, resetting = self._status.latest, self._state.driver == "reset"
+        status = self._status.latest
         if self._simulated and self.driver != "teleop" and status and status.cause.needs_hand:
             self.intervene(stop)
             return stop
         # During a reset there is no episode for the operator to end.
-        self.await_arming(by_itself=False, unless=() if resetting else TERMINATIONS)
+        self.await_arming(by_itself=False, unless=() if self.resetting else TERMINATIONS)
         if "intervene" not in self.commands:
             return ""
         self.intervene(TERMINATIONS["intervene"].intervention)
@@ -155,17 +172,30 @@ class RosEnvironment:
         driver, status = self._state.driver, self._status.latest
         proposals = tuple(
             proposal
-            for inlet in self._proposals.values()
-            if (proposal := inlet.latest) and proposal.id == step
+            for subscriber in self._proposals.values()
+            if (proposal := subscriber.latest) and proposal.id == step
         )
-        if command := self._first(TERMINATIONS):
-            self.commands.remove(command)
-            self.ended_by = command if TERMINATIONS[command].outcome else ""
-            return Decision(self.driver, (), TERMINATIONS[command])
+        if decision := self._operators_termination():
+            return decision
         # If the robot has stopped, the executor will refuse the step and the loop will recover.
         moot = driver != self.driver or (status and status.stop)
         proposed = any(proposal.source == driver for proposal in proposals)
         return Decision(driver, proposals) if proposed or moot else None
+
+    def _operators_termination(self) -> Decision | None:
+        if not (command := self._first(TERMINATIONS)):
+            return None
+        self.commands.remove(command)
+        self.ended_by = command if TERMINATIONS[command].outcome else ""
+        return Decision(self.driver, (), TERMINATIONS[command])
+
+    def _sources(self) -> tuple[Driver, ...]:
+        """Return the drivers whose proposals this node must hear."""
+        return "teleop", self.usual_driver
+
+    def _await_answer(self, node: str, turn: int) -> Answer:
+        answers = self._answers[node]
+        return self.wait(lambda: _if(answers.latest, lambda it: it.turn == turn), owed_by=node)
 
     def _seen_through(self, turn: int) -> ExecutorStatus | None:
         return _if(self._status.latest, lambda status: status.turn == turn)
@@ -173,10 +203,13 @@ class RosEnvironment:
     def _first(self, wanted: Container[str]) -> str | None:
         return next((command for command in self.commands.copy() if command in wanted), None)
 
+    def _toggle_takeover(self) -> None:
+        self.driver = self.usual_driver if self.driver == "teleop" else "teleop"
+        rospy.loginfo("Driver: %s", self.driver)
+
     def _on_command(self, command: str) -> None:
         if command == "takeover":
-            self.driver = self.usual_driver if self.driver == "teleop" else "teleop"
-            rospy.loginfo("Driver: %s", self.driver)
+            self._toggle_takeover()
         elif command == "quit":
             self._node.end()
         elif command not in COMMANDS:

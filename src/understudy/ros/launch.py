@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any, Callable
 
+from understudy import registry
 from understudy.config import Settings
 from understudy.config.course import course_changes
 from understudy.config.loading import merge, revise
@@ -22,6 +24,10 @@ class Launch(Section):
 
     settings: Settings
     simulated: bool
+    listening: bool = False
+    """Whether the user's own teleop drives, and Understudy sends the robot nothing."""
+    plugins: tuple[str, ...] = ()
+    """The import paths in the user's files, which every node must register."""
 
 
 def load(node: Node) -> Launch:
@@ -41,7 +47,14 @@ def load(node: Node) -> Launch:
             raise UnderstudyError("patience:= is for the simulator; set a robot's `safety` instead")
         longer = {key: value * patience for key, value in settings.robot.safety if "timeout" in key}
         settings = revise(settings, changes={"robot": {"safety": longer}})
-    return Launch(settings=settings, simulated=simulated)
+    listening = node.param("listen", False)
+    if listening and (simulated or not settings.task.action_space):
+        raise UnderstudyError(
+            "demonstrator:=listen needs sim:=false and a task with an `action_space`; "
+            "for named steps, record a plain bag and use `understudy import`"
+        )
+    plugins = registry.registered_paths()
+    return Launch(settings=settings, simulated=simulated, listening=listening, plugins=plugins)
 
 
 def announce(launch: Launch) -> None:
@@ -51,17 +64,19 @@ def announce(launch: Launch) -> None:
 
 def receive(node: Node, meanwhile: Callable[[], None] = lambda: None) -> Launch:
     """Wait to be told. If another launch is announced later, the node ends."""
-    inlet = node.subscribe("settings", String)
-    while inlet.latest is None:
+    subscriber = node.subscribe("settings", String)
+    while subscriber.latest is None:
         meanwhile()
         node.pause()
-    first = inlet.latest.data
+    first = subscriber.latest.data
 
     def unchanged() -> None:
-        if inlet.latest and inlet.latest.data != first:
+        if subscriber.latest and subscriber.latest.data != first:
             raise UnderstudyError(
                 "the robot's side restarted with other settings; restart this one"
             )
 
     node.checks.append(unchanged)
+    for path in json.loads(first).get("plugins", ()):  # The settings may have their sections.
+        registry.register_path(path)
     return Launch.model_validate_json(first)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 import signal
@@ -15,11 +16,11 @@ from typing import Any, Callable, TypeVar
 
 import rospy
 
-from understudy.allocator import keep_freed_memory
 from understudy.errors import UnderstudyError
 from understudy.messages import Heartbeat
 from understudy.ros import UNDER_ROSLAUNCH, launcher
-from understudy.ros.topics import BUFFER, Publisher, Subscriber
+from understudy.ros.rospy_patches import patch_rospy
+from understudy.ros.topics import Publisher, Subscriber
 
 T = TypeVar("T")
 
@@ -35,6 +36,10 @@ class Node:
     """The running process. Callbacks only store and wake; all work is in the main thread."""
 
     def __init__(self, name: str, ros_time: bool) -> None:
+        if ros_time:
+            _await_simulated_time()
+        patch_rospy()
+        gc.freeze()  # Or each full collection would stall the node to walk all that it imported.
         # rospy's own signal handlers close the publishers under whatever the main thread is
         # doing. Ours let it finish, and so send a last stop or close a bag.
         rospy.init_node(name, disable_signals=True, disable_rostime=not ros_time)
@@ -47,12 +52,14 @@ class Node:
         """Called in every `pause`; each raises if the node must not go on."""
         self._wake, self._over = threading.Event(), threading.Event()
         self._asked_to_end = False
+        self.shutdown_reason = ""
+        """Why another node or the master shut this one down, if one did."""
         self.vigilant = False
-        """Whether the heartbeat stops when the main thread does, for a node that keeps watch."""
+        """Whether the heartbeat stops when the main thread does, for a node that must not hang."""
         self._paused = time.monotonic()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: self.end())
-        rospy.on_shutdown(self._on_shutdown)
+        rospy.core.add_preshutdown_hook(self._on_shutdown)
         if UNDER_ROSLAUNCH and not launcher.has_died():
             # roslaunch starts nodes in ~/.ros, but users' paths are relative to where they typed.
             os.chdir(f"/proc/{os.getppid()}/cwd")
@@ -69,9 +76,9 @@ class Node:
         except ValueError:
             raise UnderstudyError(f"{name}:={value} is not a valid {kind.__name__}") from None
 
-    def subscribe(self, topic: str, cls: type[T] | None = None) -> Subscriber[T]:
+    def subscribe(self, topic: str, cls: type[T] | None = None, keep: int = 1) -> Subscriber[T]:
         """Subscribe, and be woken by each message."""
-        return Subscriber(topic, cls, self.wake)
+        return Subscriber(topic, cls, self.wake, keep)
 
     def wake(self) -> None:
         """End the current `pause` early."""
@@ -109,9 +116,10 @@ class Node:
             if not self.vigilant or time.monotonic() - self._paused < 2 * BEAT:
                 self._heartbeats.send(self._heartbeat)
 
-    def _on_shutdown(self) -> None:
+    def _on_shutdown(self, reason: str) -> None:
+        self.shutdown_reason = reason
         self.end()
-        if threading.current_thread() is not threading.main_thread():  # rosnode kill
+        if threading.current_thread() is not threading.main_thread():  # rosnode kill, or a twin
             self._over.wait(2)
             time.sleep(BEAT)
 
@@ -123,8 +131,6 @@ def run(
 
     The launch ends with the node that `leads`, and so the others tell it when they give up.
     """
-    # rospy makes a receive buffer for every message, and several copies of a frame.
-    keep_freed_memory(total=4 * BUFFER, largest=2 * BUFFER)
     node = Node(name, ros_time)
     try:
         work(node)
@@ -140,6 +146,14 @@ def run(
         sys.exit(1)
     finally:
         node.close()
+
+
+def _await_simulated_time() -> None:
+    """rospy reads /use_sim_time once. The simulator sets it, but only if it finds no real robot."""
+    while rospy.get_param("sim", False) and not rospy.get_param("/use_sim_time", False):
+        if launcher.has_died():
+            sys.exit(1)
+        time.sleep(BEAT)
 
 
 def _emit_if_possible(emit: Callable[[logging.LogRecord], None], record: logging.LogRecord) -> None:

@@ -11,7 +11,10 @@ _connecting: dict[tuple[str, str], threading.Lock] = {}
 
 
 def patch_rospy() -> None:
-    """Have this process connect to every publisher that it is told of, and to each only once."""
+    """Have this process connect to every publisher that it is told of, and to each only once.
+
+    Call it before `rospy.init_node`.
+    """
     RegManager.publisher_update = _queue_with_pending
     RegManager._connect_topic_thread = _connect_in_turn
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from io import BytesIO
 from typing import Any, Callable, Generic, TypeVar
 
@@ -12,9 +12,6 @@ import numpy as np
 import rospy
 
 from understudy import wire
-from understudy.ros.rospy_patches import patch_rospy
-
-patch_rospy()
 
 T = TypeVar("T")
 
@@ -25,9 +22,10 @@ BUFFER = 2**22
 class Publisher(Generic[T]):
     """A publisher. Latched, so that a node that starts late still gets the last message."""
 
-    def __init__(self, topic: str, cls: type[T], latch: bool = True) -> None:
+    def __init__(self, topic: str, cls: type[T], latch: bool = True, queue: int = 10) -> None:
+        """A subscriber that falls more than `queue` messages behind loses the oldest."""
         self._class = raw_class(wire.type_name(cls))
-        self._publisher = rospy.Publisher(topic, self._class, queue_size=10, latch=latch)
+        self._publisher = rospy.Publisher(topic, self._class, queue_size=queue, latch=latch)
 
     @property
     def heard(self) -> bool:
@@ -45,27 +43,41 @@ class Publisher(Generic[T]):
         self._publisher.publish(raw)
 
 
+class _Arrival:
+    """A message as it came, decoded when it is first asked for."""
+
+    def __init__(self, raw: Any) -> None:
+        self.raw, self.time = raw, time.monotonic()
+
+    @cached_property
+    def message(self) -> Any:
+        return unpack(self.raw)
+
+
 class Subscriber(Generic[T]):
-    """Keeps a topic's newest message. Arrival only stores bytes, so nothing lags behind."""
+    """Keeps a topic's newest messages. Arrival only stores bytes, so nothing lags behind."""
 
     def __init__(
-        self, topic: str, cls: type[T] | None = None, on_arrival: Callable[[], None] = lambda: None
+        self,
+        topic: str,
+        cls: type[T] | None = None,
+        on_arrival: Callable[[], None] = lambda: None,
+        keep: int = 1,
     ) -> None:
         """With no `cls`, any type is accepted and `type` says which it is."""
         self.topic = rospy.resolve_name(topic)
         self._on_arrival = on_arrival
-        self._newest: tuple[Any, float] | None = None
+        self._kept: deque[_Arrival] = deque(maxlen=keep)
         self._arrivals: deque[float] = deque(maxlen=200)
-        self._decoded: tuple[Any, T] | None = None
         data_class = raw_class(wire.type_name(cls)) if cls else rospy.AnyMsg
         rospy.Subscriber(
-            topic, data_class, self._store, queue_size=1, buff_size=BUFFER, tcp_nodelay=True
+            topic, data_class, self._store, queue_size=keep, buff_size=BUFFER, tcp_nodelay=True
         )
 
     @property
     def arrived(self) -> float:
         """When the newest message came, on the monotonic clock; -inf if none has."""
-        return self._newest[1] if self._newest else -float("inf")
+        return self._kept[-1].time if self._kept else -float("inf")
 
     @property
     def age(self) -> float:
@@ -80,21 +92,21 @@ class Subscriber(Generic[T]):
     @property
     def type(self) -> str:
         """The newest message's type, or empty."""
-        return self._newest[0]._connection_header["type"] if self._newest else ""
+        return self._kept[-1].raw._connection_header["type"] if self._kept else ""
 
     @property
     def latest(self) -> T | None:
         """The newest message. The same object is returned until another arrives."""
-        if self._newest is None:
-            return None
-        raw = self._newest[0]
-        if self._decoded is None or self._decoded[0] is not raw:
-            self._decoded = raw, unpack(raw)
-        return self._decoded[1]
+        return self._kept[-1].message if self._kept else None
+
+    @property
+    def recent(self) -> list[T]:
+        """The messages that are kept, oldest first."""
+        return [arrival.message for arrival in self._kept.copy()]
 
     def _store(self, raw: Any) -> None:
-        self._newest = raw, time.monotonic()
-        self._arrivals.append(self._newest[1])
+        self._kept.append(arrival := _Arrival(raw))
+        self._arrivals.append(arrival.time)
         self._on_arrival()
 
 

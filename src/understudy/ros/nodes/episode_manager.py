@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import rospy
-from pydantic import TypeAdapter
 
-from understudy.control.drivers import find_policy
+from understudy.control.drivers import NamedPolicy, find_policy
 from understudy.control.heartbeats import HeartbeatMonitor
 from understudy.control.loop import run_episode, run_reset
 from understudy.control.task import task_for
 from understudy.episode import (
     DEMONSTRATORS,
     DIFFICULT,
-    EpisodeHeader,
     EpisodeResult,
     Step,
     new_episode_name,
 )
 from understudy.errors import UnderstudyError, unknown
-from understudy.messages import Driver, Heartbeat, Phase
+from understudy.messages import Driver, EpisodeStart, Heartbeat, Phase
 from understudy.ros import launch
+from understudy.ros.continuous_environment import ContinuousEnvironment
 from understudy.ros.environment import RosEnvironment
 from understudy.ros.node import Node, run
+from understudy.ros.nodes.policy import start_policy_node
 from understudy.ros.topics import listen
 from understudy.sim.seeds import training_seeds
 
@@ -37,52 +37,38 @@ class Manager:
     """One run of a launch file."""
 
     def __init__(self, node: Node) -> None:
-        self._node, self._crew = node, HeartbeatMonitor()
-        listen("heartbeat", Heartbeat, self._crew.hear)
+        self._node, self._heartbeats = node, HeartbeatMonitor()
+        listen("heartbeat", Heartbeat, self._heartbeats.hear)
         node.checks.append(self._end_if_a_node_gave_up)
         started = launch.receive(node)
         settings, self._simulated = started.settings, started.simulated
-        self._skill = task_for(settings)
+        self._task = task_for(settings)
         self._recording = bool(node.param("out", ""))
 
-        demonstrator, model = node.param("demonstrator", ""), node.param("model", "")
-        if demonstrator and demonstrator not in DEMONSTRATORS:
-            raise unknown("demonstrator", demonstrator, DEMONSTRATORS)
-        if not (demonstrator or model):
-            raise UnderstudyError("say what drives: model:=FILE, expert, forward or straight")
-        pilot = None if demonstrator == "teleop" else find_policy(model or "expert", settings)
-        driver: Driver = pilot.driver if pilot else "teleop"
+        policy = _chosen_policy(node, started)
+        driver: Driver = policy.driver if policy else "teleop"
         tags = tuple(filter(None, map(str.strip, node.param("tags", "").split(","))))
-        self._header = EpisodeHeader(
-            "",
-            settings,
-            driver,
-            self._simulated,
-            tags=tags,
-            policy=pilot.name if pilot else "",
-            model_hash=pilot.model_hash if pilot else "",
-        )
-        needed = {
-            "teleop": True,
-            "simulator": self._simulated,
-            "recorder": self._recording,
-            "terrain_features": settings.task.terrain,
-            "stuck_detector": settings.task.terrain,
-            node.param("policy_node", ""): pilot,
-        }
-        crew = tuple(name for name, wanted in needed.items() if wanted)
-        self._rig = RosEnvironment(node, started, self._crew, crew, driver)
+        self._start = EpisodeStart("", driver, tags=tags)
+        needed = ["teleop"]
+        needed += ["simulator"] if self._simulated else []
+        needed += ["recorder"] if self._recording else []
+        needed += [name for section in settings.task.sections for name in section.nodes]
+        if policy:
+            self._start = replace(self._start, policy=policy.name, model_hash=policy.model_hash)
+            needed.append(start_policy_node(policy))
+        kind = ContinuousEnvironment if self._task.actions.continuous else RosEnvironment
+        self._environment = kind(node, started, self._heartbeats, tuple(needed), driver)
         self._kept: list[EpisodeResult] = []
         self._discarded: list[EpisodeResult] = []
-        self._staged = False
+        self._was_reset = False
 
     def run(self) -> None:
         """Run the episodes asked for; with none asked for, until the operator quits."""
-        node, rig = self._node, self._rig
+        node, environment = self._node, self._environment
         episodes = node.param("episodes", 0)
         first = training_seeds(node.param("seed", 0), episodes or 1).start
         node.report()
-        unattended = self._simulated and rig.driver != "teleop"
+        unattended = self._simulated and environment.driver != "teleop"
         difficult = node.param("difficult", False)
         for seed in itertools.count(first):
             start = "start" if unattended else self._await_start()
@@ -90,24 +76,26 @@ class Manager:
                 pass
             if episodes and len(self._kept) >= episodes:
                 return
-            # Once started by hand, a script that stages its own episodes needs nobody.
-            unattended |= self._skill.resets_itself and rig.driver == "expert"
+            # Once started by hand, a script that resets its own episodes needs nobody.
+            unattended |= self._task.resets_itself and environment.driver == "expert"
 
     def summarise(self) -> None:
         """Log how the kept episodes went."""
         if kept := self._kept:
             rospy.loginfo(
                 "%d of %d episodes succeeded, with %d interventions in all",
-                sum(ending.success for ending in kept),
+                sum(result.success for result in kept),
                 len(kept),
-                sum(ending.interventions for ending in kept),
+                sum(result.interventions for result in kept),
             )
 
     def _await_start(self) -> str:
-        rig = self._rig
+        environment = self._environment
         while True:
-            rig.announce("idle")
-            command = rig.wait(lambda: rig.commands.popleft() if rig.commands else None)
+            environment.announce("idle")
+            command = environment.wait(
+                lambda: environment.commands.popleft() if environment.commands else None
+            )
             if command in ("discard", "redo") and self._kept:
                 self._discard()
             if command == "undo" and self._discarded:
@@ -117,75 +105,95 @@ class Manager:
                 return command
 
     def _episode(self, seed: int, difficult: bool) -> str:
-        """Stage and run one episode. Return the command that ended it, if the operator did."""
-        rig, skill, name = self._rig, self._skill, new_episode_name()
-        rig.await_arming(by_itself=True)
-        rig.commands.clear()
-        if self._simulated and not (self._staged and skill.resets_itself and not difficult):
-            rig.ask("simulator", "stage", {"seed": seed, "difficult": difficult})
-            self._staged = False
-        if skill.resets_itself:
-            run_reset(rig, skill, name, seed, first=not self._staged)
-        self._staged = True
-        # Keys pressed during the reset were about the last episode, not about this one.
-        if {"discard", "redo"} & set(rig.commands.copy()) and self._kept:
-            self._discard()
-        rig.commands.clear()
-
-        header = replace(
-            self._header,
-            name=name,
-            seed=seed if self._simulated else None,
-            tags=(*self._header.tags, DIFFICULT) if difficult else self._header.tags,
+        """Set up and run one episode. Return the command that ended it, if the operator did."""
+        environment, task, name = self._environment, self._task, new_episode_name()
+        environment.driver = (
+            environment.usual_driver if task.actions.continuous else environment.driver
         )
-        self._tell_recorder("open", TypeAdapter(EpisodeHeader).dump_python(header, mode="json"))
-        rospy.loginfo("Episode %d (%s): %s drives", len(self._kept) + 1, name, rig.driver)
-        rig.ended_by = ""
-        ending = run_episode(rig, skill, name, self._commit)
-        self._tell_recorder("close", asdict(ending))
-        self._kept.append(ending)
+        environment.await_arming(by_itself=True)
+        environment.commands.clear()
+        if self._simulated and not (self._was_reset and task.resets_itself and not difficult):
+            environment.ask_simulator("stage", seed=seed, difficult=difficult)
+            self._was_reset = False
+        if task.resets_itself:
+            environment.resetting = True
+            run_reset(environment, task, name, seed, first=not self._was_reset)
+            environment.resetting = False
+        self._was_reset = True
+        # Keys pressed during the reset were about the last episode, not about this one.
+        if {"discard", "redo"} & set(environment.commands.copy()) and self._kept:
+            self._discard()
+        environment.commands.clear()
+
+        tags = (*self._start.tags, DIFFICULT) if difficult else self._start.tags
+        self._tell_recorder("open", start=replace(self._start, name=name, seed=seed, tags=tags))
+        rospy.loginfo("Episode %d (%s): %s drives", len(self._kept) + 1, name, environment.driver)
+        environment.ended_by = ""
+        result = run_episode(environment, task, name, self._commit)
+        environment.announce("close")  # This stops the base, whether or not there is a recorder.
+        self._tell_recorder("close", outcome=result.outcome)
+        self._kept.append(result)
         rospy.loginfo(
             "Episode %d: %s after %d steps and %d interventions",
-            *(len(self._kept), ending.outcome, ending.steps, ending.interventions),
+            *(len(self._kept), result.outcome, result.steps, result.interventions),
         )
         # A press that came just too late for the last step is still meant for this episode.
-        late = [command for command in rig.commands.copy() if command in ("discard", "redo")]
-        ended_by = late[0] if late else rig.ended_by
-        rig.commands.clear()
+        late = [
+            command for command in environment.commands.copy() if command in ("discard", "redo")
+        ]
+        ended_by = late[0] if late else environment.ended_by
+        environment.commands.clear()
         if ended_by in ("discard", "redo"):
             self._discard()
         return ended_by
 
     def _commit(self, step: Step) -> None:
-        # The recorder has the snapshot already.
-        self._tell_recorder(
-            "commit",
-            {
-                "proposals": [asdict(proposal) for proposal in step.proposals],
-                "result": step.result and asdict(step.result),
-                "driver": step.driver,
-                "intervention": step.intervention,
-            },
-        )
-        if step.action:
+        if self._recording:
+            self._environment.commit(step)
+        if step.action and not self._task.actions.continuous:
             rospy.loginfo("  step %3d  %s", step.snapshot.id.step, step.action)
 
     def _discard(self) -> None:
         self._tell_recorder("discard")
         self._discarded.append(self._kept.pop())
 
-    def _tell_recorder(self, phase: Phase, details: object = None) -> None:
+    def _tell_recorder(self, phase: Phase, **content: object) -> None:
         if self._recording:
-            self._rig.ask("recorder", phase, details)
+            self._environment.ask_recorder(phase, **content)
 
     def _end_if_a_node_gave_up(self) -> None:
-        if fatality := self._crew.fatality():
+        if fatality := self._heartbeats.fatality():
             raise UnderstudyError(fatality)
-        if self._crew.lost("recorder", RECORDER_GRACE):
+        if self._heartbeats.lost("recorder", RECORDER_GRACE):
             raise UnderstudyError(
                 "the recorder has died, so the recording ends here; "
                 "`understudy repair` on its folder recovers every finished step"
             )
+
+
+def _chosen_policy(node: Node, started: launch.Launch) -> NamedPolicy | None:
+    """Return the policy that the launch's arguments name, or None if a person drives."""
+    demonstrator, model = node.param("demonstrator", ""), node.param("model", "")
+    if demonstrator and demonstrator not in (choices := (*DEMONSTRATORS, "listen")):
+        raise unknown("demonstrator", demonstrator, choices)
+    if not (demonstrator or model):
+        raise UnderstudyError(
+            "say what drives: model:=FILE, package.module:Class, expert, forward or straight"
+        )
+    if (demonstrator == "listen") != started.listening:
+        raise UnderstudyError("give demonstrator:=listen to both sides, or to neither")
+    if not model:
+        return None
+    policy = find_policy(model, started.settings)
+    if policy.model and not started.simulated:
+        card, robot = policy.model.card, started.settings.robot
+        if card.training.simulated:
+            rospy.logwarn("%s learnt only in simulation, and now drives a real robot", policy.name)
+        if (trained := card.settings.robot.name) != robot.name:
+            rospy.logwarn(
+                "%s learnt on another robot: %s, not %s", policy.name, trained, robot.name
+            )
+    return policy
 
 
 def manage(node: Node) -> None:

@@ -1,67 +1,143 @@
-"""player: feeds a recorded episode to the live nodes, in the place of the robot and the manager."""
+"""player: feeds recorded episodes to the live nodes, in the place of the robot and the manager."""
 
 from __future__ import annotations
 
 import time
 from typing import Any
 
+import numpy as np
 import rospy
 
+from understudy import registry
+from understudy.actions import action_space
+from understudy.config import load_settings
 from understudy.config.loading import at_home
 from understudy.control.drivers import find_policy
 from understudy.control.heartbeats import HeartbeatMonitor
-from understudy.datasets.reader import open_episode
+from understudy.datasets.folder import find_episodes
 from understudy.episode import Step
 from understudy.errors import UnderstudyError
-from understudy.messages import Features, Heartbeat, LoopState, Proposal, Snapshot
+from understudy.messages import Choice, Heartbeat, LoopState, Proposal, Snapshot
 from understudy.ros import launch
-from understudy.ros.node import Node, run
-from understudy.ros.nodes.policy import FEATURE_TOPICS
-from understudy.ros.topics import Publisher, Subscriber, listen
+from understudy.ros.node import BEAT, Node, run
+from understudy.ros.nodes.policy import start_policy_node
+from understudy.ros.topics import Publisher, listen
+
+STEP_PERIOD = 1.0
+"""Seconds for which a named step is shown, by default."""
+
+
+class Player:
+    """Plays each step as a `decide` phase, and compares the answer with the recording."""
+
+    def __init__(self, node: Node) -> None:
+        self._node, self._model = node, node.param("model", "")
+        if task := node.param("task", ""):
+            load_settings(task)  # For its plug-ins, whose import paths no episode may hold.
+        self._episodes = find_episodes([path := at_home(node.param("bag", ""))])
+        if not self._episodes:
+            raise UnderstudyError(f"{path} holds no episode")
+        header = self._episodes[0].header
+        settings, plugins = header.settings, registry.registered_paths()
+        self._actions = action_space(settings)
+        for episode in self._episodes:
+            if self._actions.difference(action_space(episode.header.settings)):
+                raise UnderstudyError(f"{path} holds episodes of several tasks; replay one of them")
+        options = settings.task.action_space
+        usual = 1 / options.rate if options else STEP_PERIOD
+        self._period = node.param("period", usual) if node.param("period", "") else usual
+
+        self._heartbeats = HeartbeatMonitor()
+        listen("heartbeat", Heartbeat, self._heartbeats.hear)
+        node.checks.append(self._end_if_a_node_gave_up)
+        self._needed = [name for section in settings.task.sections for name in section.nodes]
+        self._proposals = None
+        if self._model:
+            policy = find_policy(self._model, settings)
+            self._needed.append(start_policy_node(policy))
+            self._proposals = node.subscribe(f"proposal/{policy.driver}", Proposal)
+        self._loop, self._snapshots = Publisher("loop", LoopState), Publisher("snapshot", Snapshot)
+        launch.announce(
+            launch.Launch(settings=settings, simulated=header.simulated, plugins=plugins)
+        )
+
+    def play(self) -> None:
+        """Play every episode once, with a line for each step and a summary."""
+        self._node.report()
+        while self._heartbeats.problem(self._needed, float("inf")):
+            self._node.pause()
+        pairs = []
+        steps = (step for episode in self._episodes for step in episode.steps())
+        for turn, step in enumerate(steps):
+            recorded, chosen = _executed(step), self._show(step, turn)
+            rospy.loginfo("step %3d  %s", step.snapshot.id.step, self._describe(step, chosen))
+            if recorded and chosen:
+                pairs.append((recorded, chosen))
+        if pairs:
+            rospy.loginfo("%s %s", self._model, self._summary(pairs))
+
+    def _show(self, step: Step, turn: int) -> Choice | None:
+        due = time.monotonic() + self._period
+        self._snapshots.send(step.snapshot)
+        self._loop.send(LoopState(turn, "decide", step.snapshot.id, step.driver))
+        while True:
+            proposal = self._proposals.latest if self._proposals else None
+            answered = not self._proposals or (proposal and proposal.id == step.snapshot.id)
+            left = due - time.monotonic()
+            if answered and left <= 0:
+                return proposal.choice if proposal else None
+            self._node.pause(min(left, BEAT) if answered else BEAT)
+
+    def _describe(self, step: Step, chosen: Choice | None) -> str:
+        recorded = _executed(step)
+        line = f"{self._actions.describe(recorded) if recorded else step.intervention or '-':14}"
+        if chosen and self._actions.continuous:
+            outputs = " ".join(f"{value:+.6f}" for value in chosen.scores or chosen.values)
+            return f"{line}  live: {outputs} {'' if chosen.action else chosen.reason}".rstrip()
+        if chosen and recorded and chosen.action != recorded.action:
+            return f"{line} DISAGREES: {chosen.action or 'no action'} ({chosen.reason})"
+        return line
+
+    def _summary(self, pairs: list[tuple[Choice, Choice]]) -> str:
+        if not self._actions.continuous:
+            agreed = sum(recorded.action == chosen.action for recorded, chosen in pairs)
+            return f"agrees with the recording on {agreed} of {len(pairs)} steps"
+        # A clone that asks for help still has outputs, and `evaluate --on` scores those too.
+        decode, target = self._actions.decode, self._actions.target
+        rows = [
+            (target(recorded), target(chosen if chosen.action else decode(np.array(chosen.scores))))
+            for recorded, chosen in pairs
+            if chosen.action or chosen.scores
+        ]
+        stops = sum(not chosen.action for _, chosen in pairs)
+        summary = f"would stop the robot on {stops} of {len(pairs)} steps"
+        if rows:
+            metrics = self._actions.metrics(*np.array(rows).swapaxes(0, 1))
+            summary += (
+                f"; R² {_by_axis(metrics['r2'])}; mean error {_by_axis(metrics['mean_error'])}"
+            )
+        return summary
+
+    def _end_if_a_node_gave_up(self) -> None:
+        if fatality := self._heartbeats.fatality():
+            raise UnderstudyError(fatality)
+
+
+def _executed(step: Step) -> Choice | None:
+    """Return the choice that the robot carried out in a recorded step."""
+    own = (each.choice for each in step.proposals if each.source == step.driver)
+    return next(own, Choice(step.action)) if step.action else None
+
+
+def _by_axis(values: dict[str, Any]) -> str:
+    return ", ".join(f"{axis} {'-' if it is None else f'{it:.3f}'}" for axis, it in values.items())
 
 
 def play(node: Node) -> None:
-    episode, model = open_episode(at_home(node.param("bag", ""))), node.param("model", "")
-    settings, crew = episode.header.settings, HeartbeatMonitor()
-    driver = find_policy(model, settings).driver if model else None
-    launch.announce(launch.Launch(settings=settings, simulated=episode.header.simulated))
-    listen("heartbeat", Heartbeat, crew.hear)
-    loop, snapshots = Publisher("loop", LoopState), Publisher("snapshot", Snapshot)
-    features = [
-        node.subscribe(topic, Features) for topic in FEATURE_TOPICS if settings.task.terrain
-    ]
-    proposals = [node.subscribe(f"proposal/{driver}", Proposal)] if driver else []
-    awaited: list[Subscriber[Any]] = [*features, *proposals]
-    node.report()
-
-    while True:
-        compared = agreed = 0
-        for turn, step in enumerate(episode.steps()):
-            due = time.monotonic() + node.param("period", 1.0)
-            snapshots.send(step.snapshot)
-            loop.send(LoopState(turn, "decide", step.snapshot.id, step.driver))
-            while time.monotonic() < due or not all(
-                inlet.latest and inlet.latest.id == step.snapshot.id for inlet in awaited
-            ):
-                node.pause()
-                if fatality := crew.fatality():
-                    raise UnderstudyError(fatality)
-            proposal = proposals[0].latest if proposals else None
-            rospy.loginfo("%s", _describe(step, proposal))
-            if proposal and step.action:
-                compared += 1
-                agreed += proposal.choice.action == step.action
-        if compared:
-            rospy.loginfo("%s agrees with the recording on %d of %d steps", model, agreed, compared)
-        if not node.param("repeat", False):
-            return
-
-
-def _describe(step: Step, proposal: Proposal | None) -> str:
-    line = f"step {step.snapshot.id.step:3}  {step.action or step.intervention or '-':14}"
-    if proposal is None or not step.action or proposal.choice.action == step.action:
-        return line
-    return f"{line} DISAGREES: {proposal.choice.action or 'no action'} ({proposal.choice.reason})"
+    player = Player(node)
+    player.play()
+    while node.param("repeat", False):
+        player.play()
 
 
 def main() -> None:

@@ -1,59 +1,92 @@
-"""tree_policy, resnet_policy and scripted_expert: one proposal for each step."""
+"""tree_policy, resnet_policy, scripted_expert and user_policy: a proposal for each snapshot."""
 
 from __future__ import annotations
 
-from understudy.control.drivers import find_policy
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import rospy
+
+from understudy import registry
+from understudy.control.drivers import NamedPolicy, find_policy
 from understudy.encoders.features import FeatureEncoder
 from understudy.messages import Features, LoopState, Proposal, Snapshot
 from understudy.policies.clone import Clone
-from understudy.policies.policy import consult
+from understudy.policies.policy import Policy, consult
 from understudy.ros import launch
 from understudy.ros.node import Node, run
-from understudy.ros.topics import Publisher
+from understudy.ros.nodes.policy_starter import PARAMETER
+from understudy.ros.topics import Publisher, Subscriber
 
-FEATURE_TOPICS = ("features/terrain", "features/stuck")
+
+def start_policy_node(policy: NamedPolicy) -> str:
+    """Have the launch start the node that suits a policy, and return that node's name."""
+    encoders = policy.model.encoders.values() if policy.model else ()
+    if policy.driver == "expert":
+        name = "scripted_expert"
+    elif registry.IMPORT_PATH.fullmatch(policy.name):
+        name = "user_policy"
+    elif any(encoder.dtype is np.uint8 for encoder in encoders):
+        name = "resnet_policy"
+    else:
+        name = "tree_policy"
+    rospy.set_param(PARAMETER, name)
+    return name
 
 
 def propose(node: Node) -> None:
-    pilot = find_policy(node.param("model", "expert"), launch.receive(node).settings)
-    model = pilot.model
-    # A launch file cannot look inside a model. It may start both nodes, under one name for their
-    # heartbeat, and then the wrong one leaves.
-    shared = node.param("policy_node", node.name)
-    fitting = (
-        "tree_policy"
-        if model and model.card.inputs.keys() & {"terrain", "map"}
-        else "resnet_policy"
-    )
-    if model and node.name not in (shared, fitting):
-        return
-    node.name = shared
-    policy = pilot.policy
-    inlets = []
-    for encoder in policy.encoders.values() if isinstance(policy, Clone) else ():
-        if isinstance(encoder, FeatureEncoder):
-            for topic in encoder.extractors:
-                inlets.append(inlet := node.subscribe(topic, Features))
-                encoder.extractors[topic] = lambda _, inlet=inlet: inlet.latest  # type: ignore
+    named = find_policy(node.param("model", "expert"), launch.receive(node).settings)
+    policy = named.policy
+    features = _feed_from_topics(policy, node)
     loop, snapshots = node.subscribe("loop", LoopState), node.subscribe("snapshot", Snapshot)
-    outlet = Publisher(f"proposal/{pilot.driver}", Proposal)
+    stick = Subscriber("proposal/teleop", Proposal)
+    proposals = Publisher(f"proposal/{named.driver}", Proposal)
     node.report()
-    answered = None
+    answered = turn = heard_stick = None
     while True:
         node.pause()
         state, snapshot = loop.latest, snapshots.latest
+        if state is None:
+            continue
+        if state.phase == "drive":
+            if stick.latest is not heard_stick and stick.latest and stick.latest.choice.action:
+                policy.taken_over()
+            heard_stick = stick.latest
         # In `decide` the operator may yet hand back, and then hear this step's request for help.
-        taken_over = state and state.driver == "teleop" and state.phase != "decide"
-        if taken_over:
+        elif state.driver == "teleop" and state.phase != "decide":
             policy.taken_over()
-        if not (state and snapshot and state.phase == "decide" and snapshot.id == state.id):
+        if snapshot is None or snapshot.id == answered or not _is_asked(state, snapshot):
             continue
-        parts = [part for inlet in inlets if (part := inlet.latest) and part.id == state.id]
-        if state.id == answered or len(parts) < len(inlets):
+        if not all(each.latest and each.latest.id == snapshot.id for each in features):
             continue
-        choice = consult(policy, snapshot)
-        outlet.send(Proposal(state.id, pilot.driver, choice))
-        answered = state.id
+        if state.phase == "drive" and state.turn != turn:
+            # The observer marks a phase's first snapshot so, but this node may have missed it.
+            snapshot = replace(snapshot, previous_action="")
+        proposals.send(Proposal(snapshot.id, named.driver, consult(policy, snapshot)))
+        answered, turn = snapshot.id, state.turn
+
+
+def _is_asked(state: LoopState, snapshot: Snapshot) -> bool:
+    if state.phase == "drive":
+        return snapshot.id.episode == state.id.episode
+    return state.phase == "decide" and snapshot.id == state.id
+
+
+def _feed_from_topics(policy: Policy, node: Node) -> list[Subscriber[Features]]:
+    """Have a clone take its features from the nodes that work them out."""
+    subscribers = []
+    for encoder in policy.encoders.values() if isinstance(policy, Clone) else ():
+        if isinstance(encoder, FeatureEncoder):
+            for topic in encoder.extractors:
+                subscribers.append(node.subscribe(topic, Features))
+                encoder.extractors[topic] = partial(_latest, subscribers[-1])
+    return subscribers
+
+
+def _latest(subscriber: Subscriber[Features], _: Snapshot) -> Features:
+    assert subscriber.latest is not None
+    return subscriber.latest
 
 
 def main(name: str) -> None:

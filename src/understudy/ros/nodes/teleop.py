@@ -1,4 +1,4 @@
-"""teleop: the operator's console. One press is one step; keys and joystick also give commands."""
+"""teleop: the operator's console. Keys and the joystick drive, and give commands."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ import os
 import queue
 import time
 
+import numpy as np
 import rospy
 
 from understudy.config.commands import COMMANDS
 from understudy.control.executor import TICK
-from understudy.control.operator import Joystick, key_help, key_map
+from understudy.control.operator import key_help, key_map
+from understudy.control.viewer import gauges
 from understudy.errors import UnderstudyError
 from understudy.messages import (
     Choice,
@@ -19,22 +21,21 @@ from understudy.messages import (
     Proposal,
     Snapshot,
     StepId,
+    StepReport,
     StopCause,
-    noetic,
 )
 from understudy.ros import launch, launcher
 from understudy.ros.console import Terminal, Window
 from understudy.ros.launch import String
-from understudy.ros.node import Node, run
-from understudy.ros.topics import Publisher, listen
+from understudy.ros.node import BEAT, Node, run
+from understudy.ros.pad import Pad
+from understudy.ros.topics import Publisher, Subscriber, listen
 from understudy.sensors.picture import step_picture
-
-Joy = noetic.sensor_msgs__msg__Joy
 
 FOR_THE_MANAGER = COMMANDS.keys() - {"arm", "estop", "intervene", "quit"}
 """The commands that mean nothing to the executor."""
-LOST_FOR = 1.0
-"""Seconds for which a lost joystick is a problem: enough to stop the robot, not to bar the keys."""
+REDRAW = 0.1
+"""The least seconds between two pictures of continuous driving."""
 
 
 class Teleop:
@@ -42,36 +43,38 @@ class Teleop:
 
     def __init__(self, node: Node, terminal: Terminal) -> None:
         self._node, self._terminal = node, terminal
-        self._settings = settings = launch.receive(node).settings
-        self._keys, self._joystick = key_map(settings), Joystick(settings)
+        started = launch.receive(node)
+        self._settings = settings = started.settings
+        self._listening, self._continuous = started.listening, bool(settings.task.action_space)
+        self._deadman = f"button {settings.robot.joystick.deadman_button}"
+        self._keys = key_map(settings)
         self._loop = node.subscribe("loop", LoopState)
         self._status = node.subscribe("status", ExecutorStatus)
         self._commands = Publisher("command", String, latch=False)
-        self._proposals = Publisher("proposal/teleop", Proposal)
-        self._joys: queue.SimpleQueue[tuple[Joy, float]] = queue.SimpleQueue()
+        self._proposals = Publisher("proposal/teleop", Proposal, latch=not self._continuous)
         self._typed: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self._joy_problem = ""
-        self._joy = listen(settings.robot.joystick.topic, Joy, self._on_joy)
+        self._pad = Pad(settings, self._stop, self._send_stick, node.wake)
         listen("teleop/key", String, lambda message: self._on_keys(message.data))
         self._toggled: LoopState | None = None
         self._window = self._open_window()
         # With no window to show them in, the pictures would only burden the link to the robot.
         self._snapshots = node.subscribe("snapshot", Snapshot) if self._window else None
+        self._reports = Subscriber("step", StepReport) if self._window else None
         self._answered: StepId | None = None
         self._shown: Snapshot | None = None
         self._prompt = ""
-        self._joy_lost: float | None = None
-        self._had_joy = self._had_manager = self._was_ready = False
+        self._drawn = 0.0
+        self._had_manager = self._was_ready = False
 
     def spin(self) -> None:
         if self._terminal.present:
             self._terminal.say(f"\n{key_help(self._settings)}\n")
             if not launcher.in_foreground():
                 self._terminal.say("> No key works here until roslaunch is in the foreground.")
-        self._terminal.listen(self._on_keys)
+        self._terminal.listen(self._on_keys, 2 * self._settings.robot.safety.node_timeout)
         self._node.vigilant = True
         while True:
-            self._node.pause(TICK)
+            self._node.pause(TICK if self._window or not self._continuous else BEAT / 2)
             for press in self._presses():
                 self._press(press)
             self._node.report(self._lost_link())
@@ -81,17 +84,16 @@ class Teleop:
         keys = [self._typed.get() for _ in range(self._typed.qsize())]
         if "?" in keys:
             self._terminal.say(key_help(self._settings))
-        presses = [self._keys[key] for key in keys if key in self._keys]
-        for _ in range(self._joys.qsize()):
-            joy, when = self._joys.get()
-            presses += self._joystick.poll(when)
-            presses += self._joystick.update(joy.axes.tolist(), joy.buttons.tolist(), when)
-        return presses + self._joystick.poll(time.monotonic())
+        return [self._keys[key] for key in keys if key in self._keys] + self._pad.presses()
 
     def _press(self, press: str) -> None:
         state = self._loop.latest
         if press == "arm" and (blocker := self._blocker()):
             self._terminal.say(f"> Cannot arm: {blocker}")
+        elif press == "takeover" and self._continuous:
+            self._terminal.say(f"> To take over, hold the joystick's {self._deadman}.")
+        elif press == "estop" and self._listening:
+            self._terminal.say("> Understudy only listens. Stop the robot with your own teleop.")
         elif press in FOR_THE_MANAGER and not self._commands.reaches("episode_manager"):
             self._terminal.say(f"> Cannot {press}: episode_manager is out of reach")
         elif press in COMMANDS:
@@ -129,27 +131,23 @@ class Teleop:
     def _lost_link(self) -> str:
         if self._terminal.lost:
             return "the operator's terminal has closed"
+        if self._terminal.hung:
+            return "the operator's terminal does not answer"
         # Commands are not latched, so the robot may not be armed until they would arrive.
         if not self._commands.reaches("executor"):
             return "the stop key cannot reach the executor"
         self._had_manager |= self._commands.reaches("episode_manager")
         if not self._had_manager:
             return "the keys cannot reach episode_manager"
-        connected = self._joy.get_num_connections() > 0
-        if self._had_joy and not connected:
-            self._joy_lost = time.monotonic()
-        self._had_joy = connected
-        if connected and self._joy_problem:
-            return self._joy_problem
-        recent = self._joy_lost is not None and time.monotonic() - self._joy_lost < LOST_FOR
-        return "the joystick has gone" if recent else ""
+        return self._pad.problem()
 
     def _show(self) -> None:
         snapshot = self._snapshots and self._snapshots.latest
-        if self._window and snapshot and snapshot is not self._shown:
-            self._shown = snapshot
+        due = not self._continuous or time.monotonic() - self._drawn >= REDRAW
+        if self._window and snapshot and snapshot is not self._shown and due:
+            self._shown, self._drawn = snapshot, time.monotonic()
             try:
-                self._window.show(step_picture(snapshot, self._settings))
+                self._window.show(self._picture(snapshot))
             except UnderstudyError as error:
                 rospy.logwarn("Cannot show step %d: %s", snapshot.id.step, error)
         prompt = self._describe()
@@ -158,6 +156,12 @@ class Teleop:
         if prompt and prompt != self._prompt:
             self._terminal.say(f"> {prompt}")
         self._prompt = prompt
+
+    def _picture(self, snapshot: Snapshot) -> np.ndarray:
+        if not (self._reports and (report := self._reports.latest) and report.proposals):
+            return step_picture(snapshot, self._settings)
+        choice = report.proposals[0].choice
+        return step_picture(snapshot, self._settings, gauges(self._settings, choice))
 
     def _armed(self) -> bool:
         return bool(self._status.latest and not self._status.latest.stop and not self._blocker())
@@ -168,9 +172,12 @@ class Teleop:
         if not (state and status and self._was_ready):
             return "Starting."  # If it takes long, the manager says what for.
         if blocker := self._blocker():
-            return f"Stopped: {blocker}."
+            return f"{'Not recording' if self._listening else 'Stopped'}: {blocker}."
         if state.phase == "idle":
             return "Press s to start an episode, or S for a difficult situation."
+        if self._continuous and status.cause is StopCause.HELP:
+            choices = f"Hold {self._deadman} to drive, or press a to let it go on"
+            return f"Stopped: {status.stop}. {choices}."
         if self._clone_awaits_help():
             return f"Stopped: {status.stop}. Press t to take over, or a to let it go on."
         if status.cause is StopCause.HELP and state.phase in ("act", "commit"):
@@ -178,7 +185,19 @@ class Teleop:
         if status.stop:
             why = "Disarmed" if status.cause is StopCause.DISARMED else f"Stopped: {status.stop}"
             return f"{why}. Press a to arm."
+        if state.phase == "drive":
+            return self._describe_driving(state)
         return f"Step {state.id.step}: your move." if self._awaits_operator(state) else ""
+
+    def _describe_driving(self, state: LoopState) -> str:
+        if self._listening:
+            return "Listening. Drive with your own teleop; no key here stops the robot."
+        if state.driver != "teleop":
+            return f"Driving. Space stops. Hold {self._deadman} to take over."
+        if not self._pad.connected:
+            topic = self._settings.robot.joystick.topic
+            return f"Nothing publishes {topic}. Run: rosrun joy joy_node _autorepeat_rate:=20"
+        return f"Hold {self._deadman} and drive with the stick. Press y or n to end the episode."
 
     def _open_window(self) -> Window | None:
         if not (os.environ.get("DISPLAY") and self._node.param("window", True)):
@@ -192,16 +211,16 @@ class Teleop:
     def _on_keys(self, keys: str) -> None:
         for key in keys:
             if self._keys.get(key) == "estop":  # At once: the main thread may be drawing.
-                self._commands.send(String("estop"))
+                self._stop()
             self._typed.put(key)
             self._node.wake()
 
-    def _on_joy(self, message: Joy) -> None:
-        if self._joystick.stops(message.buttons.tolist()):
-            self._commands.send(String("estop"))
-        self._joy_problem = self._joystick.problem(message.buttons.tolist())
-        self._joys.put((message, time.monotonic()))
-        self._node.wake()
+    def _stop(self) -> None:
+        self._commands.send(String("estop"))
+
+    def _send_stick(self, stick: Choice | None) -> None:
+        """The executor pairs it with each new snapshot. No action means that it was let go."""
+        self._proposals.send(Proposal(StepId(), "teleop", stick or Choice("")))
 
 
 def operate(node: Node) -> None:
