@@ -12,6 +12,7 @@ import rosgraph
 from support.episodes import make_steps, write_episode
 from support.graph import Launched, until
 from support.models import write_tree
+from support.rover import DEADMAN, running, write_task
 from understudy.ros.view import markers, panels
 from understudy.tasks.stepfield.viewer import TESTED
 
@@ -101,3 +102,13 @@ def test_a_live_pick_shows_in_rviz_and_goes_on_without_the_visualiser(display, w
         watcher.phase("decide", 1)
         assert not watcher.status.stop
     assert "Traceback" not in launch.output
+
+
+def test_a_camera_only_robot_shows_its_command_as_bars_and_an_arc(display, tmp_path):
+    arguments = {"out": tmp_path, "window": "false", "rviz": "true", "env": {"DISPLAY": display}}
+    with running("record.launch", write_task(tmp_path), **arguments) as run:
+        run.start()
+        run.pad.hold(DEADMAN, ahead=1, left=0.5)
+        expected = {"the bars": (PANELS, panels.GREEN), "the arc": (np.s_[:, 760:], markers.CHOSEN)}
+        await_drawing(display, "/understudy/", expected)
+    assert "Traceback" not in run.launch.output

@@ -143,7 +143,7 @@ def test_a_model_stands_beside_its_baselines_and_held_out_steps_are_marked(page,
     assert "net.onnx - 0.50 0.100 0.200 Always the mean command - 0.00 0.000 1.000" in text
     assert "10 were held out" in shown.text("#clone")
     assert shown.run("$('curves').naturalWidth") > 0
-    assert "but for its held-out stretches" in shown.text("#about")
+    assert "trained on this, in part" in shown.text("#about")
     assert shown.count("#timeline .held-out") == 10
     r2 = json.loads(scores)["r2"]
     assert f"net.onnx {r2['linear']:.2f} {r2['angular']:.2f}" in shown.text("#results")

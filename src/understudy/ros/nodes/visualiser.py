@@ -8,7 +8,6 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
-import sys
 import time
 from contextlib import contextmanager
 from dataclasses import replace
@@ -25,8 +24,9 @@ from tf2_msgs.msg import TFMessage
 from understudy.config import Settings
 from understudy.config.loading import at_home
 from understudy.control.drivers import is_model, settings_for
-from understudy.control.viewer import SectionViewer, gauges, viewers_for
-from understudy.datasets.reader import open_episode
+from understudy.control.viewer import SectionViewer, driven, gauges, viewers_for
+from understudy.datasets.folder import find_episodes
+from understudy.episode import Step
 from understudy.errors import UnderstudyError
 from understudy.messages import (
     Choice,
@@ -36,6 +36,7 @@ from understudy.messages import (
     Proposal,
     Snapshot,
     StepId,
+    StepReport,
     header,
 )
 from understudy.ros import launch
@@ -64,6 +65,7 @@ class SceneSubscriber:
         self._loop = node.subscribe("loop", LoopState)
         self._snapshots = node.subscribe("snapshot", Snapshot)
         self._status = node.subscribe("status", ExecutorStatus)
+        self._steps = node.subscribe("step", StepReport)
         self._features = {
             viewer.name: node.subscribe(viewer.topic, Features)
             for viewer in viewers
@@ -74,8 +76,8 @@ class SceneSubscriber:
             for source in ("policy", "expert", "teleop")
         ]
         bag = node.param("bag", "")
-        steps = open_episode(at_home(bag)).outline() if bag else ()
-        self._recording = {step.snapshot.id: step for step in steps}
+        episodes = find_episodes([at_home(bag)] if bag else [])
+        self._recording = {step.snapshot.id: step for each in episodes for step in each.outline()}
         self._disagreements: set[int] = set()
 
     def scene(self) -> Scene:
@@ -103,6 +105,8 @@ class SceneSubscriber:
     def _choice(self, snapshot: Snapshot, state: LoopState) -> Choice | None:
         if state.phase == "act" and state.id == snapshot.id and state.choice.action:
             return state.choice
+        if (report := self._steps.latest) and self._belongs(report.result.id, snapshot):
+            return driven(Step(snapshot, report.driver, report.proposals, report.result))
         for subscriber in self._proposals:
             proposal = subscriber.latest
             counts = proposal and (self._recording or proposal.source == state.driver)
@@ -175,7 +179,6 @@ def _rviz(config: Path) -> Iterator[None]:
         yield
         return
     remaps = [f"__ns:={rospy.get_namespace()}", "/tf:=view/tf", f"/tf_static:={TRANSFORMS}"]
-    remaps += [word for word in sys.argv if word.startswith(("/use_sim_time:=", "/clock:="))]
     # Niced, so that software rendering starves no node whose silence would stop the robot.
     command = ("nice", "rviz", "--splash-screen", "", "--display-config", str(config), *remaps)
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as window:

@@ -12,6 +12,7 @@ function extent(values) {
 }
 
 // Draws a chart for each axis, with a cursor at the point `now`. A click calls `seek` with a time.
+// Returns whether each point is in view, as a function of its place.
 function drawCharts({ axes, points }, now, zoomed, seek) {
   const first = Math.max(0, Math.min(now - ZOOMED_POINTS / 2, points.length - ZOOMED_POINTS));
   const shown = zoomed ? points.slice(first, first + ZOOMED_POINTS) : points;
@@ -42,6 +43,7 @@ function drawCharts({ axes, points }, now, zoomed, seek) {
   });
   const times = [start, (start + end) / 2, end].map((time) => html("span", {}, clock(time)));
   $("charts").replaceChildren(...charts, html("div", { class: "ticks" }, ...times));
+  return (point) => !zoomed || (first <= point && point < first + ZOOMED_POINTS);
 }
 
 function drawPath({ points }, now) {

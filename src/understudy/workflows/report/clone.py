@@ -19,7 +19,7 @@ def familiarity(episode: Episode, card: Card) -> str:
         return TRAINED
     own = [each.last - each.first + 1 for each in held.stretches if each.episode == name]
     in_part = own and sum(own) < episode.result.steps
-    return f"{TRAINED}, but for its held-out stretches" if in_part else "Held out of training"
+    return f"{TRAINED}, in part" if in_part else "Held out of training"
 
 
 def is_seen(episode: Episode, card: Card) -> bool:
@@ -28,11 +28,13 @@ def is_seen(episode: Episode, card: Card) -> bool:
 
 
 def held_out(card: Card) -> HeldOut | None:
-    """Return the steps that the stored model never learnt from.
-
-    A model without epochs is fitted again to all the steps once it has been validated.
-    """
-    return card.training.validation if card.training.curves else None
+    """Return the steps that the stored model never learnt from."""
+    held = card.training.validation
+    if held is None:
+        return None
+    # In format 1, every model without epochs was fitted again to all its steps.
+    learnt = not card.training.curves if held.learnt is None else held.learnt
+    return None if learnt else held
 
 
 def why_no_reason(model: Model | None) -> str:

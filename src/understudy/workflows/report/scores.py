@@ -10,7 +10,7 @@ BASELINES = {
     "mean": "Always the mean command",
     "commonest": "Always the commonest action",
     "forward": "Always forward",
-    "last_command": "The demonstrator's last command, which a robot does not have",
+    "last_command": "Copying the last label, which cannot drive",
 }
 
 

@@ -55,7 +55,9 @@ function show(index) {
   );
   $("events").replaceChildren(...step.events.map((text) => html("li", {}, text)));
   if (points.length) {
-    drawCharts(episode, step.point, zoomed, (time) => go(nearest((each) => points[each.point].time - time)));
+    const seek = (time) => go(nearest((each) => points[each.point].time - time));
+    const inView = drawCharts(episode, step.point, zoomed, seek);
+    [...$("timeline").children].forEach((column, at) => (column.hidden = !inView(steps[at].point)));
     drawPath(episode, step.point);
   }
   drawChoices(step);

@@ -74,7 +74,7 @@ class Viewer:
                 continue
             prediction = predictor.predict(snapshot) if predictor else _recorded_prediction(step)
             if settings.task.action_space:
-                series.add(step, time, prediction and prediction.choice)
+                series.add(step, time, prediction.choice if prediction else None)
             if is_frame:
                 shown = self._step(step, settings, prediction, sections)
                 shown["events"][:0] = _briefly(events)
@@ -104,7 +104,7 @@ class Viewer:
     ) -> dict[str, Any]:
         def words(choice: Choice | None) -> str:
             if choice and choice.values and (axes := gauges(settings, choice)):
-                return ", ".join(map(str, axes))
+                return "\n".join(map(str, axes))
             return choice.action if choice else ""
 
         label, clone = step.demonstration, prediction.choice if prediction else None
