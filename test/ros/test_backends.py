@@ -8,17 +8,19 @@ import numpy as np
 import pytest
 import rospy
 from geometry_msgs.msg import TransformStamped, Twist
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CameraInfo, Image
 from tf2_msgs.msg import TFMessage
 
 from support.base_faults import CONTROLS, faults_of, running, write_task
 from support.graph import Launched, until
 from support.plugin import PATROL, install_plugin
+from support.shared import ROOT
 from understudy.config import load_settings
 from understudy.config.base import Base
 from understudy.config.robot import Robot
 from understudy.errors import UnderstudyError
-from understudy.ros.backend import halting_backend
+from understudy.robots.locobot.pyrobot import PARTS
+from understudy.ros.backend import SIMULATOR, halting_backend
 from understudy.ros.base_commands import ackermann_class
 from understudy.ros.simulated_drivers import Inputs
 from understudy.ros.streams import monitors_for
@@ -125,7 +127,9 @@ def test_a_5_hz_camera_with_no_pose_is_healthy_and_may_lose_a_frame(tmp_path):
     assert 0.4 < monitor.longest_pause <= 0.5
 
 
-def test_a_camera_waits_for_the_pose_that_tf_gives_after_its_first_frame(tmp_path, monkeypatch):
+def test_a_camera_waits_for_a_pose_and_calibration_that_follow_its_first_frame(
+    tmp_path, monkeypatch
+):
     monkeypatch.setattr("understudy.ros.streams.OPTIONAL_WAIT", 100)
     monitor, mount = camera_monitor(tmp_path, "/late"), TransformStamped(child_frame_id="late")
     mount.header.frame_id = "base_link"
@@ -136,8 +140,12 @@ def test_a_camera_waits_for_the_pose_that_tf_gives_after_its_first_frame(tmp_pat
             monitor.reading()
         static = rospy.Publisher("/tf_static", TFMessage, queue_size=1, latch=True)
         static.publish([mount])
-        assert first_reading(monitor).pose[2, 3] == 1
+        info = rospy.Publisher("/camera_info", CameraInfo, queue_size=1, latch=True)
+        info.publish(width=4)
+        reading = first_reading(monitor)
     static.unregister()
+    info.unregister()
+    assert reading.pose[2, 3] == 1 and reading.info.width == 4
 
 
 def test_a_plugins_simulator_drives_and_a_base_that_joins_hears_nothing(watcher, tmp_path):
@@ -152,3 +160,20 @@ def test_a_plugins_simulator_drives_and_a_base_that_joins_hears_nothing(watcher,
     base.unregister()
     assert "success" in output and not heard
     assert not rospy.has_param("/use_sim_time")
+
+
+def test_pyrobot_drives_the_simulator_and_a_real_locobot_hears_nothing(tmp_path):
+    robot, heard = tmp_path / "robot.yaml", {"": [], SIMULATOR: []}
+    robot.write_text("{extends: locobot, streams: {overhead_colour: null, overhead_depth: null}}")
+    topic = load_settings("pick").robot.base.twist
+    taps = [rospy.Subscriber(prefix + topic, Twist, log.append) for prefix, log in heard.items()]
+    for part in PARTS:
+        rospy.set_param(f"/{part}", True)
+    with Launched(
+        "autonomous.launch", task="pick_forward", robot=robot, model="expert", backend="pyrobot",
+        speed=4, patience=20, python_path=ROOT / "test" / "support" / "doubles",
+    ):  # fmt: skip
+        until(lambda: any(t.linear.x or t.angular.z for t in heard[SIMULATOR]), "motion")
+    for tap in taps:
+        tap.unregister()
+    assert not heard[""]

@@ -122,6 +122,13 @@ def test_forgetting_sim_false_changes_nothing_on_the_robots_master(tmp_path):
         assert not rospy.has_param("/use_sim_time") and not robot.held and not robot.moved
 
 
+def test_doctor_finds_a_twist_mux_in_which_a_stop_would_lose(tmp_path):
+    task, wrong = write_task(tmp_path, "steps", timeout=20), tmp_path / "wrong.yaml"
+    wrong.write_text("{extends: task.yaml, robot: {base: {mux: null}}}")
+    with StandIn(load_settings(str(task)).robot):
+        assert "/joy_teleop/cmd_vel, /safety/cmd_vel above" in doctor("--task", wrong)["base"]
+
+
 def test_doctor_checks_the_pad_the_base_and_a_continuous_tasks_rate_and_scale(tmp_path):
     task, wrong = write_task(tmp_path, "continuous", timeout=20), tmp_path / "wrong.yaml"
     wrong.write_text("{extends: task.yaml, action_space: {rate: 30, unitless: true}}")

@@ -162,4 +162,5 @@ def is_ours(node: str) -> bool:
 
 def may_be_driver(node: str) -> bool:
     """Whether a node that subscribes to a command may act on it."""
-    return not (node.rpartition("/")[2] in OUR_NODES or node.startswith(TOOLS))
+    ours = node.startswith("/understudy") and node.rpartition("/")[2] in OUR_NODES
+    return not (ours or node.startswith(TOOLS))

@@ -54,8 +54,11 @@ class MobileBase(Backend):
         others.connect()
 
         def problems() -> list[str]:
-            pressed = [f"the {kind} sensor is triggered" for kind in sorted(reports.contacts())]
-            return list(filter(None, (others.problem(), reports.problem(), *pressed)))
+            found = [others.problem(), others.weak_stop(), reports.problem()]
+            found += [f"the {kind} sensor is triggered" for kind in sorted(reports.contacts())]
+            if robot.base.battery and not robot.base.low_voltage:
+                found.append("a low battery stops nothing until base.low_voltage is given")
+            return list(filter(None, found))
 
         return problems
 

@@ -47,6 +47,7 @@ class OtherSenders:
         """The node that holds each lock that is not ours to open."""
         self.mux_is_absent = False
         """Whether the robot's file names a mux's inputs, and nothing subscribes to any of them."""
+        self._drivers: dict[str, list[str]] = {}
         mux = self._base.mux or Mux()
         for topic in filter(None, (mux.stop, *mux.overrides)):
             self._watch(topic, self._commands.message_class, self._on_command)
@@ -67,6 +68,18 @@ class OtherSenders:
         for topic, node in self._recent():
             rank = "" if topic in self._base.topics else ", which outranks our commands"
             return f"{node} is sending on {topic}{rank}"
+        return None
+
+    def weak_stop(self) -> str | None:
+        """Return why a stop would not win in the base's mux, for `doctor`."""
+        mux = self._base.mux or Mux()
+        named = [topic for topic in (mux.stop, mux.lock) if topic]
+        higher = sorted(self._watched - set(self._base.topics))
+        if higher and not named:
+            return f"a mux ranks {', '.join(higher)} above our stop; give base.mux a stop or lock"
+        unheard = [topic for topic in named if not self._drivers.get(topic)]
+        if unheard and not self.mux_is_absent:
+            return f"no mux subscribes to {unheard[0]}; check robot.base.mux"
         return None
 
     def _recent(self) -> Iterator[tuple[str, str]]:
@@ -109,7 +122,7 @@ class OtherSenders:
 
     def _find_mux(self) -> None:
         master = rosgraph.Master(rospy.get_name())
-        drivers = {
+        self._drivers = drivers = {
             topic: [node for node in nodes if may_be_driver(node)]
             for topic, nodes in master.getSystemState()[1]
         }
