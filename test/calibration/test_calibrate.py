@@ -138,7 +138,7 @@ def test_an_episode_is_used_until_the_robot_moves(tmp_path, crooked):
     fitted, result = run(
         tmp_path, write_episode(tmp_path, steps=steps), "stepfield", "--robot", "caster"
     )
-    assert result["findings"]["looks"].startswith("1 of 3")
+    assert result["findings"]["frames"].startswith("1 of 3")
     assert fitted.robot.streams["range"].mount.xyz[2] == pytest.approx(0.94, abs=0.005)
     assert fitted.task == STEPFIELD.task and fitted.robot.body == STEPFIELD.robot.body
 
@@ -211,3 +211,23 @@ def test_a_real_d435_that_faces_a_wall_finds_no_floor(tmp_path):
     task.write_text(f"extends: pick\nrobot: {{streams: {{colour: {level}, depth: {level}}}}}\n")
     ran = understudy("calibrate", bag, "--task", task, "--out", tmp_path / "out.yaml")
     assert "no floor fills" in ran.err and not (tmp_path / "out.yaml").exists()
+
+
+def test_depth_in_another_unit_is_refused_by_calibration_and_gives_no_features():
+    true = terrain_snapshot(STEPFIELD)
+    image = true["range"].message
+    quarters = replace(image, data=(image.data.view("<u2") * 4).view("u1"))
+    wrong = replace(
+        true, readings={**true.readings, "range": replace(true["range"], message=quarters)}
+    )
+    with pytest.raises(UnderstudyError, match="depth is in millimetres"):
+        calibrate(STEPFIELD, [wrong])
+    far = load_settings("stepfield", changes={"task": {"terrain": {"window": {"x": [1, 3]}}}})
+    assert "below the robot" in far.blocked_ahead(wrong)
+
+
+def test_an_imu_that_reads_upside_down_gives_no_features():
+    true = terrain_snapshot(STEPFIELD)
+    flipped = replace(true["imu"], pose=true["imu"].pose @ np.diag([1, -1, -1, 1]))
+    wrong = replace(true, readings={**true.readings, "imu": flipped})
+    assert "upside down" in STEPFIELD.blocked_ahead(wrong)

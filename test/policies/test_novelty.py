@@ -1,5 +1,4 @@
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from support.blocks import block_snapshot
+from support.episodes import driving_settings
 from support.models import (
     NEVER_FAMILIAR,
     image_card,
@@ -17,10 +17,12 @@ from support.models import (
 from understudy.config import load_settings
 from understudy.control.drivers import find_policy, settings_for
 from understudy.errors import UnderstudyError
+from understudy.messages import Snapshot, StepId
 from understudy.policies import network
 from understudy.policies.model import load_model, read_model
+from understudy.policies.novelty_monitor import NoveltyMonitor
 from understudy.sim.simulation import Setup, Simulation
-from understudy.training.novelty import calibrate
+from understudy.training.novelty import fit_palette, fit_ranges
 
 BLUE, TAN, GREY = (50, 80, 160), (190, 160, 110), (120, 120, 120)
 
@@ -36,15 +38,16 @@ def painted(picture, rows, columns, colour):
     return picture
 
 
-def examples(inputs, steps):
-    inputs, origins = np.array(inputs), np.arange(len(inputs)) // steps
-    return SimpleNamespace(inputs=inputs, origins=origins, take=inputs.__getitem__)
+def palette(frames, steps):
+    """Calibrate on episodes of so many steps."""
+    episodes = np.arange(len(frames)) // steps
+    return fit_palette(frames, episodes, episodes[-1] + 1)
 
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     frames = [view(wall, light=light) for light in np.linspace(0.8, 1.1, 12) for wall in (0, 3, 6)]
-    card = image_card().model_copy(update={"novelty": {"first": calibrate(examples(frames, 3))}})
+    card = image_card().model_copy(update={"novelty": {"first": palette(frames, 3)}})
     return load_model(write_network(tmp_path_factory.mktemp("model") / "m.onnx", card=card))
 
 
@@ -73,7 +76,7 @@ def test_other_light_or_a_nearer_wall_than_any_in_training_does_not(model, pictu
 def roamed():
     """The score of a clone that has been right up to the wall, and so has seen much of the room."""
     lights, walls = np.linspace(0.8, 1.1, 100), (0, 13, 26, 40)
-    return calibrate(examples([view(wall, light=light) for light in lights for wall in walls], 4))
+    return palette([view(wall, light=light) for light in lights for wall in walls], 4)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +105,7 @@ def test_a_new_object_counts_for_more_the_nearer_it_lies(roamed):
 @given(arrays(np.uint8, (4, 3, 4, 3), elements=st.integers(0, 255), fill=st.nothing()))
 def test_what_was_trained_on_scores_nothing_and_no_frame_scores_over_one(blocks):
     *known, other = blocks.repeat(16, axis=1).repeat(16, axis=2)
-    score = calibrate(examples(known, 1)).scorer()
+    score = palette(known, 1).scorer()
     assert [score(frame) for frame in known] == [0, 0, 0]
     assert round(score(other), 9) <= 1
 
@@ -133,12 +136,11 @@ def test_the_running_task_sets_the_watch(model):
 
 def test_a_vector_is_novel_when_two_of_its_elements_are_far_out():
     vectors = np.random.default_rng(0).uniform(size=(200, 5))
-    novelty = calibrate(examples(vectors, 20))
+    novelty = fit_ranges(vectors, np.arange(200) // 20, 10)
     score = novelty.scorer()
     assert (
         score(np.array([25, 1.1, 0, 0, 0])) < novelty.threshold < score(np.array([2, -1, 0, 0, 0]))
     )
-    assert calibrate(examples(vectors, 100)) is None
 
 
 def test_a_score_for_other_inputs_is_refused(tmp_path):
@@ -162,3 +164,16 @@ def test_in_the_simulator_a_pause_is_an_intervention_and_the_run_goes_on(tmp_pat
     simulation.world.close()
     assert ([step.action for step in steps], result.interventions) == (["", "", "forward", ""], 1)
     assert "needs help" in steps[1].intervention
+
+
+def test_continuous_driving_pauses_only_when_novelty_lasts_and_its_grace_is_in_seconds(model):
+    card = model.card.model_copy(update={"settings": driving_settings("twist")})
+    monitor, dark, moving = NoveltyMonitor(card, grace=2), view(light=0.1), "twist"
+
+    def doubts(pictures, previous_action=moving):
+        snapshot = Snapshot(StepId(), 0, {}, previous_action)
+        return [bool(monitor.doubt(snapshot, {"first": picture})) for picture in pictures]
+
+    assert not any(doubts([dark, dark, dark, view()] * 3))
+    assert doubts([dark] * 4) == [False, False, False, True]
+    assert (doubts([dark], "") + doubts([dark] * 40)).index(True) == 2 * 20

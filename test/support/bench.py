@@ -118,7 +118,7 @@ class Bench:
         if kind == "imu" and self.faults & {"roll", "pitch"}:
             side, up = 9.81 * math.sin(1.2), 9.81 * math.cos(1.2)
             force = (0, side, up) if "roll" in self.faults else (side, 0, up)
-            message = accelerometer(message.header, np.array(force))
+            message = accelerometer(message.header, np.random.default_rng().normal(force, 0.01))
         if kind == "range" and self.faults & {"half_blind", "blind"}:
             pixels = message.data.reshape(message.height, -1).copy()
             pixels[:, : None if "blind" in self.faults else pixels.shape[1] // 8 * 6] = 0

@@ -36,11 +36,11 @@ class ClumsyWorld(LocobotWorld):
 
 
 class Arena:
-    """A world with no overhead camera, its skill and a rig."""
+    """A world with no overhead camera, its task and its environment."""
 
     def __init__(self, task):
         self.settings = load_settings(task, changes=NO_OVERHEAD)
-        self.world, self.skill = ClumsyWorld(self.settings), PickTask(self.settings)
+        self.world, self.task = ClumsyWorld(self.settings), PickTask(self.settings)
         self.stage(0)
 
     def stage(self, seed, block=None, robot=(0, 0, 0), difficult=False, policy=None):
@@ -48,20 +48,23 @@ class Arena:
         self.world.error = 0.0
         if block is not None:
             self.world.place(Pose2D(*robot), Pose2D(*block))
-        self.rig = SimEnvironment(
-            self.world, self.skill, "expert", {"expert": policy or self.skill.expert()}
+        self.environment = SimEnvironment(
+            self.world, self.task, "expert", {"expert": policy or self.task.expert()}
         )
 
     def look(self):
-        return self.rig.observe(StepId("test"), "")
+        return self.environment.observe(StepId("test"), "")
 
     def do(self, action):
-        driver = "expert" if action in self.settings.task.actions else "reset"
-        return self.rig.act(self.look(), driver, Choice(action))
+        """Carry out a named action as the expert, or a reset's choice."""
+        driver, choice = (
+            ("reset", action) if isinstance(action, Choice) else ("expert", Choice(action))
+        )
+        return self.environment.act(self.look(), driver, choice)
 
     def episode(self):
         steps = []
-        return run_episode(self.rig, self.skill, "test", steps.append), steps
+        return run_episode(self.environment, self.task, "test", steps.append), steps
 
     def reset(self, seed, first=False):
-        run_reset(self.rig, self.skill, "test", seed, first)
+        run_reset(self.environment, self.task, "test", seed, first)

@@ -35,10 +35,10 @@ class Forgetful:
     """The expert with no memory, as a clone is."""
 
     def __init__(self, skill):
-        self.skill = skill
+        self.task = skill
 
     def choose(self, snapshot):
-        return self.skill.expert().choose(snapshot)
+        return self.task.expert().choose(snapshot)
 
 
 def is_ready(world):
@@ -50,7 +50,7 @@ def is_ready(world):
 def start(arena, action, until):
     """Leave an action halfway, as a crash would."""
     world = arena.world
-    motion = arena.skill.motion(action, arena.look(), world.state())
+    motion = arena.task.motion(Choice(action), arena.look(), world.state())
     world.advance(next(motion), 0.02)
     while not until(world.state()):
         world.advance(motion.send(world.state()), 0.02)
@@ -62,9 +62,9 @@ def start(arena, action, until):
 def test_the_expert_lifts_the_block_and_knows_it(arenas, task, seed):
     arena = arenas[task]
     arena.stage(seed, difficult=seed == 3)
-    ending, _ = arena.episode()
-    assert ending.success and arena.world.block_lifted
-    assert task == "pick" or 2 <= ending.steps - 1 <= 4
+    result, _ = arena.episode()
+    assert result.success and arena.world.block_lifted
+    assert task == "pick" or 2 <= result.steps - 1 <= 4
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_the_expert_lifts_the_block_and_knows_it(arenas, task, seed):
 )
 def test_the_expert_follows_algorithm_1(arena, block, action):
     arena.stage(0, block=(*block, 0))
-    assert arena.skill.expert().choose(arena.look()).action == action
+    assert arena.task.expert().choose(arena.look()).action == action
 
 
 @pytest.mark.parametrize(
@@ -95,16 +95,16 @@ def test_a_grasp_a_step_early_or_late_still_lifts_the_block(arena, block):
     ("robot", "block"), [((0, 0, 0), (-0.1, 0.22, 0)), ((-0.7, -0.7, 0), (0.7, 0.7, 0))]
 )
 def test_a_block_too_near_or_too_far_to_see_is_found_without_memory(arena, robot, block):
-    arena.stage(0, robot=robot, block=block, policy=Forgetful(arena.skill))
+    arena.stage(0, robot=robot, block=block, policy=Forgetful(arena.task))
     assert arena.episode()[0].success
 
 
 def test_after_a_fruitless_turn_the_expert_moves_elsewhere_even_with_no_open_floor(arena):
     cramped = revise(arena.settings, changes={"task": {"pick": {"open_floor": 5}}})
     arena.stage(0, block=(-0.25, 0, 0), policy=PickTask(cramped).expert())
-    ending, steps = arena.episode()
+    result, steps = arena.episode()
     assert [step.action for step in steps[:22]] == ["turn_left"] * 21 + ["forward"]
-    assert ending.success
+    assert result.success
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_a_failed_grasp_ends_the_episode_with_the_arm_ready(arena, x, error, not
     arena.world.error = error
     result = arena.do("grasp")
     assert note in result.note and is_ready(arena.world) and not arena.world.block_lifted
-    assert arena.skill.judge(arena.look(), result).outcome == "failure"
+    assert arena.task.judge(arena.look(), result).outcome == "failure"
 
 
 def test_a_block_that_slips_out_unseen_is_noticed(arena):
@@ -127,15 +127,15 @@ def test_a_block_that_slips_out_unseen_is_noticed(arena):
         if world.block_position[1] < -0.3 and world.block_lifted:
             world.place(world.robot_pose, Pose2D(0, -0.5, 0))
 
-    rig = SimEnvironment(world, arena.skill, "expert", {}, on_tick=slip)
+    rig = SimEnvironment(world, arena.task, "expert", {}, on_tick=slip)
     assert "missed" in rig.act(arena.look(), "expert", Choice("grasp")).note
 
 
 def test_a_jammed_gripper_is_no_success_while_the_block_is_on_the_floor(arena):
     arena.stage(0, block=(0.42, 0, 0))
     jam = ActionResult(StepId(), "grasp", completed=True, holding=True)
-    assert arena.skill.judge(arena.look(), jam).outcome == "failure"
-    assert not arena.skill.judge(arena.look(), replace(jam, action="forward")).outcome
+    assert arena.task.judge(arena.look(), jam).outcome == "failure"
+    assert not arena.task.judge(arena.look(), replace(jam, action="forward")).outcome
 
 
 @pytest.mark.parametrize("task", ["pick", "pick_forward"])
@@ -148,9 +148,9 @@ def test_episodes_follow_one_another_with_no_help_despite_misses(arenas, task):
         assert is_ready(arena.world) and not arena.world.block_lifted
         places.append((*arena.world.robot_pose[:2], *arena.world.block_position[:2]))
         arena.world.error = error
-        ending, _ = arena.episode()
-        assert ending.success == arena.world.block_lifted == (error == 0)
-        assert task == "pick" or 2 <= ending.steps - 1 <= 4
+        result, _ = arena.episode()
+        assert result.success == arena.world.block_lifted == (error == 0)
+        assert task == "pick" or 2 <= result.steps - 1 <= 4
     assert np.abs(places).max() < 0.75
     assert task == "pick_forward" or np.ptp(places, axis=0).min() > 0.2
 
@@ -167,7 +167,7 @@ def test_the_forward_reset_moves_away_from_a_wall_ahead_behind_or_beside(arenas,
         block=(x + 0.42 * math.cos(yaw + about), y + 0.42 * math.sin(yaw + about), 0),
     )
     assert arena.do("grasp").holding
-    arena.do(f"turn {-about:.3f}")
+    arena.do(reset.Move.TURN.by(-about))
     arena.reset(1)
     assert np.abs([*arena.world.robot_pose[:2], *arena.world.block_position[:2]]).max() < 0.73
     assert arena.episode()[0].success
@@ -208,10 +208,13 @@ def test_an_arm_that_always_misses_stops_the_reset(arena):
         arena.reset(0)
 
 
-@pytest.mark.parametrize("action", ["jump", "turn left", "drive nan", "drop 0.4", ""])
-def test_a_malformed_action_is_refused(arena, action):
-    with pytest.raises(UnderstudyError, match="unknown action"):
-        arena.skill.motion(action, arena.look(), arena.world.state())
+@pytest.mark.parametrize(
+    "choice",
+    [Choice("jump"), reset.Move.TURN.by(), reset.Move.DRIVE.by(math.nan), reset.Move.DROP.by(0.4)],
+)
+def test_a_malformed_action_is_refused(arena, choice):
+    arena.stage(0)
+    assert "unknown action" in arena.do(choice).stop
 
 
 @pytest.mark.parametrize(

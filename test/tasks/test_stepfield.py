@@ -87,16 +87,16 @@ def test_a_camera_that_has_slipped_down_does_not_map_the_mast_as_a_post(simulati
     assert Mapper(SETTINGS).update(snapshot)[0].heights.max() < 0.1
 
 
-def test_a_mirrored_outlook_is_the_outlook_of_the_mirrored_run(simulation):
+def test_a_mirrored_map_is_the_map_of_the_mirrored_run(simulation):
     heights = np.random.default_rng(0).choice([0.045, 0.09], (22, 11))
     vectors = []
     for side, action in ((1, "forward_left"), (-1, "forward_right")):
         stage(simulation, heights[:, ::side], Pose2D(-0.85, 0.1 * side, 0))
-        outlook = MapEncoder(SETTINGS)
-        outlook.update(look(simulation.world))
+        encoder = MapEncoder(SETTINGS)
+        encoder.encode(look(simulation.world))
         simulation.world.advance(Command(0.12, 0.3 * side), 1.0)
         simulation.world.advance(Command(), 0.3)
-        vectors.append(outlook.update(replace(look(simulation.world, 1), previous_action=action)))
+        vectors.append(encoder.encode(replace(look(simulation.world, 1), previous_action=action)))
     order, signs = map_mirror(SETTINGS.task)
     left, right = vectors
     assert abs(left[order] * signs - right).mean() < abs(left - right).mean() / 2
@@ -109,8 +109,8 @@ def test_the_expert_goes_round_posts_that_would_stop_it(simulation, side):
     heights[3:6, 5 + side : 5 + 3 * side : side] = 0.36
     stage(simulation, heights, Pose2D(-0.85, 0, 0))
     path = []
-    ending = simulation.run("round", lambda step: path.append(simulation.world.chassis.pose))
-    assert ending.success
+    result = simulation.run("round", lambda step: path.append(simulation.world.chassis.pose))
+    assert result.success
     assert all(side * pose.y < -0.15 for pose in path if 0.2 < pose.x < 0.6)
 
 
@@ -139,7 +139,7 @@ def test_the_expert_refuses_actions_that_it_never_practised():
 
 def test_the_shipped_clone_is_small_and_goes_round_posts_that_stop_a_blind_driver(simulation):
     assert model_path("pretrained").stat().st_size < 2e6
-    assert settings_for("pretrained") == load_settings("stepfield")
+    assert settings_for("pretrained", hardware=True) == load_settings("stepfield")
     heights = np.full((22, 11), 0.045)
     heights[3:6, 6:8] = 0.36
     crossed = {}

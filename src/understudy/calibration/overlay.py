@@ -12,6 +12,8 @@ from understudy.perception.decode import colour
 from understudy.sensors.cameras import Range
 from understudy.sensors.picture import INK, PAPER
 from understudy.tasks.pick.block import blobs
+from understudy.tasks.pick.options import Pick
+from understudy.tasks.stepfield.options import Terrain
 
 HEIGHT = 420
 FLOOR, OTHER, BODY, WINDOW, BLOCK = (

@@ -135,10 +135,10 @@ def run_reset(environment: Environment, task: Task, name: str, seed: int, first:
     choice = next(reset, None)
     while choice is not None:
         result = environment.act(snapshot, "reset", choice)
-        if result.stop:
-            environment.recover(result.stop)
         if result.battery_low:
             raise UnderstudyError("the battery is low; charge it and run the same command again")
+        if result.stop:
+            environment.recover(result.stop)
         snapshot = environment.observe(next(steps), choice.action)
         try:
             choice = reset.send((result, snapshot))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from understudy.messages import Reading
@@ -20,6 +22,13 @@ class Imu(Sensor):
 
     def describe(self, reading: Reading) -> str:
         return "roll {:+.0f}°, pitch {:+.0f}°".format(*np.degrees(self.decode(reading)))
+
+    def repeats(self, message: Any, previous: Any) -> bool:
+        """An accelerometer is noisy. An IMU without one, such as Kobuki's, can rest on a value."""
+        force = message.linear_acceleration
+        fields = ("linear_acceleration", "angular_velocity", "orientation")
+        same = all(getattr(message, field) == getattr(previous, field) for field in fields)
+        return same and any((force.x, force.y, force.z))
 
 
 class Odometry(Sensor):

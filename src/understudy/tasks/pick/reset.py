@@ -37,8 +37,12 @@ class Move(Enum):
 
     @classmethod
     def of(cls, choice: Choice) -> Move | None:
-        """Return the move that a choice asks for, if it is one."""
-        return next((move for move in cls if move.value == choice.action), None)
+        """Return the move that a choice asks for, if it is one and has the right numbers."""
+        counts = {cls.STOW: 0, cls.DROP: 3, cls.TURN: 1, cls.DRIVE: 1}
+        for move, count in counts.items():
+            if move.value == choice.action and len(choice.values) == count:
+                return move if all(map(math.isfinite, choice.values)) else None
+        return None
 
     def by(self, *numbers: float) -> Choice:
         """Return the choice of this move, to the millimetre."""
