@@ -11,7 +11,6 @@ import argparse
 import sys
 import tempfile
 from pathlib import Path
-from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -20,17 +19,18 @@ from harness import interleaved
 from torchvision.transforms import v2
 
 from support.blocks import PICK, PLACES, block_picture
+from understudy.encoders import encoder_for
 from understudy.messages import Reading, Snapshot, StepId, header
 from understudy.perception.geometry import mount_matrix
 from understudy.policies.camera import Camera
-from understudy.policies.card import Card, ImageInputs
-from understudy.policies.frames import frame
+from understudy.policies.card import Card
 from understudy.policies.model import load_model
 from understudy.policies.network import seal
 from understudy.sim import sensors
 from understudy.training.export import export, quantise
-from understudy.training.novelty import calibrate
-from understudy.training.resnet.net import DEVIATION, MEAN, Net
+from understudy.training.networks.net import Net, Probabilities
+from understudy.training.networks.resnet import DEVIATION, MEAN, ResnetTrunk
+from understudy.training.novelty import fit_palette
 
 sys.modules["openvino_telemetry"] = None  # Or importing OpenVINO would report to its makers.
 ROUNDS, BURST = 20, 5
@@ -47,29 +47,31 @@ def snapshot_of(picture, camera=None):
     )
 
 
-def with_torch(net, inputs):
+def with_torch(net, encoder):
     transform = v2.Compose(
         [
             v2.ToImage(),
-            v2.Resize((inputs.height, inputs.width)),
+            v2.Resize(encoder.shape[:2]),
             v2.ToDtype(torch.float32, scale=True),
             v2.Normalize(MEAN[:3], DEVIATION[:3]),
         ]
     )
 
+    (trunk,) = net.trunks
+
     @torch.inference_mode()
     def decide(picture):
-        return net.head(net.trunk(transform(picture)[None]))[0].softmax(0).numpy()
+        return net.head(trunk.reduce(trunk.resnet(transform(picture)[None])))[0].softmax(0).numpy()
 
     return decide
 
 
-def with_openvino(path, inputs):
+def with_openvino(path, encoder):
     import openvino
 
     options = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32"}
     request = openvino.Core().compile_model(path, "CPU", options).create_infer_request()
-    size = (inputs.width, inputs.height)
+    size = encoder.shape[1::-1]
     return lambda picture: request.infer(
         cv2.resize(picture, size, interpolation=cv2.INTER_AREA)[None]
     )[0][0]
@@ -84,13 +86,15 @@ def with_understudy(model, pictures):
 def fitted(shape, frames):
     """Return a network that tells the pictures apart, since an untrained one gives only ties."""
     torch.manual_seed(0)
-    net, labels = Net(shape, len(PICK.task.actions)), torch.arange(len(frames)) % len(PLACES)
+    trunk = ResnetTrunk(shape)
+    net, labels = (
+        Net([trunk], len(PICK.task.actions), None),
+        torch.arange(len(frames)) % len(PLACES),
+    )
     for layer in net.modules():
         layer.momentum = 1  # Batch normalisation takes its statistics from these frames.
     with torch.no_grad():
-        maps = net.trunk(
-            ((torch.from_numpy(frames) - net.mean) / net.deviation).permute(0, 3, 1, 2)
-        )
+        maps = trunk(torch.from_numpy(frames))
     optimiser = torch.optim.Adam(net.head.parameters())
     for _ in range(30):
         optimiser.zero_grad()
@@ -99,22 +103,21 @@ def fitted(shape, frames):
     return net
 
 
-def contenders(folder, inputs, pictures):
-    frames = np.array([frame(snapshot_of(picture), inputs) for picture in pictures])
-    net = fitted(inputs.shape, frames)
+def contenders(folder, encoder, pictures):
+    frames = np.array([encoder.encode(snapshot_of(picture)) for picture in pictures])
+    net = fitted(encoder.shape, frames)
     # As on a trained model's card, so that ours pays for its novelty score and its camera check.
-    seen = SimpleNamespace(inputs=frames, origins=np.arange(len(frames)), take=frames.__getitem__)
     watch = {
-        "novelty": calibrate(seen),
+        "novelty": {"first": fit_palette(frames, np.arange(len(frames)), len(frames))},
         "cameras": {"colour": Camera.of(snapshot_of(pictures[0])["colour"])},
     }
-    graph = export(net, frames[:2])
-    card = Card(kind="resnet18", settings=PICK, inputs=inputs, **watch)
-    found = {PEER: with_torch(net, inputs)}
-    for name, each in {"fp32": graph, "int8": quantise(graph, frames)}.items():
+    graph = export(Probabilities(net), {"first": frames[:2]})
+    card = Card(kind="resnet18", settings=PICK, inputs={"first": encoder.input}, **watch)
+    found = {PEER: with_torch(net, encoder)}
+    for name, each in {"fp32": graph, "int8": quantise(graph, {"first": frames})}.items():
         path = Path(folder, f"{name}.onnx")
         path.write_bytes(seal(each, card))
-        found[f"OpenVINO {name}"] = with_openvino(path, inputs)
+        found[f"OpenVINO {name}"] = with_openvino(path, encoder)
         found[f"Understudy {name}"] = with_understudy(load_model(path), pictures)
     return found
 
@@ -123,16 +126,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--model", type=load_model, metavar="FILE")
     model = parser.parse_args().model
-    inputs = ImageInputs(view="first", colour="colour", height=96, width=128)
+    encoder = encoder_for(PICK.inputs["first"], PICK)
     if model:
-        inputs = model.card.inputs
-        if model.card.streams != ("colour",):
+        encoder, *_ = model.encoders.values()
+        if model.streams != ("colour",):
             parser.error("--model must be a network on the colour stream alone")
     random = np.random.default_rng(0)
     pictures = [cv2.resize(block_picture(action, random), (640, 480)) for action in [*PLACES] * 4]
 
     with tempfile.TemporaryDirectory() as folder:
-        deciders = contenders(folder, inputs, pictures)
+        deciders = contenders(folder, encoder, pictures)
         scores = np.array([list(map(decide, pictures[:4])) for decide in deciders.values()])
         if model:
             kind = "int8" if model.card.training.int8 else "fp32"
@@ -144,7 +147,7 @@ def main():
         }
         seconds = interleaved(bursts, ROUNDS)
 
-    print(f"640×480 frame to action, at {inputs.height}×{inputs.width}; medians")
+    print(f"640×480 frame to action, at {encoder.shape[0]}×{encoder.shape[1]}; medians")
     for name, each in seconds.items():
         print(f"{name:30}{1e3 * each / BURST:7.2f} ms{seconds[PEER] / each:6.1f}×")
     gap, same = np.abs(scores - scores[0]).max(), (scores.argmax(2) == scores[0].argmax(1)).all()

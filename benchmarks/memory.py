@@ -68,11 +68,12 @@ def running(*arguments, **environment):
         process.wait()
 
 
-def snapshot_for(card, step):
+def snapshot_for(model, step):
     """Return noise, as seen by cameras like those that the model was trained through."""
     random, stamp, readings = np.random.default_rng(step), header(step, "camera"), {}
-    for stream in card.inputs.streams:
-        if stream == card.inputs.colour:
+    card = model.card
+    for stream in model.streams:
+        if card.settings.robot.streams[stream].kind == "colour":
             rgb = random.integers(0, 256, (HEIGHT, WIDTH, 3), np.uint8)
             image = sensors.colour_image(stamp, rgb)
         else:
@@ -81,10 +82,10 @@ def snapshot_for(card, step):
     return Snapshot(StepId("noise", step), step, readings)
 
 
-def answer(inlet, process, asked):
-    until(lambda: inlet.arrived > asked or process.poll() is not None, inlet.topic)
-    assert process.poll() is None, f"the node behind {inlet.topic} has ended"
-    return inlet.latest
+def answer(subscriber, process, asked):
+    until(lambda: subscriber.arrived > asked or process.poll() is not None, subscriber.topic)
+    assert process.poll() is None, f"the node behind {subscriber.topic} has ended"
+    return subscriber.latest
 
 
 def megabytes(process, field):
@@ -97,8 +98,9 @@ def main():
     parser.add_argument("--model", type=Path, default=Path("runs/pick/model.onnx"))
     parser.add_argument("--decisions", type=int, default=30)
     options = parser.parse_args()
-    card = read_model(options.model).card
-    sizes = card.inputs.height, card.inputs.width, len(card.actions)
+    model = read_model(options.model)
+    card, (encoder,) = model.card, model.encoders.values()
+    sizes = *encoder.shape[:2], len(card.actions)
     with own_master():
         rospy.set_param("/understudy/model", str(options.model.resolve()))
         launch = Launch(settings=card.settings, simulated=True)
@@ -109,10 +111,10 @@ def main():
         actions = Subscriber("/peer/action", String)
         with running(NODE, ROS_NAMESPACE="understudy") as ours, running("-c", PEER, *sizes) as peer:
             for step in range(options.decisions):
-                snapshot, asked = snapshot_for(card, step), time.monotonic()
+                snapshot, asked = snapshot_for(model, step), time.monotonic()
                 snapshots.send(snapshot)
                 loop.send(LoopState(step, "decide", snapshot.id, "policy"))
-                images.send(snapshot[card.inputs.colour].message)
+                images.send(snapshot[encoder.options.colour].message)
                 choice = answer(proposals, ours, asked).choice
                 assert choice.scores, f"the network did not run: {choice.reason}"
                 answer(actions, peer, asked)

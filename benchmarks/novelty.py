@@ -18,7 +18,6 @@ import numpy as np
 from understudy.config.loading import revise
 from understudy.control.drivers import settings_for
 from understudy.policies.model import read_model
-from understudy.policies.policy import is_request_for_help
 from understudy.sim import sensors
 from understudy.sim.seeds import evaluation_seeds, training_seeds
 from understudy.sim.simulation import Setup
@@ -98,12 +97,11 @@ def alter(simulation, **by_kind):
 
 def trial(change, simulation, seed):
     """Return the variant, and whether the clone asked for help."""
-    simulation.stage(seed, lazy=True)
+    simulation.reset(seed, lazy=True)
     variant, steps = change(simulation, seed), []
     simulation.run(f"trial-{seed}", steps.append)
     vars(simulation.world).pop("read", None)
-    reasons = [each.choice.reason for step in steps for each in step.proposals]
-    return variant, any(map(is_request_for_help, reasons))
+    return variant, any(each.choice.needs_help for step in steps for each in step.proposals)
 
 
 def main():
@@ -118,7 +116,7 @@ def main():
     given = parser.parse_args()
 
     model = read_model(given.model)
-    if model.card.novelty is None:
+    if not model.card.novelty:
         raise SystemExit(f"{given.model} has no novelty score; train it again")
     seeds = (training_seeds if given.training_seeds else evaluation_seeds)(
         given.seed, given.episodes
@@ -126,7 +124,8 @@ def main():
     # With loops unwatched, every request for help is one of novelty.
     whole = settings_for(given.model, changes={"task": {"watch": {"loops": False}}})
     brief = revise(whole, changes={"task": {"step_limit": STEPS}})
-    changes = () if model.uses_terrain else (lights_off, another_floor)
+    in_colour = any(whole.robot.streams[stream].kind == "colour" for stream in model.streams)
+    changes = (lights_off, another_floor) if in_colour else ()
     results, workers = {}, Workers(given.jobs)
     for change in (covered_lens, *changes, unchanged):
         setup = Setup(whole if change is unchanged else brief, given.model, given.difficult)

@@ -3,7 +3,7 @@
     scripts/run python benchmarks/scale.py [FRAMES]
 
 Each size gets a fresh process, which does the whole of `understudy train` at 96×128, export
-included. To keep it short, the epoch stops after six batches, one episode is held out, and the
+included. To keep it short, the epoch stops after six batches, one stretch is held out, and the
 made-up bags hold 64×48 images. It then reads the episodes again, from the cache, and fetches every
 batch of an epoch. Times are CPU seconds. The smaller set is opened ten times and the mean taken,
 since once is too brief to time. It needs about 4 GB of temporary disk.
@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from unittest.mock import patch
@@ -55,23 +56,27 @@ def measure(bags, out, openings):
     import torch  # noqa: F401
 
     torch_alone = gigabytes("VmRSS")
-    from understudy.training.examples import Demonstrations
-    from understudy.training.resnet import Recipe, train_resnet
-    from understudy.training.resnet.inputs import image_examples, image_inputs
+    from understudy.training.examples import Demonstrations, read_examples
+    from understudy.training.learner import Job
+    from understudy.training.networks.learners import Resnet18
+
+    class BarelyValidated(Resnet18):
+        def recipe(self, settings):
+            return replace(super().recipe(settings), held_out=1e-6)
 
     os.environ["UNDERSTUDY_CACHE"] = str(out.with_suffix(".cache"))
-    recipe, watch = Recipe(epochs=1, held_out=0), Stopwatch()
+    learner, watch = BarelyValidated(epochs=1), Stopwatch()
     gc.collect()  # The imports leave one owing, which is no cost of the bags.
     began = time.process_time()
     for _ in range(openings):
         source = Demonstrations.find(bags, watch)
     opened = time.process_time()
-    train_resnet(source, out, recipe, False, watch)
+    learner.train(Job(source, out, watch))
     trained = time.process_time()
-    examples = image_examples(source, image_inputs(source, recipe), watch)
+    examples = read_examples(source, learner.inputs(source), watch)
     reread = time.process_time()
     rows = np.random.default_rng(0).permutation(len(examples.labels))
-    for batch in np.array_split(rows, len(rows) // recipe.batch):
+    for batch in np.array_split(rows, len(rows) // learner.recipe(source.settings).batch):
         examples.take(batch)
     return {
         "Opening the bags, s": (opened - began) / openings,

@@ -3,7 +3,7 @@
     scripts/run python benchmarks/training.py [--episodes DIR] [--epochs N] [--size HEIGHT WIDTH]
 
 Both start from the same weights, with the same frames, batch size and schedule. Each has its own
-process, since ours changes how memory is allocated, and they take turns by the epoch. The default
+process, and they take turns by the epoch. The default
 data is a small made-up task; give recorded episodes for a finer comparison of accuracy.
 """
 
@@ -13,24 +13,26 @@ import os
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 from harness import interleaved
 from torch.nn.functional import cross_entropy
 from torch.utils.data import DataLoader
-from torchvision.models import resnet18
 from torchvision.transforms import v2
 
 from support.blocks import write_block_episodes
 from support.training import Listener
-from understudy.training.examples import Demonstrations
-from understudy.training.resnet import Recipe, batches
-from understudy.training.resnet.inputs import image_examples, image_inputs
-from understudy.training.resnet.net import DEVIATION, MEAN, Net
-from understudy.training.resnet.speed import precision
-from understudy.training.resnet.team import Team
-from understudy.training.resnet.trainer import Trainer
+from understudy.training.examples import Demonstrations, read_examples
+from understudy.training.networks.augment import JITTER
+from understudy.training.networks.learners import Resnet18
+from understudy.training.networks.net import Net
+from understudy.training.networks.objectives import LABEL_SMOOTHING, Classification
+from understudy.training.networks.processes import ProcessGroup
+from understudy.training.networks.resnet import DEVIATION, MEAN, ResnetTrunk
+from understudy.training.networks.trainer import WARM_UP, Trainer, precision
+from understudy.training.split import split
 
 CPU = torch.device("cpu")
 MAX_SHORTFALL = 0.05
@@ -39,7 +41,7 @@ running = None
 
 class Frames(torch.utils.data.Dataset):
     def __init__(self, examples, rows, *augmentation):
-        self.frames, self.labels = examples.take(rows), examples.labels[rows]
+        (self.frames,), self.labels = examples.take(rows).values(), examples.labels[rows]
         scaling = v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN[:3], DEVIATION[:3])
         self.transform = v2.Compose([v2.ToImage(), *augmentation, *scaling])
 
@@ -52,13 +54,11 @@ class Frames(torch.utils.data.Dataset):
 
 def plain(net, examples, recipe):
     """Yield the held-out accuracy after each epoch, as `ours` does."""
-    trunk = torch.nn.Sequential(*list(resnet18().children())[:-2])
-    trunk.load_state_dict(dict(zip(trunk.state_dict(), net.trunk.state_dict().values())))
-    model = torch.nn.Sequential(trunk, net.head)
-    rows, held = examples.split(recipe.held_out, recipe.seed)
-    jitter = v2.ColorJitter(batches.BRIGHTNESS, batches.CONTRAST, batches.SATURATION)
+    (trunk,) = net.trunks
+    model = torch.nn.Sequential(trunk.resnet, trunk.reduce, net.head)
+    rows, held = split(examples, recipe.held_out, 0)
     loader = DataLoader(
-        Frames(examples, rows, jitter),
+        Frames(examples, rows, JITTER),
         recipe.batch,
         shuffle=True,
         drop_last=len(rows) % recipe.batch == 1,
@@ -66,15 +66,20 @@ def plain(net, examples, recipe):
     validation = DataLoader(Frames(examples, held), recipe.batch)
     optimiser = torch.optim.AdamW(model.parameters(), 1, weight_decay=recipe.weight_decay)
     steps = recipe.epochs * len(loader)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda n: recipe.rate((n + 0.5) / steps)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser,
+        recipe.peak_rate,
+        steps,
+        pct_start=WARM_UP,
+        anneal_strategy="linear",
+        cycle_momentum=False,
     )
     yield len(rows)
     while True:
         model.train()
         for frames, labels in loader:
             optimiser.zero_grad()
-            cross_entropy(model(frames), labels, label_smoothing=recipe.label_smoothing).backward()
+            cross_entropy(model(frames), labels, label_smoothing=LABEL_SMOOTHING).backward()
             optimiser.step()
             schedule.step()
         model.eval()
@@ -85,19 +90,21 @@ def plain(net, examples, recipe):
 
 def ours(net, examples, recipe):
     """Yield the number of frames in an epoch, and then the held-out accuracy after each."""
-    trainer = Trainer(net, examples, recipe, Team(device=CPU))
-    yield len(trainer.training)
+    parts = split(examples, recipe.held_out, 0)
+    objective = Classification(examples, parts.training, recipe)
+    trainer = Trainer(net, examples, parts, objective, recipe, 0, ProcessGroup(CPU))
+    yield len(parts.training)
     while True:
         yield trainer.run_epoch(Listener()).validation_accuracy
 
 
-def begin(loop, folder, recipe):
+def begin(loop, folder, size, epochs):
     global running
-    source = Demonstrations.find([folder], Listener())
-    inputs = image_inputs(source, recipe)
-    torch.manual_seed(recipe.seed)
-    net = Net(inputs.shape, len(source.settings.task.actions))
-    running = loop(net, image_examples(source, inputs, Listener()), recipe)
+    source, learner = Demonstrations.find([folder], Listener()), Resnet18(size=size)
+    examples = read_examples(source, learner.inputs(source), Listener())
+    torch.manual_seed(0)
+    net = Net([ResnetTrunk((*size, 3))], len(source.settings.task.actions), None)
+    running = loop(net, examples, replace(learner.recipe(source.settings), epochs=epochs))
     return advance()
 
 
@@ -105,19 +112,19 @@ def advance():
     return next(running)
 
 
-def compare(folder, recipe):
+def compare(folder, size, epochs):
     spawn = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, spawn) as first, ProcessPoolExecutor(1, spawn) as second:
         workers, accuracy = {plain: first, ours: second}, {}
         for loop, worker in workers.items():
-            frames = worker.submit(begin, loop, folder, recipe).result()
+            frames = worker.submit(begin, loop, folder, size, epochs).result()
 
         def epoch_of(loop):
             return lambda: accuracy.update({loop: workers[loop].submit(advance).result()})
 
-        seconds = interleaved({loop: epoch_of(loop) for loop in workers}, recipe.epochs)
+        seconds = interleaved({loop: epoch_of(loop) for loop in workers}, epochs)
 
-    print(f"{recipe.epochs} epochs of {frames:,} frames at {recipe.size[0]}×{recipe.size[1]}")
+    print(f"{epochs} epochs of {frames:,} frames at {size[0]}×{size[1]}")
     for loop, name in {plain: "Plain, torch.float32", ours: f"Ours, {precision(CPU)}"}.items():
         print(f"{name:22}{frames / seconds[loop]:7.1f} images/s, held out {accuracy[loop]:.1%}")
     print(f"{seconds[plain] / seconds[ours]:.2f}×")
@@ -133,7 +140,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["UNDERSTUDY_CACHE"] = scratch
         folder = options.episodes or write_block_episodes(Path(scratch, "episodes"), 6, repeats=8)
-        return compare(folder, Recipe(size=tuple(options.size), epochs=options.epochs))
+        return compare(folder, tuple(options.size), options.epochs)
 
 
 if __name__ == "__main__":

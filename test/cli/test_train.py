@@ -7,12 +7,22 @@ import pytest
 
 from support.blocks import write_block_episodes
 from support.data_commands import understudy
-from support.episodes import SETTINGS, make_step, make_steps, only, write_episode
+from support.episodes import (
+    SETTINGS,
+    driving_settings,
+    make_step,
+    make_steps,
+    only,
+    write_driving,
+    write_episode,
+)
 from support.shared import ROOT
 from understudy.cli.main import main
 from understudy.config import load_settings
+from understudy.config.loading import revise
 from understudy.datasets.folder import find_episodes
 from understudy.datasets.review import revise_review
+from understudy.files import SCRATCH
 from understudy.messages import Choice
 from understudy.policies.model import load_model
 from understudy.tasks.stepfield.features import TerrainEncoder
@@ -76,10 +86,10 @@ def test_only_training_steps_are_mirrored_and_the_last_fit_has_them_all(
 
 
 def test_by_cost_a_tree_takes_the_safe_second_choice_over_the_commonest(train, tmp_path):
-    look, steps = make_steps(size=SIZE)[0].snapshot, []
+    snapshot, steps = make_steps(size=SIZE)[0].snapshot, []
     for number in range(6):  # The same sight each time, and one time in three `forward` is ruin.
         action, scores = ("forward", (0.6, 0.4)) if number % 3 else ("reverse", (0, 1))
-        step = make_step(replace(look, id=replace(look.id, step=number)), action)
+        step = make_step(replace(snapshot, id=replace(snapshot.id, step=number)), action)
         choice = Choice(action, (scores[0], 0, 0, 0, 0, scores[1], 0, 0))
         steps.append(replace(step, proposals=(replace(step.proposals[0], choice=choice),)))
     write_episode(tmp_path, steps=steps)
@@ -105,9 +115,9 @@ def test_unlabelled_steps_still_pass_through_the_encoder(train, tmp_path, monkey
     assert calls[0][0][:3].tolist() == expected[[0, 2, 3]].tolist()
 
 
-def test_one_episode_is_said_to_be_too_few_to_validate(train, tmp_path):
+def test_a_few_steps_are_said_to_be_too_few_to_validate(train, tmp_path):
     record(tmp_path, 1)
-    assert "Not validated: there is only one episode" in train()[1]
+    assert "Not validated: the one episode is too short" in train()[1]
 
 
 def test_all_that_is_left_out_is_said_and_stored(train, tmp_path):
@@ -150,10 +160,12 @@ def test_an_existing_model_is_refused_first_and_retraining_gives_the_same_bytes(
     [
         ("tree", [], "the folder holds no"),
         ("tre", [], "Did you mean 'tree'"),
-        ("tree", ["--epochs", 3], "--epochs is for --model map or resnet18"),
+        ("tree", ["--epochs", 3], "--epochs is for --model map or mlp or resnet18"),
         ("svm", ["--min-leaf", 3], "--min-leaf is for --model tree"),
-        ("tree", ["--confidence", 0.6], "at most 0.5"),
-        ("tree", ["--without", "stuck_step"], "Did you mean 'stuck_steps'"),
+        ("tree", ["--confidence", 0.6], "--confidence: Input should be less than or equal to 0.5"),
+        ("tree", ["--from", "model.onnx"], "--from is for --model map or"),
+        ("tree", ["--option", "depth_limit=3"], "the choices are input, mirror, without"),
+        ("resnet18", ["--from", "model.onnx", "--depth"], "drop --depth"),
         ("forest", [], "name it .onnx"),
         ("resnet18", ["--size", "96"], "HEIGHTxWIDTH"),
         ("resnet18", ["--size", "96x9999"], "32 to 1024"),
@@ -228,4 +240,81 @@ def test_a_model_from_scikit_learn_drives_and_is_described_like_a_tree(train, tm
     assert [policy.choose(step.snapshot).action for step in steps] == [s.label for s in steps]
     assert "bayes on range, imu" in understudy("inspect", path).out
     assert understudy("report", tmp_path, "--model", path, "--out", tmp_path / "r.html").code == 0
-    assert "fitted without those episodes" in (tmp_path / "r.html").read_text()
+    assert "fitted without those steps" in (tmp_path / "r.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        (["--without", "stuck_step"], "Did you mean 'stuck_steps'"),
+        (["--input", "odometer"], "Did you mean 'odometry'"),
+        (["--input", "colour"], "is an image; use --model resnet18"),
+        (["--input", "map"], "named features; use a forest"),
+        (["--input", "imu", "--mirror"], "has no mirror image"),
+    ],
+)
+def test_inputs_that_do_not_suit_the_episodes_are_refused(train, tmp_path, arguments, cause):
+    record(tmp_path, 1)
+    code, _, err = train(*arguments)
+    assert code == 1 and cause in err
+
+
+@pytest.mark.parametrize("model, name", [("tree", "m.json"), ("bayes", "m.onnx")])
+def test_any_streams_train_a_model_that_drives(train, tmp_path, model, name):
+    for run in "abc":
+        write_episode(tmp_path, run, make_steps(run, ["forward"] * 3 + ["reverse"] * 3))
+    _, _, err = train("--input", "imu", "--input", "odometry", model=model, out=tmp_path / name)
+    assert "Not mirroring: the reading input has no mirror image" in err
+    clone = load_model(tmp_path / name)
+    assert clone.streams == ("imu", "odometry") and not clone.card.settings.task.mirrors
+    policy = clone.policy()
+    chosen = [policy.choose(step.snapshot).action for step in make_steps(actions=["forward"] * 5)]
+    assert chosen == ["forward"] * 3 + ["reverse"] * 3
+
+
+def test_mirror_finds_the_pairs_of_a_task_that_lists_none(train, tmp_path):
+    record(tmp_path, settings=revise(SETTINGS, changes={"task": {"mirror": []}}))
+    train("--mirror")
+    assert load_model(tmp_path / "model.json").card.settings.task.twins == SETTINGS.task.twins
+
+
+def test_episodes_to_validate_on_are_never_learnt_even_if_they_lie_among_the_rest(
+    train, tmp_path, monkeypatch
+):
+    record(tmp_path)
+    write_episode(tmp_path / "check", "check", make_steps("check", ["reverse"] * 5, SIZE))
+    calls = fitted(monkeypatch)
+    held = json.loads(train("--validate", tmp_path / "check", "--no-mirror", "--json")[1])[
+        "validation"
+    ]
+    assert (held["episodes"], held["steps"], held["learnt"]) == (["check"], 5, False)
+    assert [len(labels) for _, labels in calls] == [12, 12]
+    assert "none is left to train on" in train("--validate", tmp_path, "--overwrite")[2]
+
+
+def test_one_newer_episode_does_not_set_the_terrain_window(train, tmp_path):
+    record(tmp_path)
+    narrow = revise(SETTINGS, changes={"task": {"terrain": {"window": {"x": [0.5, 0.9]}}}})
+    write_episode(tmp_path, "z", make_steps("z", size=SIZE), settings=narrow)
+    assert "those that 3 of the 4 have" in train()[2]
+    assert load_model(tmp_path / "model.json").card.settings == SETTINGS
+
+
+def test_a_continuous_task_is_pointed_to_the_networks(train, tmp_path):
+    write_driving(tmp_path, count=3)
+    assert "use --model resnet18 or mlp" in train()[2]
+
+
+def test_a_stream_of_the_bases_own_commands_is_never_an_input(train, tmp_path):
+    echo = {"robot": {"streams": {"odometry": {"kind": "odometry", "topic": "/cmd_vel"}}}}
+    write_driving(tmp_path, count=3, settings=revise(driving_settings(), changes=echo))
+    err = train("--input", "odometry", model="mlp", out=tmp_path / "m.onnx")[2]
+    assert "would learn to copy" in err
+
+
+def test_a_killed_trainings_hidden_folder_goes_with_the_next(train, tmp_path):
+    record(tmp_path, 1)
+    left = tmp_path / SCRATCH.format("0" * 32)
+    left.mkdir()
+    (left / "model.json").write_text("{")
+    assert train()[0] == 0 and not left.exists()

@@ -9,10 +9,12 @@ import pytest
 from support.training import Listener
 from support.weka import differences, example, run_j48
 from understudy.policies.model import load_model
-from understudy.tasks.stepfield.features import FEATURE_NAMES, mirror_features
+from understudy.tasks.stepfield.features import FEATURE_NAMES
 from understudy.training.c45 import C45Classifier
-from understudy.training.examples import Demonstrations, terrain_examples
-from understudy.training.tree import as_tree, train_tree
+from understudy.training.examples import Demonstrations, read_examples
+from understudy.training.inputs import feature_inputs
+from understudy.training.learner import Job
+from understudy.training.tree import TreeLearner, as_tree
 
 
 def fit_as_weka(folder, values, labels, classes, weights=None, flags=(), **options):
@@ -67,12 +69,13 @@ def test_the_stepfield_clone_is_wekas_tree(tmp_path):
     command = [sys.executable, "-c", "from understudy.cli.main import main; main()", *collect]
     subprocess.run([*command, "--out", tmp_path / "runs"], check=True)
     source = Demonstrations.find([tmp_path / "runs"], Listener())
-    examples = terrain_examples(source, Listener())
-    values = np.vstack([examples.inputs, mirror_features(examples.inputs)])
-    labels = np.append(examples.labels, examples.mirrored_labels)
+    examples = read_examples(source, feature_inputs(source), Listener())
+    (features,), space = examples.inputs.values(), examples.action_space
+    values = np.vstack([features, examples.encoders["terrain"].mirror(features)])
+    labels = np.append(examples.labels, space.mirror(examples.labels))
 
-    classifier = fit_as_weka(tmp_path, values, labels, len(examples.actions))
-    fit_as_weka(tmp_path, values, labels, len(examples.actions), flags=["-U"], pruned=False)
-    train_tree(source, tmp_path / "model.json", 0, False, Listener())
+    classifier = fit_as_weka(tmp_path, values, labels, len(space.names))
+    fit_as_weka(tmp_path, values, labels, len(space.names), flags=["-U"], pruned=False)
+    TreeLearner().train(Job(source, tmp_path / "model.json", Listener()))
     assert load_model(tmp_path / "model.json").predictor == as_tree(classifier, FEATURE_NAMES)
     assert classifier.node_count_ > 1

@@ -1,20 +1,27 @@
 """Bags are decoded once, and what the cache gives is always what decoding would."""
 
 import os
+import sys
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
 
-from support.episodes import make_steps, write_episode
+from support.episodes import make_steps, write_driving, write_episode
 from support.training import Listener
+from understudy import registry
+from understudy.config.inputs import Input
 from understudy.config.loading import revise
 from understudy.datasets.reader import Episode
 from understudy.datasets.review import revise_review
 from understudy.errors import UnderstudyError
 from understudy.training import cache
-from understudy.training.examples import Demonstrations, terrain_examples
+from understudy.training.examples import Demonstrations, read_examples
+
+TERRAIN = {"terrain": Input(encoder="terrain")}
 
 
 @pytest.fixture
@@ -38,8 +45,8 @@ def decoded(monkeypatch):
 def read(bags, listener=None, **changes):
     source = Demonstrations.find(bags, Listener())
     source = replace(source, settings=revise(source.settings, changes=changes))
-    examples = terrain_examples(source, listener or Listener())
-    columns = examples.inputs, examples.labels, examples.origins, examples.numbers
+    examples = read_examples(source, TERRAIN, listener or Listener())
+    columns = examples.inputs["terrain"], examples.labels, examples.origins, examples.numbers
     return [each.tolist() for each in columns], examples.cameras, examples.left_out
 
 
@@ -53,7 +60,7 @@ def test_each_episode_is_decoded_once_whatever_the_selection(bags, decoded):
 def test_other_settings_content_or_code_are_decoded_afresh(bags, decoded, monkeypatch):
     before = read(bags[:1])
     assert read(bags[:1], task={"terrain": {"window": {"x": [0.5, 0.9]}}}) != before
-    monkeypatch.setattr(cache, "DECODING_CODE", (*cache.DECODING_CODE, "errors.py"))
+    monkeypatch.setattr(cache, "ENCODING_CODE", (*cache.ENCODING_CODE, "errors.py"))
     assert read(bags[:1]) == before and len(decoded) == 3
 
     times = bags[0].stat()
@@ -82,12 +89,11 @@ def test_a_damaged_entry_is_replaced(bags, decoded):
 
 
 def test_an_interruption_keeps_whole_entries_only(bags, monkeypatch):
-    def interrupted(file, **_):
-        file.write(b"PK")
+    def interrupted(*_):
         raise KeyboardInterrupt
 
     read(bags[:1])
-    monkeypatch.setattr(np, "savez", interrupted)
+    monkeypatch.setattr(ZipFile, "writestr", interrupted)
     with pytest.raises(KeyboardInterrupt):
         read(bags)
     assert len(list(cache.folder().iterdir())) == 1
@@ -97,7 +103,9 @@ def test_trainings_share_the_cache_and_write_nothing_beside_the_bags(bags):
     beside = sorted(bags[0].parent.iterdir())
     source = Demonstrations.find(bags, Listener())
     with ThreadPoolExecutor(3) as pool:
-        first, *others = pool.map(lambda _: terrain_examples(source, Listener()).inputs, range(3))
+        first, *others = pool.map(
+            lambda _: read_examples(source, TERRAIN, Listener()).inputs["terrain"], range(3)
+        )
     assert all(np.array_equal(first, each) for each in others)
     assert len(list(cache.folder().iterdir())) == 2 and sorted(bags[0].parent.iterdir()) == beside
 
@@ -118,3 +126,51 @@ def test_past_its_limit_the_cache_drops_what_was_used_longest_ago(bags, decoded,
     read(bags[:1])
     read(bags)
     assert decoded == ["a", "b", "b"]
+
+
+PLUGIN = """
+import numpy as np
+from understudy.encoders import Encoder
+from gauge.gain import GAIN
+
+class Gauge(Encoder):
+    name, shape, streams = "gauge", (1,), ()
+
+    def encode(self, snapshot):
+        return np.array([GAIN])
+"""
+
+
+def test_a_change_anywhere_in_a_plug_ins_package_is_decoded_afresh(bags, tmp_path, monkeypatch):
+    package = tmp_path / "gauge"
+    package.mkdir()
+    (package / "encoder.py").write_text(PLUGIN)
+    monkeypatch.syspath_prepend(tmp_path)
+    source = Demonstrations.find(bags, Listener())
+    for gain in (1, 20):
+        (package / "gain.py").write_text(f"GAIN = {gain}")
+        monkeypatch.setattr(registry, "_registered", {})
+        registry.register(registry.import_class("gauge.encoder:Gauge"))
+        examples = read_examples(source, {"gauge": Input(encoder="gauge")}, Listener())
+        assert examples.inputs["gauge"].tolist() == [[gain]] * 8
+        for name in ("gauge", "gauge.encoder", "gauge.gain"):
+            del sys.modules[name]
+
+
+def test_a_long_episodes_frames_never_gather_in_memory(bags, tmp_path):
+    source = Demonstrations.find([write_driving(tmp_path / "long", count=200)], Listener())
+    inputs = {"front": source.settings.inputs["front"].with_options(height=300, width=400)}
+    for _ in ("decoded", "from the cache"):
+        tracemalloc.start()
+        examples = read_examples(source, inputs, Listener())
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < examples.inputs["front"].nbytes / 10
+
+
+def test_with_no_inputs_there_are_still_labels_and_times(bags, tmp_path):
+    source = Demonstrations.find([write_driving(tmp_path / "drive", count=9)], Listener())
+    examples, steps = read_examples(source, {}, Listener()), list(source.episodes[0].outline())
+    assert examples.inputs == {} and examples.numbers.tolist() == list(range(9))
+    assert examples.labels == pytest.approx(np.array([step.label for step in steps]))
+    assert examples.stamps.tolist() == [step.snapshot.stamp for step in steps]

@@ -10,7 +10,8 @@ import typer
 from typer.testing import CliRunner
 
 from understudy.cli.dagger import dagger
-from understudy.cli.train import train
+from understudy.cli.model_flags import ModelFlags
+from understudy.cli.train import train_model
 from understudy.config import load_settings
 from understudy.datasets.folder import find_episodes
 from understudy.datasets.review import revise_review
@@ -50,8 +51,8 @@ def run(tmp_path_factory):
         episodes=2,
         seed=0,
         workers=Workers(1),
-        train=lambda folders, out: train(list(folders), "tree", out),
-        track=lambda endings, *_: endings,
+        train=lambda folders, out: train_model(folders, out, ModelFlags("tree")),
+        track=lambda results, *_: results,
     )
     with claim(run.folder, {}, {}):
         assert [each.steps for each in run.rounds(2, TAKEN)] == [2 * STEPS] * 2

@@ -6,10 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from understudy.actions import ActionSpace
+from understudy.actions.continuous import Continuous
 from understudy.policies.card import Card, ContinuousValidation, Stretch, Training, Validation
 from understudy.training.examples import Examples
 from understudy.training.novelty import calibrate
 from understudy.training.split import Split
+
+SAME_COMMAND = 0.05
+"""Two commands agree if they differ by at most this share of each axis's range."""
+
+
+def agrees(space: ActionSpace, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Return whether two targets, or each of N pairs, are the same action or nearly one command."""
+    if not isinstance(space, Continuous):
+        return one == other
+    return (abs(one - other) <= SAME_COMMAND * (space.high - space.low)).all(axis=-1)
 
 
 def validate(

@@ -14,14 +14,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Callable, Iterable, Iterator, Mapping, Sequence
 
+from understudy.actions import ActionSpace, action_space
 from understudy.datasets.disk import ACTIVE, BAG, bags_under, explained, is_live
 from understudy.datasets.reader import Episode, open_episode
 from understudy.episode import EpisodeResult
 from understudy.errors import UnderstudyError
-from understudy.files import atomic, refuse_oversized
+from understudy.files import atomic, clear_scratch, refuse_oversized
+from understudy.messages import Choice
 from understudy.sim.seeds import training_seeds
 from understudy.sim.simulation import Setup
 from understudy.sim.workers import Workers
+from understudy.training.cards import agrees
 from understudy.workflows.collect import collect
 
 TAG = "dagger"
@@ -84,6 +87,7 @@ class Dagger:
 
     def _drive(self, policy: str, folder: Path, used: set[int | None]) -> None:
         folder.mkdir(exist_ok=True)
+        clear_scratch(folder)
         for cut_short in folder.glob(f"*{ACTIVE}"):
             if not is_live(cut_short):
                 cut_short.unlink()  # Its seed is driven again, and gives the same steps.
@@ -94,8 +98,8 @@ class Dagger:
         if seeds:
             training_seeds(seeds[-1], 1)
             setup = replace(self.setup, policy=policy, coached=True)
-            endings = collect(setup, seeds, folder, (TAG,), self.workers)
-            list(self.track(endings, len(seeds), folder.name))
+            results = collect(setup, seeds, folder, (TAG,), self.workers)
+            list(self.track(results, len(seeds), folder.name))
 
 
 @contextmanager
@@ -145,12 +149,17 @@ def _finished(folder: Path) -> list[Episode]:
 
 
 def _sum_up(number: int, episodes: Sequence[Episode], model: str) -> Round:
-    steps = [step for episode in episodes for step in episode.outline() if step.label]
-    corrections = sum(
-        proposal.choice.action != step.label
-        for step in steps
-        for proposal in step.proposals
-        if proposal.source == "policy"
-    )
+    steps = corrections = 0
+    for episode in episodes:
+        space = action_space(episode.header.settings)
+        for step in episode.outline():
+            if label := step.demonstration:
+                own = (each.choice for each in step.proposals if each.source == "policy")
+                steps += 1
+                corrections += any(_differs(choice, label, space) for choice in own)
     successes = sum(episode.result.success for episode in episodes)
-    return Round(number, len(episodes), successes, len(steps), corrections, model)
+    return Round(number, len(episodes), successes, steps, corrections, model)
+
+
+def _differs(choice: Choice, label: Choice, space: ActionSpace) -> bool:
+    return not (choice.action and agrees(space, space.target(choice), space.target(label)))

@@ -8,15 +8,13 @@ import numpy as np
 from torch import nn
 
 from understudy.policies.network import Network
-from understudy.training.cards import validate
+from understudy.training.cards import agrees, validate
 from understudy.training.examples import Examples, Reporter
 from understudy.training.export import export, quantise
 from understudy.training.split import Split
 
 CHECKED_SAMPLES, CALIBRATION_SAMPLES = 32, 128
 MIN_AGREEMENT = 0.99
-SAME_COMMAND = 0.05
-"""Two commands agree if they differ by less than this share of each axis's range."""
 
 
 def graph_of(
@@ -33,13 +31,13 @@ def graph_of(
     if sees:
         small = quantise(graph, examples.take(spread(split.training, CALIBRATION_SAMPLES)))
         rounded = _choices(small, examples, split.held)
-        agrees = _agrees(chosen, rounded, examples)
-        int8 = bool(agrees.mean() >= MIN_AGREEMENT)
+        alike = agrees(examples.action_space, chosen, rounded)
+        int8 = bool(alike.mean() >= MIN_AGREEMENT)
         graph, chosen = (small, rounded) if int8 else (graph, chosen)
-        facts = {"int8": int8, "int8_agreement": float(agrees.mean())}
+        facts = {"int8": int8, "int8_agreement": float(alike.mean())}
         reporter.say(
             f"Keeping {'int8' if int8 else 'float32'}: int8 chose as float32 did on "
-            f"{agrees.sum():,} of {len(agrees):,} held-out frames, and needs {MIN_AGREEMENT:.0%}"
+            f"{alike.sum():,} of {len(alike):,} held-out frames, and needs {MIN_AGREEMENT:.0%}"
         )
     return graph, {**facts, "validation": validate(examples, split, chosen)}
 
@@ -54,11 +52,3 @@ def _choices(graph: bytes, examples: Examples, rows: np.ndarray) -> np.ndarray:
     network, space = Network(graph), examples.action_space
     samples = ([values[0] for values in examples.take(row).values()] for row in rows[:, None])
     return np.array([space.target(space.decode(network.scores(*each))) for each in samples])
-
-
-def _agrees(exact: np.ndarray, rounded: np.ndarray, examples: Examples) -> np.ndarray:
-    options = examples.source.settings.task.action_space
-    if options is None:
-        return exact == rounded
-    axes = (options.axes[name] for name in examples.action_space.names)
-    return (abs(exact - rounded) <= [SAME_COMMAND * (a.max - a.min) for a in axes]).all(axis=1)
