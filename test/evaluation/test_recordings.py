@@ -137,7 +137,10 @@ def test_the_table_marks_what_cannot_drive_and_what_was_trained_on(tmp_path):
     model = driving_model(tmp_path / "[b]m.onnx", training=Training(episodes=("seen", "other")))
     assert score(model, "--on", tmp_path / "day")["trained_on"] == ["seen"]
     text = understudy("evaluate", model, "--on", tmp_path / "day").out
-    assert "[b]m.onnx was trained on 1 of these episodes" in text and "cannot drive" in text
+    assert (
+        "[b]m.onnx was trained or validated on 1 of these episodes" in text
+        and "cannot drive" in text
+    )
 
 
 @pytest.mark.parametrize("count", [5, 60])

@@ -37,6 +37,7 @@ def task(tmp_path, monkeypatch):
 
 def test_an_endless_task_is_recorded_to_a_bound_compressed_and_without_labels(task, tmp_path):
     command = ("collect", "--task", task, "--policy", "forward", "--out", tmp_path / "runs")
+    assert "--policy" in understudy("collect", "--task", task, "--out", tmp_path / "runs").err
     for recorded in (1, 0):
         ran = understudy(*command, "--episodes", 1, "--jobs", 1, "--json")
         assert json.loads(ran.out)["episodes"] == recorded, ran.err

@@ -50,7 +50,11 @@ def collect(
 
     settings = load_settings(task, robot, course_changes(difficulty, field))
     setup, tags = Setup(settings, policy, difficult), tuple(tag or ())
-    named = find_policy(policy, settings)
+    try:
+        named = find_policy(policy, settings)
+    except UnderstudyError as error:
+        hint = "; --policy can name another driver" if policy == "expert" else ""
+        raise UnderstudyError(f"{error}{hint}") from None
     scripted = named.driver == "expert"
     done = recorded_seeds(out, settings, difficult, "" if scripted else named.model_hash or policy)
     seeds = [each for each in training_seeds(seed, episodes) if each not in done]

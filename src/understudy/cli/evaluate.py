@@ -231,5 +231,5 @@ def _remarks(result: dict[str, Any]) -> list[str]:
             f"The first reason: {result['no_action_reason']}"
         )
     if count := len(result["trained_on"]):
-        remarks.append(f"was trained on {count} of these episodes, so its score is too high.")
+        remarks.append(f"was trained or validated on {count} of these episodes, which flatters it.")
     return remarks
