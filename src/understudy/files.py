@@ -39,7 +39,9 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
         with ExitStack() as held:
             if _lock(folder, held):  # or else another command has taken it for a leftover
                 held.callback(shutil.rmtree, folder, ignore_errors=True)
-                yield folder
+                # A folder within, since its user may want to lock it, as an EpisodeWriter does.
+                (folder / "work").mkdir()
+                yield folder / "work"
                 return
 
 

@@ -13,13 +13,12 @@ import pytest
 from support.blocks import PLACES, write_block_episodes
 from support.data_commands import understudy
 from support.episodes import ACTIONS, SETTINGS, listing, make_steps, write_episode
-from support.training import Listener
 from support.weka import JAR
 from understudy.config.loading import revise
 from understudy.datasets.review import revise_review
 from understudy.perception import decode
 from understudy.tasks.stepfield.features import FEATURE_NAMES, TerrainEncoder
-from understudy.training.examples import Demonstrations, terrain_examples
+from understudy.training.examples import Demonstrations, Silence, read_examples
 
 SIZE = (60, 80)
 TAGS = ('=HYPERLINK("x")', "é %'\r\n@data\n1,2")
@@ -84,9 +83,10 @@ def test_an_export_has_the_very_steps_and_features_of_training(episodes, tmp_pat
     newest = revise(SETTINGS, changes={"task": {"terrain": {"window": {"x": [0.5, 1.0]}}}})
     write_episode(episodes, "d", steps, settings=newest)
     result = export(episodes, tmp_path / "steps.arff")
-    examples = terrain_examples(Demonstrations.find([episodes], Listener()), Listener())
+    source = Demonstrations.find([episodes], Silence())
+    examples = read_examples(source, {"terrain": source.settings.inputs["terrain"]}, Silence())
     rows = [row[:-1] for row in arff.loads((tmp_path / "steps.arff").read_text())["data"]]
-    assert rows == examples.inputs.tolist() and rows[0] != features()[0]
+    assert rows == examples.inputs["terrain"].tolist() and rows[:4] == features()
     assert (result["steps"], result["left_out"]) == (11, list(examples.left_out))
 
 
@@ -117,7 +117,7 @@ def test_the_lerobot_data_set_holds_the_very_frames_and_actions(episodes, tmp_pa
     for row, step in zip(rows, make_steps(size=SIZE)):
         colour, depth = (step.snapshot[name].message for name in ("colour", "range"))
         assert info["features"]["action"]["names"][np.argmax(row["action"])] == step.label
-        assert row["stamp"] == step.snapshot.stamp
+        assert row["stamp_ns"] == step.snapshot.stamp * 1e9
         assert np.array_equal(
             pixels(row["observation.images.colour"])[..., ::-1], decode.colour(colour)
         )
@@ -156,3 +156,14 @@ def test_only_an_export_is_overwritten_and_only_when_asked(episodes, tmp_path, t
     for precious in (episodes, episodes / "a.bag"):
         assert understudy("export", episodes, "--out", precious, *more, "--overwrite").code == 1
     assert listing(episodes) == before
+
+
+def test_any_name_of_an_action_is_a_class_to_weka(tmp_path):
+    names = ["?", "50%", "it's, {odd}", "a\\b", "?"]
+    settings = revise(SETTINGS, changes={"task": {"actions": {name: {} for name in names}}})
+    path = write_episode(tmp_path, steps=make_steps(actions=names, size=SIZE), settings=settings)
+    export(path, tmp_path / "steps.arff")
+    command = ["java", "-cp", JAR, "weka.core.Instances", tmp_path / "steps.arff"]
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert re.search(r"action +Nom +100% +0% +0% +0 / +0% +3 / +60% +4", said), said
+    assert [row[-1] for row in arff.loads((tmp_path / "steps.arff").read_text())["data"]] == names

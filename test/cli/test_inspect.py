@@ -102,3 +102,11 @@ def test_a_model_shows_its_card_and_a_tree_its_rules(tmp_path):
 
 def test_the_shipped_model_is_known_by_its_name():
     assert inspect("pretrained")["kind"] == "map"
+
+
+def test_a_run_that_needed_a_hand_is_not_called_a_success(tmp_path):
+    steps = make_steps()
+    steps[1] = replace(steps[1], intervention="stuck")
+    path = write_episode(tmp_path, steps=steps)
+    assert inspect(path)["outcomes"] == {"assisted": 1}
+    assert "success" not in understudy("inspect", path).out

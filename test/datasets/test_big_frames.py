@@ -1,5 +1,6 @@
 """Steps on either side of 1 MiB, the size at which rosbags would end a chunk by itself."""
 
+import itertools
 import os
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from rosbags.rosbag1 import Writer
 
 from support.episodes import (
     bits,
@@ -20,9 +22,9 @@ from understudy.datasets import layout
 from understudy.datasets.folder import find_episodes
 from understudy.datasets.reader import open_episode
 from understudy.datasets.repair import repair_file
-from understudy.datasets.writer import EpisodeWriter
 from understudy.episode import EpisodeResult
 from understudy.messages import CompressedImage, Reading, header
+from understudy.wire import typestore
 
 MIB = 2**20
 BIG = 800 * 600 * 3
@@ -50,12 +52,25 @@ def sized_steps(sizes):
 
 
 def write_with_stale_index(folder, steps):
-    """Write as version 0.1.0 did, which let rosbags end chunks at 1 MiB."""
-    writer = EpisodeWriter(folder, make_header())
-    writer._bag.chunk_threshold = MIB
-    for step in steps:
-        writer.append(step)
-    return writer.finish(EpisodeResult("success", len(steps), 0))
+    """Write as version 0.1.0 did, which ended chunks itself and let rosbags end them too."""
+    opening = layout.Opening.of(format=layout.FORMAT, episode=make_header()).on(layout.HEADER)
+    digest, chunks = layout.Digest(opening), [[opening]]
+    for sensors, record in map(layout.pack, steps):
+        digest.add(record)
+        chunks += [sensors, [record]]
+    chunks.append([digest.closing(EpisodeResult("success", len(steps), 0)).on(layout.ENDING)])
+    connections, shapes, times = {}, {}, itertools.count(10**9, 1000)
+    with Writer(folder / "run.bag") as bag:
+        for messages in chunks:
+            for topic, kind, data in messages:
+                if topic not in connections:
+                    name = kind.name.replace("/", "/msg/")
+                    connections[topic] = bag.add_connection(topic, name, typestore=typestore())
+                bag.write(connections[topic], next(times), data)
+            chunk = bag.chunks[-1]
+            bag.write_chunk(chunk)
+            chunk.connections = shapes.setdefault(tuple(chunk.connections), chunk.connections)
+    return folder / "run.bag"
 
 
 def assert_we_read(path, steps):
@@ -96,7 +111,6 @@ def test_an_episode_with_a_stale_index_opens_whole_and_repair_rebuilds_it(tmp_pa
     steps = sized_steps({"imu": 10, "colour": size} for size in sizes)
     path = write_with_stale_index(tmp_path, steps)
     before, stale = path.read_bytes(), open_episode(path)
-    assert stale.stale_index
     assert_we_read(path, steps)
     assert [episode.length for episode in find_episodes([tmp_path])] == [len(steps)]
 
@@ -104,7 +118,7 @@ def test_an_episode_with_a_stale_index_opens_whole_and_repair_rebuilds_it(tmp_pa
 
     assert (finding.status, finding.episode, finding.damaged_steps) == ("repaired", path, 0)
     assert finding.original.read_bytes() == before
-    assert open_episode(path) == replace(stale, stale_index=False)
+    assert open_episode(path) == stale
     assert_we_read(path, steps)
     assert_stock_rosbag_reads(path, steps)
 

@@ -86,8 +86,8 @@ def test_a_copy_does_not_bring_an_excluded_episode_back(tmp_path):
     shutil.copy(path, tmp_path / "a copy.bag")
     revise_review(path, excluded=True)
     assert [episode.excluded for episode in find_episodes([tmp_path])] == [True]
-    revise_review(tmp_path / "a copy.bag", outcome="failure")
-    with pytest.raises(UnderstudyError, match="copies with different reviews"):
+    revise_review(write_episode(tmp_path / "backup"), outcome="failure")
+    with pytest.raises(UnderstudyError, match="different reviews"):
         find_episodes([tmp_path])
 
 
@@ -101,9 +101,10 @@ def test_a_misspelt_review_is_an_error(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "difference"),
     [
-        ({"name": "corridor"}, "the task is corridor in one and stepfield"),
-        ({"actions": {"wait": {}}}, "the list of actions"),
-        ({"actions": {"forward": {"duration": 3}}}, "forward.duration is 3.0 in one"),
+        ({"name": "corridor"}, "task corridor, and the other stepfield"),
+        ({"actions": {"wait": {}}}, "actions .*wait"),
+        ({"actions": {"forward": {"duration": 3}}}, "action forward with duration 3.0"),
+        ({"settle": 2}, "settle 2.0"),
     ],
 )
 def test_actions_that_mean_different_things_are_not_mixed(tmp_path, changes, difference):
@@ -113,7 +114,9 @@ def test_actions_that_mean_different_things_are_not_mixed(tmp_path, changes, dif
     )
     assert len(training_episodes([tmp_path])[0]) == 2
     write_episode(tmp_path, "c", settings=with_task(**changes))
-    with pytest.raises(UnderstudyError, match=f"c.bag cannot be mixed with .*a.bag: {difference}"):
+    with pytest.raises(
+        UnderstudyError, match=f"c.bag cannot be mixed with .*a.bag: one has {difference}"
+    ):
         training_episodes([tmp_path])
 
 

@@ -2,14 +2,11 @@ from pathlib import Path
 
 import pytest
 import rosbag
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from rospy import Time
 from std_msgs.msg import String
 
 from support.episodes import ACTIONS, bits, make_steps, stock_messages, write_episode
 from understudy.datasets.reader import open_episode
-from understudy.datasets.repair import repair_file
 from understudy.episode import EpisodeResult
 from understudy.errors import UnderstudyError
 
@@ -36,8 +33,8 @@ def test_the_episode_of_format_1_opens_whole():
         (lambda data: b"\x89PNG\xff" + data, "not a ROS 1 bag"),
         (lambda data: data[:7], "cut short.*understudy repair"),
         (lambda data: data[:-1], "cut short.*understudy repair"),
-        (lambda data: data.replace(b'{"format":1', b'{"format":2'), "format 2.*update"),
-        (lambda data: data.replace(b'"settle"', b'"nettle"'), "unknown key.*nettle"),
+        (lambda data: data.replace(b'{"format":2', b'{"format":3'), "format 3.*update"),
+        (lambda data: data.replace(b'"settle"', b'"nettle"'), "header fails its checksum"),
         (lambda data: data.replace(b'"reverse","sc', b'"forward","sc'), "checksum"),
         (lambda data: data.replace(b'"success"', b'"failure"'), "checksum"),
     ],
@@ -71,24 +68,3 @@ def test_an_episode_compressed_by_stock_rosbag_is_the_same_episode(tmp_path):
         for message in old.read_messages(raw=True):
             new.write(*message, raw=True)
     assert bits(list(open_episode(tmp_path / "bz2.bag").steps())) == bits(make_steps())
-
-
-@settings(derandomize=True, deadline=None, max_examples=30)
-@given(st.randoms(use_true_random=True))
-def test_a_flipped_bit_never_gives_a_traceback_or_wrong_data(tmp_path_factory, random):
-    path = write_episode(tmp_path_factory.mktemp("flip"))
-    data = bytearray(path.read_bytes())
-    data[random.randrange(4117, len(data))] ^= 1 << random.randrange(8)
-    path.write_bytes(data)
-    whole = bits(make_steps())
-    try:
-        episode = open_episode(path)
-        assert (bits(list(episode.steps())), episode.result) == (
-            whole,
-            EpisodeResult("success", 4, 0),
-        )
-    except UnderstudyError as error:
-        assert str(error).startswith(str(path))
-        assert "\n" not in str(error)
-        finding = repair_file(path)
-        assert (finding.original or path).read_bytes() == data

@@ -104,12 +104,12 @@ def test_a_repair_stopped_at_any_rename_is_finished_by_the_next(tmp_path, monkey
 
 def test_what_repair_does_not_understand_stays_as_it_is(tmp_path):
     data = write_episode(tmp_path).read_bytes()
+    (tmp_path / "run.bag").unlink()
     with rosbag.Bag(str(tmp_path / "plain.bag"), "w") as bag:
         bag.write("/chatter", String("hello"), Time(1))
     files = {
-        "run.bag": data.replace(b'"reverse","sc', b'"forward","sc'),
-        "newer.bag.active": data.replace(b'{"format":1', b'{"format":2'),
-        "headless.bag": data.replace(b'{"format":1', b'["format":1'),
+        "newer.bag.active": data.replace(b'{"format":2', b'{"format":3'),
+        "headless.bag": data.replace(b'{"format":2', b'["format":2'),
         "plain.bag": (tmp_path / "plain.bag").read_bytes(),
         "plain.bag.active": (tmp_path / "plain.bag").read_bytes()[:-20],
         "text.bag": b"a shopping list",

@@ -93,7 +93,7 @@ def test_stock_rosbag_finds_standard_types_with_their_real_stamps(tmp_path):
     assert [m.topic for m in messages] == [
         f"/episode/{t}" for t in ["header", *streams * 5, "ending"]
     ]
-    assert json.loads(messages[0].message.data)["format"] == 1
+    assert json.loads(messages[0].message.data)["format"] == 2
     depths = [m.message for m in messages if m.topic == "/episode/range"]
     assert [depth.header.stamp.to_sec() for depth in depths] == [100, 101.5, 103, 104.5, 106]
     assert depths[2].data == make_steps()[2].snapshot["range"].message.data.tobytes()
@@ -141,7 +141,7 @@ def test_5000_steps_take_flat_memory_and_come_back_once_each(tmp_path, monkeypat
     episode = open_episode(writer.finish(EpisodeResult("step_limit", 5000, 0)))
     # The median, since a table of the interpreter's that is moved counts whole, in one window.
     growth = np.median(np.diff(held)) / 100
-    assert growth < 1000  # bytes a step, for its entries in the index; its image has 6,000
+    assert growth < 200  # bytes a step; its image has 6,000
     assert [record.id.step for record in episode.records()] == list(range(5000))
 
 

@@ -5,6 +5,7 @@ import dataclasses
 import cv2
 import numpy as np
 
+from understudy import wire
 from understudy.actions import action_space
 from understudy.config import Settings, load_settings
 from understudy.datasets.writer import EpisodeWriter
@@ -25,6 +26,8 @@ from understudy.state import Pose2D
 SETTINGS = load_settings("stepfield")
 ACTIONS = ("forward", "spin_left", "forward", "reverse")
 LOOKING_DOWN = np.array([[0, -1, 0, 0.75], [-1, 0, 0, 0], [0, 0, -1, 1], [0, 0, 0, 1]], float)
+SONAR = "Header header\nfloat32[] echoes\n" + "=" * 80 + "\nMSG: std_msgs/Header\n"
+SONAR += "uint32 seq\ntime stamp\nstring frame_id\n"
 
 
 def make_header(name="run", settings=SETTINGS, **fields):
@@ -135,6 +138,17 @@ def write_driving(
     fields = {"driver": "teleop", "simulated": False, **fields}
     steps = list(driving_steps(name, count, settings, size, seed, fields["driver"]))
     return write_episode(folder, name, steps, settings=settings, **fields)
+
+
+def sonar_steps():
+    """Yield steps with a message type that ROS does not have."""
+    wire.learn("acme_msgs/Sonar", SONAR)
+    sonar = wire.typestore().types["acme_msgs/msg/Sonar"]
+    for number in range(3):
+        reading = Reading(sonar(header(number, "sonar"), np.float32([number, 0.5])))
+        yield make_step(
+            dataclasses.replace(make_snapshot("run", number), readings={"sonar": reading})
+        )
 
 
 def bits(value):

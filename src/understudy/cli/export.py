@@ -25,7 +25,8 @@ def export(
 ) -> None:
     """Write the steps that training would use as ARFF, CSV or a LeRobot data set."""
     from understudy.datasets import tables
-    from understudy.training.examples import Demonstrations, default_examples
+    from understudy.training.examples import Demonstrations, read_examples
+    from understudy.training.inputs import feature_inputs
 
     format = _format(out, format)
     if format == "lerobot":
@@ -36,7 +37,17 @@ def export(
         output.refuse_unwritable(out, overwrite)
     terminal = output.Terminal()
     source = Demonstrations.find(paths, terminal)
-    examples, settings = default_examples(source, terminal), source.settings
+    settings, features = source.settings, feature_inputs(source)
+    if format == "arff" and not features:
+        raise UnderstudyError(
+            f"{out}: ARFF holds features, and task {settings.task.name} has none; "
+            "the other formats are csv and lerobot"
+        )
+    first_input = dict(list(settings.inputs.items())[:1])
+    examples = read_examples(source, features or first_input, terminal)
+    vectors = [name for name in features if examples.encoders[name].names]
+    names = [each for name in vectors for each in examples.encoders[name].names]
+    columns = tables.Columns(settings, names, [examples.inputs[name] for name in vectors])
     chosen, left_out = examples.by_episode(), list(examples.left_out)
     tracked = output.progress(chosen, len(chosen), "exporting")
     if format == "lerobot":
@@ -44,10 +55,10 @@ def export(
         for name in (name for name in settings.robot.streams if name not in streams):
             left_out.append(f"the {name} stream: not every step has it")
             terminal.say(f"Left out {left_out[-1]}")
-        lerobot.write_lerobot(tracked, settings, streams, out)
+        lerobot.write_lerobot(tracked, columns, streams, lerobot.frame_rate(chosen), out)
     else:
         write = tables.write_arff if format == "arff" else tables.write_csv
-        write(tracked, settings.task, out)
+        write(tracked, columns, out)
 
     counts = {"episodes": len(chosen), "steps": len(examples.labels)}
     if json:

@@ -57,17 +57,30 @@ def unused(path: Path) -> Path:
     return next(each for each in itertools.chain([path], numbered) if not os.path.lexists(each))
 
 
-def bags_under(folder: Path) -> list[Path]:
-    """Return the finished and unfinished bags at any depth, but for discarded and hidden ones."""
-    found = []
+def is_finished(path: Path) -> bool:
+    """Whether a file is named as a finished bag. A memory stick may have made that RUN.BAG."""
+    return path.name.lower().endswith(BAG)
+
+
+def is_unfinished(path: Path) -> bool:
+    """Whether a file is named as a bag that is being recorded, or was."""
+    return path.name.lower().endswith(ACTIVE)
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """Yield the files at any depth, but for discarded and hidden ones."""
     for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or path.name == DISCARDED:
+        if path.name.startswith(".") or path.name.lower() == DISCARDED:
             continue
-        if path.is_dir():
-            found += [] if path.resolve() in _at_or_above(folder) else bags_under(path)
-        elif path.name.endswith((BAG, ACTIVE)):
-            found.append(path)
-    return found
+        if not path.is_dir():
+            yield path
+        elif path.resolve() not in _at_or_above(folder):
+            yield from files_under(path)
+
+
+def bags_under(folder: Path) -> list[Path]:
+    """Return the finished and unfinished bags among `files_under`."""
+    return [path for path in files_under(folder) if is_finished(path) or is_unfinished(path)]
 
 
 @contextmanager

@@ -4,24 +4,28 @@ from __future__ import annotations
 
 import logging
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Iterable, Sequence
 
+from understudy.actions import action_space
 from understudy.config import Settings
 from understudy.datasets.corrections import corrections_of, has_corrections
 from understudy.datasets.disk import (
-    ACTIVE,
     BAG,
     DISCARDED,
     bags_under,
     explained,
+    files_under,
+    is_finished,
     is_live,
+    is_unfinished,
     move,
     unused,
 )
 from understudy.datasets.reader import Episode, open_episode
 from understudy.datasets.repeats import repeats
-from understudy.datasets.review import Review, review_path
+from understudy.datasets.review import Review, Reviews, is_review, move_review
 from understudy.episode import DIFFICULT
 from understudy.errors import UnderstudyError
 
@@ -33,10 +37,18 @@ def find_episodes(paths: Iterable[Path | str]) -> list[Episode]:
 
     A bag that cannot be read is an error. One that is still being recorded is left with a warning.
     """
-    found: dict[str, Episode] = {}
+    bags, review_files = [], []
     for path in map(Path, paths):
-        for episode in map(open_episode, _finished_bags(path) if path.is_dir() else [_file(path)]):
-            found[episode.digest] = _one_copy(found.get(episode.digest, episode), episode)
+        if path.is_dir():
+            bags += _finished_bags(path)
+            review_files += filter(is_review, files_under(path))
+        else:
+            bags.append(_file(path))
+    reviews = Reviews(review_files)
+    found: dict[str, Episode] = {}
+    for episode in map(open_episode, bags):
+        episode = _with_review_from(reviews, episode)
+        found[episode.digest] = _one_copy(found.get(episode.digest, episode), episode)
     return list(found.values())
 
 
@@ -73,35 +85,42 @@ def why_left_out(episode: Episode) -> str:
     if episode.excluded:
         return f"excluded: {episode.review.note}" if episode.review.note else "excluded"
     if _failed(episode) and not has_corrections(episode):
-        return f"its outcome is {outcome}, and {task.name} trains on successes"
+        hint = "; mark one with `inspect --relabel success`" if outcome == "unknown" else ""
+        return f"its outcome is {outcome}, and {task.name} trains on successes{hint}"
     return "" if episode.length else "it has no steps"
 
 
 def refuse_mixed(episodes: Sequence[Episode]) -> None:
-    """Raise unless an action's name means the same in all these episodes."""
+    """Raise unless a label means the same in all these episodes."""
     for episode in episodes[1:]:
-        first = _meaning(episodes[0].header.settings)
-        for what, value in _meaning(episode.header.settings).items():
-            if value != first[what]:
-                raise UnderstudyError(
-                    f"{episode.path} cannot be mixed with {episodes[0].path}: "
-                    f"{what} is {value} in one and {first[what]} in the other"
-                )
+        own, first = episode.header.settings, episodes[0].header.settings
+        if own is not first and (difference := action_space(own).difference(action_space(first))):
+            what, here, there = difference
+            raise UnderstudyError(
+                f"{episode.path} cannot be mixed with {episodes[0].path}: "
+                f"one has {what} {here}, and the other {there}"
+            )
 
 
-def recorded_seeds(folder: Path, settings: Settings, difficult: bool = False) -> set[int]:
-    """Return the seeds that the expert ran to an outcome with these settings and kind of start."""
+def recorded_seeds(
+    folder: Path, settings: Settings, difficult: bool = False, policy: str = ""
+) -> set[int]:
+    """Return the seeds that were run to an outcome with these settings and this kind of start.
+
+    They are the expert's, or those of the `policy` with this name or model hash.
+    """
     with explained(folder):
         bags = bags_under(folder) if folder.exists() else []
-    episodes = (open_episode(bag) for bag in bags if bag.name.endswith(BAG))
+    episodes = map(open_episode, filter(is_finished, bags))
+    ended = (each.header for each in episodes if each.recorded_result.outcome != "interrupted")
     return {
-        episode.header.seed
-        for episode in episodes
-        if episode.header.seed is not None
-        and episode.header.driver == "expert"
-        and episode.header.settings == settings
-        and (DIFFICULT in episode.header.tags) == difficult
-        and episode.recorded_result.outcome != "interrupted"
+        header.seed
+        for header in ended
+        if header.seed is not None
+        and header.driver == ("policy" if policy else "expert")
+        and (not policy or policy in (header.model_hash, header.policy))
+        and header.settings == settings
+        and (DIFFICULT in header.tags) == difficult
     }
 
 
@@ -129,7 +148,7 @@ def discarded_path(path: Path) -> Path:
 
 def discarded_episodes(folder: Path) -> list[Path]:
     """Return the episodes that `restore` can bring back into a folder."""
-    return sorted((folder / DISCARDED).glob(f"*{BAG}"))
+    return sorted(filter(is_finished, (folder / DISCARDED).glob("*")))
 
 
 def _failed(episode: Episode) -> bool:
@@ -140,7 +159,7 @@ def _failed(episode: Episode) -> bool:
 
 def _move_with_review(bag: Path, target: Path) -> Path:
     with explained(bag):
-        if not (bag.is_file() and bag.name.endswith(BAG)):
+        if not (bag.is_file() and is_finished(bag)):
             raise UnderstudyError(f"{bag}: no such finished episode")
         target.parent.mkdir(exist_ok=True)
         if bag.is_symlink() and not Path(os.readlink(bag)).is_absolute():
@@ -149,8 +168,7 @@ def _move_with_review(bag: Path, target: Path) -> Path:
             bag.unlink()
         else:
             move(bag, target)
-        if review_path(bag).exists():
-            move(review_path(bag), review_path(target))
+        move_review(bag, target)
     return target
 
 
@@ -164,7 +182,7 @@ def _finished_bags(folder: Path) -> list[Path]:
     bags = []
     with explained(folder):
         for bag in bags_under(folder):
-            if bag.name.endswith(ACTIVE) and is_live(bag):
+            if is_unfinished(bag) and is_live(bag):
                 log.warning("%s is still being recorded, and is left out", bag)
             else:
                 bags.append(bag)
@@ -172,6 +190,18 @@ def _finished_bags(folder: Path) -> list[Path]:
         aside = f", but for those in {DISCARDED}/" if discarded_episodes(folder) else ""
         raise UnderstudyError(f"{folder}: the folder holds no finished episodes (*{BAG}){aside}")
     return bags
+
+
+def _with_review_from(reviews: Reviews, episode: Episode) -> Episode:
+    """Honour a review in another folder, as when only the bag was moved."""
+    other = reviews.find(episode.identity, episode.header.name)
+    if other is None or other.review in (Review(), episode.review):
+        return episode
+    if episode.review != Review():
+        raise UnderstudyError(
+            f"{episode.path} has two different reviews, its own and {other.path}; remove one"
+        )
+    return replace(episode, review=other.review)
 
 
 def _one_copy(first: Episode, second: Episode) -> Episode:
@@ -183,13 +213,3 @@ def _one_copy(first: Episode, second: Episode) -> Episode:
     raise UnderstudyError(
         f"{first.path} and {second.path} are copies with different reviews; remove one"
     )
-
-
-def _meaning(settings: Settings) -> dict[str, object]:
-    """Return what must agree. Names come first, so the keys after them exist on both sides."""
-    task = settings.task
-    meaning: dict[str, object] = {"the task": task.name, "the list of actions": list(task.actions)}
-    for name, action in task.actions.items():
-        for key, value in action.model_dump(exclude={"key"}).items():
-            meaning[f"{name}.{key}"] = value
-    return meaning

@@ -1,8 +1,7 @@
 """Episodes as a LeRobot data set, format v3.0, written without LeRobot.
 
-LeRobot takes an episode's frames to be evenly spaced and unbroken. So one step is one frame at a
-nominal 1 fps, the real time goes in `stamp`, and an episode is split wherever a step is left out
-or the robot was stopped or moved by hand.
+LeRobot takes an episode's frames to be evenly spaced and unbroken. So an episode is split wherever
+a step is left out, the robot was stopped or moved by hand, or continuous driving has a gap.
 """
 
 from __future__ import annotations
@@ -10,36 +9,31 @@ from __future__ import annotations
 import itertools
 import json
 import shutil
-import tempfile
 from collections import defaultdict
 from pathlib import Path
+from statistics import median
 from typing import Any, Iterable, Iterator, Mapping, Sequence
 
-import cv2
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from understudy.config import Settings
+from understudy.datasets.lerobot_frames import IMAGES, Frame, arrow_type
 from understudy.datasets.reader import Episode
-from understudy.datasets.tables import Chosen, provenance
+from understudy.datasets.tables import Chosen, Columns, provenance
+from understudy.datasets.timing import GAP_FACTOR, timing
 from understudy.episode import Step
 from understudy.errors import UnderstudyError
-from understudy.messages import PointCloud2
-from understudy.perception import decode
-from understudy.perception.attitude import pose2d, roll_pitch
-from understudy.tasks.stepfield.features import FEATURE_NAMES
+from understudy.files import scratch_folder
 
 DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 OUR_MARK = "meta/understudy.json"
-IMAGES = "observation.images."
 FILES_PER_CHUNK = 1000
 FRAMES_PER_ROW_GROUP = 32
 QUANTILES = (1, 10, 50, 90, 99)
-IMAGE_TYPE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
-
-Frame = Mapping[str, np.ndarray]
-Values = Sequence[float]
+RATE_SPREAD = 0.15
+"""How far an episode's rate may be from the data set's one fps, as a share of that."""
 
 
 def refuse_existing_dataset(folder: Path, overwrite: bool) -> None:
@@ -55,56 +49,82 @@ def refuse_existing_dataset(folder: Path, overwrite: bool) -> None:
 def common_streams(chosen: Iterable[Chosen], settings: Settings) -> list[str]:
     """Return the streams that every chosen step has. An imported one may lack some."""
     streams = list(settings.robot.streams)
-    for episode, features in chosen:
+    for episode, rows in chosen:
         for record in episode.records():
-            if record.id.step in features:
+            if record.id.step in rows:
                 streams = [name for name in streams if name in record.streams]
     return streams
 
 
+def frame_rate(chosen: Sequence[Chosen]) -> float:
+    """Return the measured rate of continuous driving. Named steps count as one a second."""
+    options = chosen[0][0].header.settings.task.action_space
+    if options is None:
+        return 1
+    rates = {}
+    for episode, _ in chosen:
+        times = np.array([(record.id.step, record.stamp) for record in episode.records()])
+        pace = timing(times[:, 0].astype(int).tolist(), times[:, 1].tolist())
+        if pace.rate and pace.duration >= 1:  # In less, jitter outweighs the rate.
+            rates[episode.path] = pace.rate
+    usual = median(rates.values()) if rates else options.rate
+    for path, rate in rates.items():
+        if abs(rate - usual) > RATE_SPREAD * usual:
+            raise UnderstudyError(
+                f"{path} runs at {rate:.1f} Hz, and the median is {usual:.1f} Hz; a LeRobot data "
+                "set has one rate, so export the episodes of each rate by themselves"
+            )
+    return round(usual) if abs(usual - round(usual)) < 0.02 * usual else round(usual, 2)
+
+
 def write_lerobot(
-    chosen: Iterable[Chosen], settings: Settings, streams: Sequence[str], folder: Path
+    chosen: Iterable[Chosen], columns: Columns, streams: Sequence[str], fps: float, folder: Path
 ) -> None:
     """Write `data/` and `meta/` in `folder`, once both are complete."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".export-", dir=folder.parent) as scratch:
-        dataset = _Dataset(Path(scratch), settings, streams)
-        for episode, features in chosen:
-            examples = _examples(episode, features)
+    longest_wait = GAP_FACTOR / fps if columns.space.continuous else None
+    with scratch_folder(folder.absolute().parent) as scratch:
+        dataset = _Dataset(scratch, columns, streams, fps)
+        for episode, rows in chosen:
+            examples = _examples(episode, rows, longest_wait)
             for _, run in itertools.groupby(examples, key=lambda example: example[0]):
                 dataset.add(episode, (example[1:] for example in run))
         dataset.close()
         folder.mkdir(exist_ok=True)
-        for part in ("data", "meta"):
+        for part in ("meta", "data"):  # With meta/ there, a rerun knows the folder as an export.
             if (folder / part).exists():
-                shutil.rmtree(folder / part)
-            shutil.move(f"{scratch}/{part}", folder / part)
+                shutil.move(str(folder / part), scratch / f"old-{part}")
+            shutil.move(str(scratch / part), folder / part)
 
 
 def _examples(
-    episode: Episode, features: Mapping[int, Values]
-) -> Iterator[tuple[int, Step, Values]]:
-    """Yield the steps to export, each with the number of the unbroken run that it is in."""
-    run = 0
+    episode: Episode, rows: Mapping[int, int], longest_wait: float | None
+) -> Iterator[tuple[int, Step, int]]:
+    """Yield the steps to export, each after the number of its unbroken run and before its row."""
+    run, last_number, last_stamp = 0, -1, 0.0
     for step in episode.steps():
-        number = step.snapshot.id.step
-        run += not (number in features and step.snapshot.previous_action)
-        if number in features:
-            yield run, step, features[number]
+        number, stamp = step.snapshot.id.step, step.snapshot.stamp
+        if number in rows:
+            on_time = longest_wait is None or 0 <= stamp - last_stamp <= longest_wait
+            if not (number == last_number + 1 and on_time and step.snapshot.previous_action):
+                run += 1
+            last_number, last_stamp = number, stamp
+            yield run, step, rows[number]
 
 
 class _Dataset:
     """A data set being written, with one Parquet file for each of its episodes."""
 
-    def __init__(self, folder: Path, settings: Settings, streams: Sequence[str]) -> None:
-        self._folder, self._settings, self._streams = folder, settings, streams
+    def __init__(self, folder: Path, columns: Columns, streams: Sequence[str], fps: float) -> None:
+        self._folder, self._columns, self._streams, self._fps = folder, columns, streams, fps
+        self._settings = columns.settings
         self._features: dict[str, Any] = {}
         self._episodes: list[dict[str, Any]] = []
         self._sources: list[dict[str, object]] = []
-        self._samples: dict[str, list[np.ndarray]] = defaultdict(list)
+        self._samples: dict[str, bytearray] = defaultdict(bytearray)
+        """For each column, every frame's sample as float64."""
         self._length = 0
 
-    def add(self, episode: Episode, examples: Iterable[tuple[Step, Values]]) -> None:
+    def add(self, episode: Episode, examples: Iterable[tuple[Step, int]]) -> None:
         """Write one unbroken run of steps as an episode."""
         start = self._length
         chunk, file = divmod(len(self._episodes), FILES_PER_CHUNK)
@@ -113,7 +133,7 @@ class _Dataset:
         rows = (self._row(episode, *example, index) for index, example in enumerate(examples))
         groups = iter(lambda: list(itertools.islice(rows, FRAMES_PER_ROW_GROUP)), [])
         first = next(groups)
-        schema = pa.schema([(key, _arrow_type(each)) for key, each in self._features.items()])
+        schema = pa.schema([(key, arrow_type(each)) for key, each in self._features.items()])
         with pq.ParquetWriter(path, schema) as writer:
             for group in itertools.chain([first], groups):
                 writer.write_table(pa.Table.from_pylist(group, schema))
@@ -158,7 +178,7 @@ class _Dataset:
             "chunks_size": FILES_PER_CHUNK,
             "data_files_size_in_mb": 100,
             "video_files_size_in_mb": 200,
-            "fps": 1,
+            "fps": self._fps,
             "splits": {"train": f"0:{len(self._episodes)}"},
             "data_path": DATA_PATH,
             "video_path": None,
@@ -169,26 +189,25 @@ class _Dataset:
         for name, document in documents.items():
             (self._folder / name).write_text(json.dumps(document, indent=2))
 
-    def _row(self, episode: Episode, step: Step, features: Values, index: int) -> dict[str, Any]:
+    def _row(self, episode: Episode, step: Step, row: int, index: int) -> dict[str, Any]:
+        counters = {"frame_index": index, "episode_index": len(self._episodes)}
         try:
-            frame, names = _frame(step, features, self._settings, self._streams)
-            frame["timestamp"] = np.array([index], np.float32)
-            counters = {"frame_index": index, "episode_index": len(self._episodes)}
+            frame = Frame(step, self._columns, row, self._streams)
+            frame.arrays["timestamp"] = np.array([index / self._fps], np.float32)
             for key, value in {**counters, "index": self._length, "task_index": 0}.items():
-                frame[key] = np.array([value], np.int64)
-            self._check(frame, names)
+                frame.arrays[key] = np.array([value], np.int64)
+            self._check(frame.features())
         except UnderstudyError as error:
             raise UnderstudyError(
                 f"{episode.path}: step {step.snapshot.id.step}: {error}"
             ) from None
         self._length += 1
-        for key, array in frame.items():
-            self._samples[key].append(_sample(array))
-        return {key: _cell(array) for key, array in frame.items()}
+        for key in frame.arrays:
+            self._samples[key] += frame.sample(key).tobytes()
+        return {key: frame.cell(key) for key in frame.arrays}
 
-    def _check(self, frame: Frame, names: Mapping[str, Sequence[str]]) -> None:
+    def _check(self, found: dict[str, Any]) -> None:
         """Let the first frame fix the columns, and hold all the others to them."""
-        found = {key: _describe(array, names.get(key)) for key, array in frame.items()}
         self._features = self._features or found
         for key in {**self._features, **found}:
             if found.get(key) != self._features.get(key):
@@ -199,7 +218,8 @@ class _Dataset:
         """Return each column's statistics over the frames from `start` on."""
         result = {}
         for key, samples in self._samples.items():
-            values = np.concatenate(samples[start:]).astype(np.float64)
+            width = self._features[key]["shape"][-1]
+            values = np.frombuffer(samples).reshape(self._length, -1)[start:].reshape(-1, width)
             figures = {
                 name: getattr(values, name)(axis=0) for name in ("min", "max", "mean", "std")
             }
@@ -208,63 +228,5 @@ class _Dataset:
             )
             shape = (-1, 1, 1) if key.startswith(IMAGES) else (-1,)
             result[key] = {name: figure.reshape(shape).tolist() for name, figure in figures.items()}
-            result[key]["count"] = [len(samples) - start]
+            result[key]["count"] = [self._length - start]
         return result
-
-
-def _frame(
-    step: Step, features: Values, settings: Settings, streams: Sequence[str]
-) -> tuple[dict[str, np.ndarray], dict[str, Sequence[str]]]:
-    """Return a step's columns, and the names of each vector's entries."""
-    snapshot = step.snapshot
-    frame = {"stamp": np.array([snapshot.stamp]), "step": np.array([snapshot.id.step], np.int64)}
-    state: dict[str, float] = {}
-    for name in streams:
-        stream, reading = settings.robot.streams[name], snapshot[name]
-        if stream.kind == "colour":
-            frame[IMAGES + name] = decode.colour(reading.message)
-        elif stream.kind == "imu":
-            state.update(zip(("roll", "pitch"), roll_pitch(reading)))
-        elif stream.kind == "odometry":
-            state.update(zip(("x", "y", "yaw"), pose2d(reading.message)))
-        elif not isinstance(reading.message, PointCloud2):
-            frame[IMAGES + name] = np.nan_to_num(decode.depth(reading.message))[..., None]
-    vectors = {
-        "observation.state": state,
-        "observation.environment_state": dict(zip(FEATURE_NAMES, features)),
-        "action": {action: float(action == step.label) for action in settings.task.actions},
-    }
-    frame.update({key: np.array([*v.values()], np.float32) for key, v in vectors.items() if v})
-    return frame, {key: list(vector) for key, vector in vectors.items()}
-
-
-def _describe(array: np.ndarray, names: Sequence[str] | None) -> dict[str, Any]:
-    if array.ndim == 1:
-        return {"dtype": array.dtype.name, "shape": array.shape, "names": names}
-    image = {"dtype": "image", "shape": array.shape, "names": ["height", "width", "channels"]}
-    if array.dtype == np.uint8:
-        return image
-    return {**image, "info": {"is_depth_map": True, "depth_unit": "m"}}
-
-
-def _arrow_type(feature: Mapping[str, Any]) -> Any:
-    if feature["dtype"] == "image":
-        return IMAGE_TYPE
-    entry, (length,) = pa.from_numpy_dtype(np.dtype(feature["dtype"])), feature["shape"]
-    return entry if length == 1 else pa.list_(entry, length)
-
-
-def _cell(array: np.ndarray) -> object:
-    if array.ndim == 1:
-        return array.item() if array.size == 1 else array.tolist()
-    _, encoded = cv2.imencode(".png" if array.dtype == np.uint8 else ".tiff", array[..., ::-1])
-    return {"bytes": encoded.tobytes(), "path": None}
-
-
-def _sample(array: np.ndarray) -> np.ndarray:
-    """Return rows for the statistics: a vector whole, or about 10×10 of an image's pixels."""
-    if array.ndim == 1:
-        return array[None]
-    height, width, channels = array.shape
-    pixels = array[:: max(height // 10, 1), :: max(width // 10, 1)].reshape(-1, channels)
-    return pixels.astype(np.float32) / (255 if array.dtype == np.uint8 else 1)

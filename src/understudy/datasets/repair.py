@@ -3,28 +3,30 @@
 from __future__ import annotations
 
 import fcntl
-import shutil
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Literal
 
+from understudy.datasets.bag_format import ContentError
 from understudy.datasets.disk import (
     ACTIVE,
     BAG,
     DISCARDED,
     bags_under,
     explained,
+    is_finished,
+    is_unfinished,
     move,
     naming,
     unused,
 )
-from understudy.datasets.layout import ContentError
-from understudy.datasets.reader import DamagedError, Episode, open_episode
+from understudy.datasets.reader import DamagedError, Episode, open_episode, verify
 from understudy.datasets.salvage import Salvage
 from understudy.datasets.writer import EpisodeWriter
 from understudy.episode import EpisodeResult
 from understudy.errors import UnderstudyError
+from understudy.files import scratch_folder
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def files_to_check(path: Path) -> list[Path]:
     with explained(path):
         if not path.exists():
             raise UnderstudyError(f"{path}: no such folder or episode")
-        if not (path.is_dir() or path.name.endswith((BAG, ACTIVE))):
+        if not (path.is_dir() or is_finished(path) or is_unfinished(path)):
             raise UnderstudyError(f"{path}: not a folder, *{BAG} or *{ACTIVE}")
         return bags_under(path) if path.is_dir() else [path]
 
@@ -59,7 +61,7 @@ def repair_file(path: Path) -> Finding:
             file = _claim(path, held)
             if file is None:
                 return Finding(path, "in_use")
-            if path.name.endswith(BAG):
+            if is_finished(path):
                 try:
                     whole = _verified(path)
                     return Finding(path, "intact", path, whole.length, 0, whole.result.outcome)
@@ -86,26 +88,20 @@ def _claim(path: Path, held: ExitStack) -> BinaryIO | None:
 
 def _verified(path: Path) -> Episode:
     episode = open_episode(path)
-    if episode.stale_index:
-        raise DamagedError(f"{path}: its index has stale entries")
-    for _ in episode.steps():
-        pass
+    verify(episode)
     return episode
 
 
 def _rebuild(path: Path, salvage: Salvage) -> Finding:
     """Write the survivors to a hidden folder, read them back, and only then move any file."""
-    name = path.name[: path.name.rindex(BAG)]
-    scratch = path.with_name(f".{path.name}.repair")
-    shutil.rmtree(scratch, ignore_errors=True)  # left by a repair that was itself killed
-    with ExitStack() as cleanup:
-        cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
+    name = path.name[: -len(BAG if is_finished(path) else ACTIVE)]
+    with scratch_folder(path.parent) as scratch:
         rebuilt = _write(salvage, scratch)
         if rebuilt is None:
             return Finding(path, "no_steps", original=_set_aside(path, name))
         # Under the unfinished name, the original is found again if this repair is killed.
         original = path
-        if path.name.endswith(BAG):
+        if is_finished(path):
             original = path.with_name(f"{name}{ACTIVE}")
             original = unused(path).with_suffix(ACTIVE) if original.exists() else original
             move(path, original)
@@ -127,14 +123,14 @@ def _rebuild(path: Path, salvage: Salvage) -> Finding:
 def _write(salvage: Salvage, folder: Path) -> Episode | None:
     if salvage.header is None:
         return None
-    writer = EpisodeWriter(folder, salvage.header)
+    writer = EpisodeWriter(folder, salvage.header, crash_safe=False, opening=salvage.opening)
     try:
         length = actions = interventions = 0
-        for step in salvage.steps():
-            writer.append(step)
+        for record, sensors, message in salvage.steps():
+            writer.append_messages(record.stamp, sensors, message)
             length += 1
-            actions += bool(step.action)
-            interventions += bool(step.intervention)
+            actions += bool(record.result and record.result.action)
+            interventions += bool(record.intervention)
         if not length:
             return None
         return _verified(

@@ -6,6 +6,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Iterable, Iterator
 
+from understudy.config.options import TaskSection
+from understudy.config.task import TaskSettings
 from understudy.datasets.reader import Episode
 from understudy.episode import DIFFICULT, IMPORTED, SOURCE_BAG
 
@@ -32,7 +34,15 @@ def _origins(episode: Episode) -> Iterator[tuple[object, ...]]:
     if IMPORTED in header.tags:
         yield from (("bag", tag) for tag in header.tags if tag.startswith(SOURCE_BAG))
     elif header.simulated and header.seed is not None:
-        yield "scene", header.seed, DIFFICULT in header.tags, repr((task.course, task.pick))
+        yield "scene", header.seed, DIFFICULT in header.tags, _scene(task)
+
+
+def _scene(task: TaskSettings) -> str:
+    """Spell out the sections that describe a simulator, and any whose plug-in is not here."""
+    sections = sorted((task.model_extra or {}).items())
+    return repr(
+        [each for _, each in sections if getattr(type(each), "world", 0) != TaskSection.world]
+    )
 
 
 def _repetition(episode: Episode, kept: Episode) -> str:
@@ -44,9 +54,9 @@ def _repetition(episode: Episode, kept: Episode) -> str:
         # The episodes of one import differ only in the number that ends their names.
         together = name.rpartition("-")[0] == other.rpartition("-")[0]
         return "" if together else f"its bag was also imported as {kept.path}"
-    own = _doings(episode)
-    return f"the same seed and steps as {kept.path}" if own == _doings(kept)[: len(own)] else ""
+    own = _choices(episode)
+    return f"the same seed and steps as {kept.path}" if own == _choices(kept)[: len(own)] else ""
 
 
-def _doings(episode: Episode) -> list[tuple[str, str]]:
+def _choices(episode: Episode) -> list[tuple[str, object]]:
     return [(step.action, step.label) for step in episode.outline() if step.action]

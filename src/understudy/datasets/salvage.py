@@ -1,31 +1,18 @@
-"""Reading a bag from front to back without its index, as far as its bytes make sense.
+"""Finding the whole steps of an unfinished or damaged episode.
 
-rosbags refuses a bag with no index, and `rosbag reindex` can drop a whole step before the cut.
+They stay as the bytes that were recorded, so an episode keeps its format and needs no plug-in.
 """
 
 from __future__ import annotations
 
-import os
-from dataclasses import replace
-from io import BytesIO
 from typing import BinaryIO, Iterator
 
-from rosbags.rosbag1.reader import Header, ReaderError, RecordType, read_bytes, read_uint32
-from rosbags.typesys.msg import normalize_msgtype
-
 from understudy.datasets import layout
-from understudy.datasets.layout import (
-    Closing,
-    ContentError,
-    Digest,
-    Message,
-    StepRecord,
-    VersionError,
-)
-from understudy.datasets.reader import MAGIC, starts_as_bag
-from understudy.episode import EpisodeHeader, EpisodeResult, Step
-
-MAX_RECORD_HEADER_BYTES = 10_000
+from understudy.datasets.bag_format import MAGIC, ContentError, Message, starts_as_bag
+from understudy.datasets.bag_reader import BagReader, FramingError
+from understudy.datasets.layout import Closing, Digest, PackedStep
+from understudy.datasets.message_types import VersionError
+from understudy.episode import EpisodeHeader, EpisodeResult
 
 
 class Salvage:
@@ -33,99 +20,94 @@ class Salvage:
 
     def __init__(self, file: BinaryIO) -> None:
         self.header: EpisodeHeader | None = None
+        self.opening: Message | None = None
+        """The header's message."""
         self.result: EpisodeResult | None = None
         """Known once `steps` is exhausted, as is `damaged_steps`."""
         self.damaged_steps = 0
-        self._messages = _scan(file)
-        self._digest = Digest()
+        self._damage_seen = False
+        if not starts_as_bag(file.read(len(MAGIC))):
+            raise ContentError("not a ROS 1 bag")
+        self._messages = self._scan(BagReader(file))
         first = next(self._messages, None)
         if first is None:
             return
         if first.topic != layout.HEADER:
+            if first.topic.startswith("/episode/"):
+                raise ContentError("its header is lost; restore a backup")
             raise ContentError("not an episode; `rosbag reindex` mends other bags")
         try:
-            self.header = layout.read_header(first)
+            self.header, self._format = layout.read_header(first)
         except ContentError as error:
             if isinstance(error, VersionError) or next(self._messages, None):
                 raise
-        self._digest.add(first)
+        else:
+            self.opening = _retyped(first)
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[PackedStep]:
         """Yield every step whose record and messages are whole."""
+        if self.opening is None:
+            return
+        digest = Digest(self.opening)
         waiting: dict[str, Message] = {}
-        linked = records_whole = True
+        expected = unreadable = 0
         for message in self._messages:
             if message.topic == layout.ENDING:
-                self._end(message, records_whole)
+                self._end(message, digest)
             elif message.topic != layout.STEP:
                 waiting[message.topic] = message
             else:
-                self._digest.add(message)
-                record = None
+                digest.add(message)
                 try:
-                    record = StepRecord.parse(message)
-                    step = layout.assemble(record, waiting)
+                    step = self._step(_retyped(message), waiting)
                 except ContentError:
-                    records_whole &= record is not None
-                    self.damaged_steps += 1
-                    linked = False
+                    unreadable += 1
                 else:
-                    yield step if linked else _unlinked(step)
-                    linked = True
+                    skipped = step.record.id.step - expected if self._damage_seen else 0
+                    lost = max(unreadable, skipped)
+                    self.damaged_steps += lost
+                    expected, unreadable = step.record.id.step + 1, 0
+                    yield _unlinked(step) if lost else step
                 waiting = {}
+        self.damaged_steps += unreadable
 
-    def _end(self, message: Message, records_whole: bool) -> None:
+    def _step(self, message: Message, waiting: dict[str, Message]) -> PackedStep:
         try:
-            closing = Closing.parse(message)
+            record = layout.read_record(message, self._format)
+        except ContentError:
+            self._damage_seen = True
+            raise
+        return PackedStep(record, layout.sensor_messages(record, waiting, self._format), message)
+
+    def _scan(self, bag: BagReader) -> Iterator[Message]:
+        """Yield the messages on both sides of any damage."""
+        position: int | None = len(MAGIC)
+        while position is not None:
+            try:
+                yield from bag.messages(position=position)
+                return
+            except FramingError:
+                self._damage_seen = True
+                position = bag.position_after_damage()
+
+    def _end(self, message: Message, digest: Digest) -> None:
+        try:
+            closing = Closing.parse(message, self._format)
         except ContentError:
             return
-        if records_whole and closing != self._digest.closing(closing.ending):
+        # From format 2 on, each record that was kept has passed a checksum of its own.
+        unexplained = self._format == 1 and not self._damage_seen
+        if unexplained and closing != digest.closing(closing.ending):
             raise ContentError("a record was altered, and nothing shows which; restore a backup")
         self.result = closing.ending
 
 
-def _unlinked(step: Step) -> Step:
+def _retyped(document: Message) -> Message:
+    """Give a document its type afresh, since no checksum covers that."""
+    return document._replace(type=layout.document_type())
+
+
+def _unlinked(step: PackedStep) -> PackedStep:
     """After a hole, "change since the last step" must not be measured across it."""
-    return replace(step, snapshot=replace(step.snapshot, previous_action=""))
-
-
-def _scan(file: BinaryIO) -> Iterator[Message]:
-    """Yield messages in file order, stepping into chunks, up to the first broken record."""
-    connections: dict[int, tuple[str, str]] = {}
-    if not starts_as_bag(file.read(len(MAGIC))):
-        raise ContentError("not a ROS 1 bag")
-    try:
-        while True:
-            header = Header.read(_block(file, MAX_RECORD_HEADER_BYTES))
-            kind = header.get_uint8("op")
-            if kind == RecordType.CHUNK:
-                if header.get_string("compression") in ("bz2", "lz4"):
-                    raise ContentError("compressed; try `rosbag reindex`, then `rosbag decompress`")
-                read_uint32(file)
-            elif kind == RecordType.CONNECTION:
-                details = Header.read(_block(file, layout.MAX_MESSAGE_BYTES))
-                described = (
-                    header.get_string("topic"),
-                    normalize_msgtype(details.get_string("type")),
-                )
-                connections[header.get_uint32("conn")] = described
-            elif kind == RecordType.MSGDATA:
-                data = read_bytes(file, _length(file, layout.MAX_MESSAGE_BYTES))
-                yield Message(*connections[header.get_uint32("conn")], data)
-            else:
-                file.seek(read_uint32(file), os.SEEK_CUR)
-    except (ReaderError, KeyError, ValueError):
-        return
-
-
-def _length(file: BinaryIO, limit: int) -> int:
-    length = read_uint32(file)
-    if length > limit:
-        raise ReaderError("No record is that long.")
-    return length
-
-
-def _block(file: BinaryIO, limit: int) -> BytesIO:
-    """Return the next block with its length in front, having checked that length."""
-    length = _length(file, limit)
-    return BytesIO(length.to_bytes(4, "little") + read_bytes(file, length))
+    record = step.record.model_copy(update={"previous_action": ""})
+    return PackedStep(record, step.sensors, record.on(layout.STEP))

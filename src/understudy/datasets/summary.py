@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
+from array import array
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from statistics import median
-from typing import Iterable, Sequence
+from typing import Any, Iterable, Sequence
 
 import numpy as np
 
+from understudy import registry
+from understudy.actions import action_space
+from understudy.config import Settings
 from understudy.datasets.folder import as_trained, why_left_out
 from understudy.datasets.reader import Episode
-from understudy.messages import Imu, Odometry, SensorMessage, stamp_of
+from understudy.datasets.timing import Gap, timing
+from understudy.messages import stamp_of
 
-GAP_FACTOR = 3.0
-"""A gap is this many times the episode's usual time between steps."""
+ASSISTED = "assisted"
+"""The outcome of a run that did its task, but not without an intervention."""
 
 
 @dataclass(frozen=True)
-class Gap:
-    """A break before a step."""
+class AxisRange:
+    """The demonstrated values of one axis."""
 
-    step: int
-    seconds: float
-    """Since the step before. Negative if the clock jumped back."""
-    missing_steps: int
+    unit: str
+    steps: int
+    min: float
+    mean: float
+    max: float
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,9 @@ class Summary:
     tags: tuple[str, ...]
     note: str
     outcome: str
+    """After any relabel. A success that needed an intervention is ASSISTED."""
     recorded_outcome: str
+    relabelled: bool
     left_out: str
     """Why training would leave the episode out, or empty."""
     steps: int
@@ -50,8 +57,14 @@ class Summary:
     interventions: int
     stops: dict[str, int]
     labels: dict[str, int]
-    """Demonstrated steps by action, in the task's order."""
+    """Demonstrated steps by action, in the task's order. Set-points go by their space's name."""
+    continuous: bool
+    axes: dict[str, AxisRange]
     seconds_per_step: float | None
+    duration: float
+    """Seconds, without the gaps."""
+    rate: float | None
+    """Steps per second, as measured."""
     gaps: list[Gap]
     repeated_frames: dict[str, list[int]]
     """By stream, the steps whose frame has the stamp or the very pixels of the one before."""
@@ -59,28 +72,35 @@ class Summary:
 
 def summarise(episode: Episode) -> Summary:
     """Read and check every message of an episode."""
-    header, ending = episode.header, episode.result
-    labels = Counter(dict.fromkeys(header.settings.task.actions, 0))
+    header, result, task = episode.header, episode.result, episode.header.settings.task
+    labels = Counter(dict.fromkeys(task.actions, 0))
     stops: Counter[str] = Counter()
-    repeated = defaultdict(list)
-    special = {name for name, action in header.settings.task.actions.items() if action.special}
-    times, after_special = [], set()
-    before: dict[str, SensorMessage] = {}
+    repeats = _Repeats(header.settings)
+    special = {name for name, action in task.actions.items() if action.special}
+    numbers, stamps, after_special = array("q"), array("d"), set()
+    set_points = {name: array("d") for name in _axis_units(header.settings)}
     left_out = why_left_out(episode)
     for step in (episode if left_out else as_trained(episode)).steps():
-        snapshot = step.snapshot
-        times.append((snapshot.id.step, snapshot.stamp))
+        number = step.snapshot.id.step
+        numbers.append(number)
+        stamps.append(step.snapshot.stamp)
         if step.action in special:
-            after_special.add(snapshot.id.step + 1)
-        if step.label:
-            labels[step.label] += 1
+            after_special.add(number + 1)
+        if choice := step.demonstration:
+            labels[choice.action] += 1
+            for values, value in zip(set_points.values(), choice.values):
+                values.append(value)
         if step.result and step.result.stop:
             stops[step.result.stop] += 1
-        for stream, reading in snapshot.readings.items():
-            if stream in before and _repeats(before[stream], reading.message):
-                repeated[stream].append(snapshot.id.step)
-            before[stream] = reading.message
-    usual, gaps = _timing(times, after_special)
+        for stream, reading in step.snapshot.readings.items():
+            repeats.add(stream, number, reading.message)
+    pace = timing(numbers, stamps, after_special)
+    axes = {
+        name: AxisRange(unit, len(values), min(values), sum(values) / len(values), max(values))
+        for name, unit in _axis_units(header.settings).items()
+        if (values := set_points[name])
+    }
+    assisted = result.outcome == "success" and not result.success
     return Summary(
         path=str(episode.path),
         name=header.name,
@@ -92,16 +112,21 @@ def summarise(episode: Episode) -> Summary:
         seed=header.seed,
         tags=header.tags,
         note=episode.review.note,
-        outcome=ending.outcome,
+        outcome=ASSISTED if assisted else result.outcome,
         recorded_outcome=episode.recorded_result.outcome,
+        relabelled=result != episode.recorded_result,
         left_out=left_out,
-        steps=ending.steps,
-        interventions=ending.interventions,
+        steps=result.steps,
+        interventions=result.interventions,
         stops=dict(stops),
         labels=dict(labels),
-        seconds_per_step=usual,
-        gaps=gaps,
-        repeated_frames=dict(repeated),
+        continuous=task.action_space is not None,
+        axes=axes,
+        seconds_per_step=pace.seconds_per_step,
+        duration=pace.duration,
+        rate=pace.rate,
+        gaps=pace.gaps,
+        repeated_frames=dict(repeats.steps),
     )
 
 
@@ -113,27 +138,52 @@ def balance(summaries: Iterable[Summary]) -> dict[str, int]:
     return dict(total)
 
 
-def _repeats(before: SensorMessage, now: SensorMessage) -> bool:
-    if 0 != stamp_of(now) == stamp_of(before):
-        return True
-    # A robot at rest rightly repeats its odometry, but a camera's noise never repeats.
-    if isinstance(before, (Imu, Odometry)) or isinstance(now, (Imu, Odometry)):
-        return False
-    return np.array_equal(before.data, now.data)
+def axis_ranges(summaries: Sequence[Summary]) -> dict[str, AxisRange]:
+    """Return each axis's range over several episodes. Values in other units are kept apart."""
+    parts: dict[tuple[str, str], list[AxisRange]] = defaultdict(list)
+    for summary in summaries:
+        for name, axis in summary.axes.items():
+            parts[name, axis.unit].append(axis)
+    ranges: dict[str, AxisRange] = {}
+    for (name, unit), own in parts.items():
+        steps = sum(each.steps for each in own)
+        mean = sum(each.mean * each.steps for each in own) / steps
+        least, greatest = min(each.min for each in own), max(each.max for each in own)
+        key = f"{name} ({unit or 'no units'})" if name in ranges else name
+        ranges[key] = AxisRange(unit, steps, least, mean, greatest)
+    return ranges
 
 
-def _timing(times: Sequence[tuple[int, float]], slow: set[int]) -> tuple[float | None, list[Gap]]:
-    """Given each step's number and stamp, return the median time between steps, and the gaps.
+def _axis_units(settings: Settings) -> dict[str, str]:
+    """Return each axis's unit, in the order of a choice's values. A plug-in may be absent."""
+    options = settings.task.action_space
+    if options is None:
+        return {}
+    if not registry.has("action_space", options.type):
+        return dict.fromkeys(options.axes, "")
+    space = action_space(settings)
+    return dict(zip(space.names, getattr(space, "units", [""] * len(space.names))))
 
-    The steps in `slow` follow a long motion, such as a grasp, so a wait before them is no gap.
-    """
-    between = [Gap(n, t - s, n - m - 1) for (m, s), (n, t) in zip(times, times[1:])]
-    if not between:
-        return None, []
-    usual = median(gap.seconds for gap in between)
-    longest = GAP_FACTOR * max(usual, 0)
-    return usual, [
-        gap
-        for gap in between
-        if gap.missing_steps or gap.seconds < 0 or (gap.seconds > longest and gap.step not in slow)
-    ]
+
+class _Repeats:
+    """The steps at which a stream gave its last message again."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.steps: dict[str, list[int]] = defaultdict(list)
+        self._cameras = settings.robot.cameras
+        # In continuous driving, a sensor that is slower than the camera rightly repeats.
+        self._checked = [
+            *self._cameras,
+            *([] if settings.task.action_space else ["imu", "odometry"]),
+        ]
+        self._last: dict[str, Any] = {}
+
+    def add(self, stream: str, step: int, message: Any) -> None:
+        """Take in a stream's next message."""
+        last, self._last[stream] = self._last.get(stream), message
+        if last is None or stream not in self._checked:
+            return
+        # A robot at rest repeats its odometry's values, but a camera's noise never repeats.
+        same_pixels = stream in self._cameras and np.array_equal(last.data, message.data)
+        if same_pixels or 0 != stamp_of(message) == stamp_of(last):
+            self.steps[stream].append(step)

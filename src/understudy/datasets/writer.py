@@ -1,38 +1,51 @@
-"""Writing an episode so that every finished step survives a crash."""
+"""Writing an episode so that its finished steps survive a crash."""
 
 from __future__ import annotations
 
 import fcntl
 import os
 import shutil
-import sys
+import threading
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Iterator, Sequence
-
-from rosbags.interfaces import Connection
-from rosbags.rosbag1 import Writer
+from typing import Iterator, Sequence
 
 from understudy.datasets import layout
+from understudy.datasets.bag_format import SECOND, ContentError, Message
+from understudy.datasets.bag_writer import BagWriter
 from understudy.datasets.disk import ACTIVE, BAG, explained, move, naming
-from understudy.datasets.layout import ContentError, Digest, Message, Opening
+from understudy.datasets.layout import Digest, Opening
 from understudy.episode import EpisodeHeader, EpisodeResult, Step
 from understudy.errors import UnderstudyError
 from understudy.files import sync
 
 MIN_FREE_BYTES = 200_000_000
-SECOND = 10**9
+SYNC_PERIOD = 0.2
+"""Seconds between syncs in a continuous task."""
+BUFFER_BYTES = 2**18
 TICK = 1_000
 """Nanoseconds between the messages of a step, so that every reader gives them in one order."""
 LONGEST_PAUSE = 60.0
 
 
 class EpisodeWriter:
-    """Records one episode as `NAME.bag.active`, which `finish` renames to `NAME.bag`."""
+    """Records one episode as `NAME.bag.active`, which `finish` renames to `NAME.bag`.
 
-    def __init__(self, folder: Path, header: EpisodeHeader, crash_safe: bool = True) -> None:
-        self._crash_safe = crash_safe
+    If it is `crash_safe`, a step survives a kill once `append` returns. A named step is then on the
+    disk too. In a continuous task a thread syncs the file, so that `append` need not wait.
+    Otherwise nothing is sure to be on the disk before `finish`.
+
+    `opening` is the header's message in the bag that is being copied, if one is.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        header: EpisodeHeader,
+        crash_safe: bool = True,
+        opening: Message | None = None,
+    ) -> None:
         self._folder = Path(folder)
         self._finished = self._folder / f"{header.name}{BAG}"
         self.path = self._folder / f"{header.name}{ACTIVE}"
@@ -42,36 +55,47 @@ class EpisodeWriter:
         for stream in header.settings.robot.streams:
             layout.stream_topics(stream)
 
-        opening = Opening.of(format=layout.FORMAT, episode=asdict(header)).on(layout.HEADER)
+        if opening is None:
+            opening = Opening.of(format=layout.FORMAT, episode=asdict(header)).on(layout.HEADER)
         # The header waits for the first step's time: `rosbag play` would sleep through any gap.
         self._waiting = [opening]
-        self._digest = Digest()
-        self._digest.add(opening)
+        self._digest = Digest(opening)
         self._clock = _BagClock()
-        self._connections: dict[tuple[str, str], Connection] = {}
-        self._shapes: dict[tuple[int, ...], Any] = {}
+        self._crash_safe = crash_safe
+        self._syncer: _Syncer | None = None
         self._held = ExitStack()
         with explained(f"cannot record in {self._folder}"):
             self._open()
+        if crash_safe and header.settings.task.action_space:
+            self._syncer = _Syncer(self._file.fileno())
+            self._held.callback(self._syncer.stop)
 
     def append(self, step: Step) -> None:
-        """Write a step, and return once it is on the disk."""
+        """Write a step."""
         try:
             sensors, record = layout.pack(step)
         except ContentError as error:
             raise UnderstudyError(f"{self.path}: step {step.snapshot.id.step}: {error}") from None
-        with self._writing():
-            self._clock.reach(step.snapshot.stamp)
-            # Records have chunks of their own, so that reading them never loads an image.
-            self._write(self._waiting, sensors, [record])
-            self._digest.add(record)
+        self.append_messages(step.snapshot.stamp, sensors, record)
 
-    def finish(self, ending: EpisodeResult) -> Path:
-        """Write the ending and the index, and return the finished bag's path."""
-        closing = self._digest.closing(ending)
+    def append_messages(self, stamp: float, sensors: Sequence[Message], record: Message) -> None:
+        """Write a step that is already serialised."""
         with self._writing():
-            self._write(self._waiting, [closing.on(layout.ENDING)])
-            self._bag.close()
+            self._clock.reach(stamp)
+            self._write(*sensors, record)
+            self._digest.add(record)
+            if self._crash_safe:
+                self._file.flush()
+                if self._syncer is None:
+                    os.fsync(self._file.fileno())
+
+    def finish(self, result: EpisodeResult) -> Path:
+        """Write the ending and the index, and return the finished bag's path."""
+        ending = self._digest.closing(result).on(layout.ENDING)
+        with self._writing():
+            self._write(ending)
+            self._bag.write_index()
+            self._file.flush()
             sync(self.path)
             move(self.path, self._finished)
             self.path = self._finished
@@ -95,22 +119,20 @@ class EpisodeWriter:
             for path in (self._finished, self.path):
                 if os.path.lexists(path):
                     raise UnderstudyError(f"{path} already exists, and is never overwritten")
-            self._bag = Writer(self.path)
-            self._bag.chunk_threshold = sys.maxsize  # `_write` alone ends chunks, at any size
-            self._bag.open()
-            assert self._bag.bio
-            self._file = held.enter_context(self._bag.bio)
-            # A descriptor of its own, as the lock must outlast the bag's until the rename.
-            fcntl.flock(held.enter_context(self.path.open("r+b")), fcntl.LOCK_EX)
+            self._file = held.enter_context(self.path.open("xb", BUFFER_BYTES))
+            fcntl.flock(self._file, fcntl.LOCK_EX)
+            self._bag = BagWriter(self._file, latched=[layout.HEADER])
             sync(self._folder)
             self._held = held.pop_all()
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        """Stop for good if a write is cut short, since nothing after it could be read."""
+        """Stop for good if a write fails, since the file's content is then unknown."""
         if self._file.closed:
             raise UnderstudyError(f"{self.path}: the episode is closed")
         try:
+            if self._syncer and self._syncer.error:
+                raise self._syncer.error
             yield
         except BaseException as error:
             self.abandon()
@@ -121,28 +143,32 @@ class EpisodeWriter:
                 "`understudy repair` on that folder recovers the finished steps"
             ) from None
 
-    def _write(self, *chunks: Sequence[Message]) -> None:
-        for messages in filter(None, chunks):
-            for message in messages:
-                self._bag.write(self._connection(message), self._clock.tick(), message.data)
-            chunk = self._bag.chunks[-1]
-            self._bag.write_chunk(chunk)
-            # The bag's index needs only each chunk's message counts, which are all 1, so chunks
-            # on the same topics share them. This keeps a long recording's memory flat.
-            chunk.connections = self._shapes.setdefault(tuple(chunk.connections), chunk.connections)
+    def _write(self, *messages: Message) -> None:
+        for message in (*self._waiting, *messages):
+            self._bag.write(message, self._clock.tick())
         self._waiting = []
-        if self._crash_safe:
-            self._file.flush()
-            os.fsync(self._file.fileno())
 
-    def _connection(self, message: Message) -> Connection:
-        key = (message.topic, message.type)
-        if key not in self._connections:
-            latching = 1 if message.topic == layout.HEADER else None
-            self._connections[key] = self._bag.add_connection(
-                *key, typestore=layout.TYPES, latching=latching
-            )
-        return self._connections[key]
+
+class _Syncer:
+    """A thread that syncs a file every SYNC_PERIOD, until it is stopped or the disk fails."""
+
+    def __init__(self, descriptor: int) -> None:
+        self.error: OSError | None = None
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._run, args=[descriptor], daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Return once the thread has let go of the file."""
+        self._stopped.set()
+        self._thread.join()
+
+    def _run(self, descriptor: int) -> None:
+        try:
+            while not self._stopped.wait(SYNC_PERIOD):
+                os.fsync(descriptor)
+        except OSError as error:
+            self.error = error
 
 
 class _BagClock:
