@@ -1,3 +1,5 @@
+"""Importing into tasks with named actions."""
+
 import json
 import math
 import shutil
@@ -12,65 +14,42 @@ from hypothesis import strategies as st
 
 from support.data_commands import understudy
 from support.episodes import bits, listing, stock_messages, write_episode
-from support.plain_bags import START, frames, joy, sensed, tf, twist, write_bag, write_ros2_bag
+from support.importing import (
+    CORRIDOR,
+    DRIVEN,
+    commands,
+    imported,
+    labelled,
+    refusal,
+    run,
+    steps,
+)
+from support.plain_bags import (
+    START,
+    frames,
+    joy,
+    sensed,
+    tf,
+    write_bag,
+    write_ros2_bag,
+)
 from support.scenes import MAST, terrain_snapshot
-from support.shared import ROOT, shared_file
+from support.shared import shared_file
 from understudy.config import load_settings
 from understudy.datasets.folder import discard, find_episodes, training_episodes
 from understudy.importing.bags import find_recordings
-from understudy.importing.cutting import TICK, cut
-from understudy.messages import CompressedImage, header, noetic
+from understudy.importing.driving import TICK
+from understudy.importing.stepped import cut
+from understudy.messages import CompressedImage, Reading, header
 from understudy.perception.decode import colour, depth
 from understudy.perception.geometry import transform_matrix
+from understudy.sensors.cameras import Range
 from understudy.sim import sensors
-from understudy.state import Pose2D
 from understudy.tasks.stepfield.features import TerrainEncoder
+from understudy.workflows.report.sampling import choose_samples
 from understudy.workflows.report.viewer import Viewer
 
-CORRIDOR = ROOT / "examples" / "corridor.yaml"
 STEPFIELD = load_settings("stepfield")
-DRIVE = [(1.05, (0.3, 0)), (1.95, (0.2, 0.6)), (2.55, (0, 0)), (4.05, (0.2, -0.6)), (4.35, (0, 0))]
-DRIVEN = [
-    (10, "forward"),
-    (13, "forward"),
-    (16, "forward"),
-    (19, "left"),
-    (22, "left"),
-    (40, "right"),
-]
-"""Each step's frame and action."""
-
-
-def commands(drive=DRIVE, topic="/teleop/cmd", start=START):
-    return [(start + at, topic, twist(*speeds)) for at, speeds in drive]
-
-
-def run(folder, *bags_and_options, task=CORRIDOR):
-    ran = understudy("import", *bags_and_options, "--task", task, "--out", folder / "out", "--json")
-    assert ran.code == 0, ran.err
-    return json.loads(ran.out)["recordings"][0]
-
-
-def imported(folder, records, *options, task=CORRIDOR):
-    return run(folder, write_bag(folder / "drive.bag", records), *options, task=task)
-
-
-def refusal(folder, records, *options, task=CORRIDOR):
-    bag = write_bag(folder / "bad.bag", records) if records else folder / "bad.bag"
-    ran = understudy("import", bag, *options, "--task", task, "--out", folder / "none")
-    assert ran.code == 1 and not list(folder.glob("none/*"))
-    assert "bad.bag" in ran.err.splitlines()[-1]
-    return ran.err.splitlines()[-1]
-
-
-def steps(folder):
-    return [step for episode in find_episodes([folder / "out"]) for step in episode.steps()]
-
-
-def labelled(folder, stream="camera"):
-    return [
-        (colour(s.snapshot[stream].message)[0, 0, 0], s.label) for s in steps(folder) if s.label
-    ]
 
 
 def test_a_held_command_is_cut_into_steps_each_with_the_frame_before_it(tmp_path):
@@ -84,73 +63,6 @@ def test_a_held_command_is_cut_into_steps_each_with_the_frame_before_it(tmp_path
     previous = [step.snapshot.previous_action for step in episode.steps()]
     assert previous == ["", "forward", "forward", "forward", "left", "", "right"]
     assert stock_messages(episode.path)
-
-
-@pytest.mark.parametrize("clock", [-3600.0, 0.4, -START + 50])
-def test_twist_is_related_to_the_cameras_clock(tmp_path, clock):
-    imported(tmp_path, [*frames(6, clock=clock), *commands()])
-    assert labelled(tmp_path) == DRIVEN
-
-
-def test_stamps_and_not_arrivals_order_frames_and_commands(tmp_path):
-    stamped = noetic.geometry_msgs__msg__TwistStamped
-    late = [(at + 0.3, topic, stamped(header(at, ""), each)) for at, topic, each in commands()]
-    imported(tmp_path, [*frames(6, latency=0.7), *late])
-    assert labelled(tmp_path) == DRIVEN
-
-
-def test_a_clock_that_runs_at_another_rate_is_followed(tmp_path):
-    slow = [(START + 2 * (at - START), *rest) for at, *rest in [*frames(6, latency=0), *commands()]]
-    imported(tmp_path, slow)
-    assert labelled(tmp_path) == DRIVEN
-
-
-def test_a_camera_that_stamps_nothing_goes_by_arrival(tmp_path):
-    blank = [(at, topic, replace(m, header=header(0, "eye"))) for at, topic, m in frames(6)]
-    imported(tmp_path, [*blank, *commands()])
-    assert labelled(tmp_path) == DRIVEN
-
-
-def test_a_clock_that_jumps_back_starts_a_new_episode(tmp_path):
-    again = [*frames(6, start=START + 6, clock=-100), *commands(start=START + 6)]
-    result = imported(tmp_path, [*frames(6), *commands(), *again])
-    assert labelled(tmp_path) == DRIVEN * 2 and len(result["episodes"]) == 2
-
-
-def test_a_joystick_on_another_clock_is_held_between_its_messages(tmp_path):
-    stick = [(START + at, "/pad", joy(at, (w / 0.6, v / 0.3))) for at, (v, w) in DRIVE]
-    result = imported(tmp_path, [*frames(6), *stick])
-    assert labelled(tmp_path) == DRIVEN
-    assert "/pad is not stamped by the camera's clock" in result["notes"][0]
-
-
-def test_odometry_alone_tells_the_actions(tmp_path):
-    x = y = 0.0
-    yaw, records = 3.0, []
-    for at in np.arange(0.01, 6, 0.02):
-        pose = Pose2D(x, y, math.remainder(yaw, math.tau))
-        records.append((START + at, "/odo", sensors.odometry(header(START + at, ""), "", pose)))
-        v, w = [(0, 0), *(speeds for began, speeds in DRIVE if began <= at + 1e-6)][-1]
-        x, y, yaw = x + v * math.cos(yaw) / 50, y + v * math.sin(yaw) / 50, yaw + w / 50
-    imported(tmp_path, [*frames(6), *records])
-    assert labelled(tmp_path) == DRIVEN
-
-
-def test_silence_from_a_publisher_that_repeats_itself_is_not_a_held_stick(tmp_path):
-    records = [*frames(6), *commands([(1.05 + n / 10, (0.3, 0)) for n in range(8)])]
-    result = imported(tmp_path, records)
-    assert result["steps"] == 4 and "fell silent" in str(result["seconds_left_out"])
-    shutil.rmtree(tmp_path / "out")
-    assert run(tmp_path, tmp_path / "drive.bag", "--hold", "inf")["steps"] > 15
-
-
-def test_an_analogue_stick_that_falls_silent_is_not_held_and_either_way_it_is_said(tmp_path):
-    stick = [(1.05 + n / 20, (0.3 - n / 1e4, 0)) for n in range(20)]
-    result = imported(tmp_path, [*frames(9), *commands(stick)])
-    (note,) = result["notes"]
-    assert result["steps"] == 5 and "up to 6.9 s" in note and "ending after 0.5 s" in note
-    held = run(tmp_path / "held", tmp_path / "drive.bag", "--hold", "inf")
-    assert held["steps"] == 26 and "held throughout" in held["notes"][0]
 
 
 def test_bags_are_found_at_any_depth_and_an_unfinished_one_is_refused(tmp_path):
@@ -192,7 +104,9 @@ def test_gaps_repeats_and_strange_motions_are_reported_and_give_no_step(tmp_path
     left_out = result["seconds_left_out"]
     assert left_out["no fresh camera message"] == pytest.approx(2.1, abs=0.05)
     assert left_out["a motion like none of the task's actions"] == pytest.approx(2, abs=0.05)
-    assert result["notes"] == ["Messages on /front/image that repeat a stamp, and were ignored: 1"]
+    assert result["notes"] == [
+        "Messages on /front/image whose stamp repeats or goes back, and were ignored: 1"
+    ]
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
@@ -208,7 +122,7 @@ def test_a_shaky_hand_at_any_speed_gives_the_actions_that_it_meant(held, pace, s
     speeds = [(a.linear, a.angular) for a in map(STEPFIELD.task.actions.get, meant)]
     exact = np.repeat(np.reshape(speeds, (-1, 2)), 100, axis=0)
     shaky = pace * (exact + np.random.default_rng(seed).normal(0, (0.02, 0.06), exact.shape))
-    moves, _ = cut(np.arange(len(shaky)) * TICK, shaky, STEPFIELD)
+    moves, _ = cut(np.arange(len(shaky)) * TICK, np.pad(shaky, ((0, 0), (0, 1))), STEPFIELD)
     assert [move.action for move in moves] == meant
 
 
@@ -235,7 +149,7 @@ def test_every_form_of_bag_gives_the_features_that_the_robot_saw(tmp_path, form)
         write_ros2_bag(tmp_path / "ros2", records, form)
     else:
         write_bag(tmp_path / "a é.bag", records, None if form == "plain" else form)
-    result = run(tmp_path, tmp_path, task="stepfield")
+    result = run(tmp_path, tmp_path, "--simulated", task="stepfield")
     assert [step.label for step in steps(tmp_path)] == ["forward", "forward", ""]
     features = [
         TerrainEncoder(STEPFIELD).update(s) for s in (snapshot, steps(tmp_path)[0].snapshot)
@@ -246,7 +160,7 @@ def test_every_form_of_bag_gives_the_features_that_the_robot_saw(tmp_path, form)
 
 
 def test_episodes_that_lack_a_stream_can_be_inspected_and_trained_on(tmp_path):
-    imported(tmp_path, terrain_records()[1], task="stepfield")
+    imported(tmp_path, terrain_records()[1], "--simulated", task="stepfield")
     out = tmp_path / "out"
     assert understudy("inspect", out).code == 0
     assert understudy("export", out, "--out", tmp_path / "steps.csv").code == 0
@@ -255,8 +169,9 @@ def test_episodes_that_lack_a_stream_can_be_inspected_and_trained_on(tmp_path):
     assert ran.code == 0 and "Left out the colour stream" in ran.err
     columns = json.loads((tmp_path / "set/meta/info.json").read_text())["features"]
     assert columns["observation.state"]["names"] == ["roll", "pitch"]
-    shown = Viewer(None).episode(find_episodes([out])[0])["steps"][0]
-    assert (len(shown["pictures"]), len(shown["features"]), shown["events"]) == (1, 34, [])
+    (sample,) = choose_samples(find_episodes([out])[:1], bool)
+    shown = Viewer(None).episode(sample)["steps"][0]
+    assert (len(shown["pictures"]), len(shown["drawings"]), shown["events"]) == (1, 1, [])
 
 
 @pytest.mark.parametrize(
@@ -268,6 +183,43 @@ def test_episodes_that_lack_a_stream_can_be_inspected_and_trained_on(tmp_path):
 )
 def test_what_the_task_needs_and_the_bag_lacks_is_named(tmp_path, changes, cause):
     assert cause in refusal(tmp_path, terrain_records(**changes)[1], task="stepfield")
+
+
+def test_a_robot_that_is_upside_down_or_far_above_its_floor_is_refused(tmp_path):
+    def changed(part, change):
+        return [
+            (t, o, change(m) if o == f"/my/{part}/data" else m) for t, o, m in terrain_records()[1]
+        ]
+
+    def feeling(*up):
+        return changed("imu", lambda imu: replace(imu, linear_acceleration=sensors.Vector3(*up)))
+
+    def in_quarter_millimetres(image):
+        samples = np.nan_to_num(depth(image) * 4000).clip(0, 65535).astype("<u2")
+        return replace(
+            image, encoding="16UC1", step=2 * image.width, data=samples.view("u1").ravel()
+        )
+
+    for records, cause in [
+        (feeling(0, 0, -9.8), "upside down"),
+        (feeling(0, 8.5, 4.9), "past max_roll or max_pitch (roll 60°"),
+        (changed("range", in_quarter_millimetres), "m below the robot"),
+    ]:
+        (tmp_path / "bad.bag").unlink(missing_ok=True)
+        assert cause in refusal(tmp_path, records, "--simulated", task="stepfield")
+
+
+def test_depth_on_both_compressed_topics_is_read_from_the_lossless_one(tmp_path):
+    records = []
+    for at, topic, message in terrain_records()[1]:
+        if topic == "/my/range/data":
+            jpeg = cv2.imencode(".jpg", np.zeros((4, 6), np.uint8))[1].ravel()
+            useless = CompressedImage(message.header, "16UC1; jpeg compressed ", jpeg)
+            records.append((at, f"{topic}/compressed", useless))
+            topic, message = f"{topic}/compressedDepth", Range().compress(Reading(message)).message
+        records.append((at, topic, message))
+    result = imported(tmp_path, records, "--simulated", task="stepfield")
+    assert (result["topics"]["range"], result["steps"]) == ("/my/range/data/compressedDepth", 2)
 
 
 def test_compressed_images_are_told_apart_and_a_button_is_a_grasp(tmp_path):
@@ -286,7 +238,7 @@ def test_compressed_images_are_told_apart_and_a_button_is_a_grasp(tmp_path):
         records.append((at, "/c/image/compressed", CompressedImage(image.header, "png", png)))
         packed = CompressedImage(image.header, "16UC1; compressedDepth png", far)
         records.append((at, "/d/image/compressedDepth", packed))
-    imported(tmp_path, records, "--outcome", "failure", task="pick")
+    imported(tmp_path, records, "--outcome", "failure", "--simulated", task="pick")
     assert labelled(tmp_path, "colour") == [(2, "forward"), (10, "grasp")]
     assert depth(steps(tmp_path)[0].snapshot["depth"].message)[0, 0] == 1.5
     assert find_episodes([tmp_path / "out"])[0].result.outcome == "failure"
@@ -294,13 +246,14 @@ def test_compressed_images_are_told_apart_and_a_button_is_a_grasp(tmp_path):
 
 def test_a_choice_of_topics_is_listed_with_the_option_that_settles_it(tmp_path):
     records = [*frames(6), *frames(6, "/rear/image"), *commands(), *commands([(0, (0, 0))], "/nav")]
+    records += commands([(0, (0.1, 0.1))], "/dock")
     cause = "could be /front/image or /rear/image; choose with --topic camera=/front/image"
     assert cause in refusal(tmp_path, records)
     assert "Did you mean '/front/image'?" in refusal(
         tmp_path, None, "--topic", "camera=/font/image"
     )
     camera = ("--topic", "camera=/front/image")
-    assert "could be /nav or /teleop/cmd" in refusal(tmp_path, None, *camera)
+    assert "could be /dock or /teleop/cmd" in refusal(tmp_path, None, *camera)
     assert "standing still" in refusal(tmp_path, None, *camera, "--topic", "commands=/nav")
     run(tmp_path, tmp_path / "bad.bag", *camera, "--topic", "commands=teleop/cmd")
     assert labelled(tmp_path) == DRIVEN
@@ -311,9 +264,9 @@ def test_an_unreadable_frame_costs_only_its_step(tmp_path):
     seen[13] = (*seen[13][:2], replace(seen[13][2], data=np.zeros(3, np.uint8)))
     result = imported(tmp_path, [*seen, *commands()])
     assert labelled(tmp_path) == DRIVEN[:1] + DRIVEN[2:]
-    assert result["notes"][0].startswith("Unreadable steps left out: 1 (/front/image")
-    strange = [(at, topic, replace(image, encoding="nv21")) for at, topic, image in seen]
-    assert "unknown colour encoding 'nv21'" in refusal(tmp_path, [*strange, *commands()])
+    assert result["notes"][0].startswith("Unusable steps left out: 1 (/front/image")
+    strange = [(at, topic, replace(image, encoding="jpegxl")) for at, topic, image in seen]
+    assert "unknown colour encoding 'jpegxl'" in refusal(tmp_path, [*strange, *commands()])
 
 
 def test_other_files_are_refused_in_one_line(tmp_path):

@@ -108,7 +108,7 @@ def _advice(importer: Importer, out: Path, is_unjudged: bool) -> list[str]:
 
 def _result(plan: Plan, written: Written) -> dict[str, Any]:
     infos = {f"{stream}.info": topic for stream, topic in plan.streams.infos.items()}
-    unread = [f"Unreadable steps left out: {n} ({why})" for why, n in written.unreadable.items()]
+    unread = [f"Unusable steps left out: {n} ({why})" for why, n in written.unreadable.items()]
     is_tub = plan.recording.is_tub
     return {
         "bags": [str(source) for source in plan.recording.sources],
@@ -162,7 +162,8 @@ def _show(result: dict[str, Any], outcome: str) -> None:
             say(f"  {name}: {topic}")
         say("", _table(result), "")
         for cause, seconds in result["seconds_left_out"].items():
-            say(f"Left out {seconds:.1f} s: {cause}")
+            if seconds >= 0.05:
+                say(f"Left out {seconds:.1f} s: {cause}")
         for gap in result["gaps"][:GAPS_SHOWN]:
             say("Gap of {seconds:.1f} s on {topic}, {at:.1f} s in".format(**gap))
         if len(result["gaps"]) > GAPS_SHOWN:

@@ -75,15 +75,22 @@ def tilt_doubt(imu: Reading, safety: Safety) -> str:
     roll, pitch = roll_pitch(imu)
     if abs(roll) <= safety.max_roll and abs(pitch) <= safety.max_pitch:
         return ""
-    how = "upside down" if abs(roll) > math.pi / 2 else "tilted past max_roll or max_pitch"
     return (
-        f"the IMU shows the robot {how} (roll {math.degrees(roll):.0f}°, pitch "
-        f"{math.degrees(pitch):.0f}°); give it the `mount` that it has, such as "
-        "{rpy: [3.1416, 0, 0]} if its z points down"
+        f"the IMU shows the robot past max_roll or max_pitch (roll {math.degrees(roll):.0f}°, "
+        f"pitch {math.degrees(pitch):.0f}°); give it the `mount` that it has"
     )
 
 
+def refuse_upside_down(imu: Reading) -> None:
+    """Raise if an IMU's reading shows the robot on its back."""
+    if abs(roll_pitch(imu)[0]) > math.pi / 2:
+        raise UnderstudyError(
+            "the IMU shows the robot upside down; if its z points down, give it the `mount` "
+            "{rpy: [3.1416, 0, 0]}"
+        )
+
+
 def refuse_doubtful(doubts: list[str], subject: object) -> None:
-    """Raise if every step that was examined is in doubt."""
+    """Raise if every step is in doubt."""
     if doubts and all(doubts):
-        raise UnderstudyError(f"{subject}: in every step examined, {doubts[0]}")
+        raise UnderstudyError(f"{subject}: in every step, {doubts[0]}")

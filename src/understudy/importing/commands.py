@@ -34,8 +34,11 @@ def measure(msgtype: str, settings: Settings) -> Callable[[Any], Sequence[float]
         return pose if msgtype == ODOMETRY else velocity
     stick, buttons = settings.robot.joystick, button_actions(settings).values()
     (back, right), (ahead, left) = _stick_ends(settings)
+    deadman = stick.deadman if settings.task.action_space else None
 
     def pushed(joy: Any) -> tuple[float, ...]:
+        if deadman is not None and not joy.buttons[deadman : deadman + 1].any():
+            return 0.0, 0.0, 0.0
         x, y = _furthest(joy.axes, stick.linear_axes), _furthest(joy.axes, stick.angular_axes)
         down = (joy.buttons[at] if at < len(joy.buttons) else 0 for at in buttons)
         return (x * (ahead if x > 0 else back), y * (left if y > 0 else right), 0.0, *down)

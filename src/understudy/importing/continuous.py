@@ -18,7 +18,7 @@ LONGEST_STOP = 60.0
 """Seconds. A longer stop is idle time between two runs."""
 IDLE = "standing still before or after a run"
 LEAD = 0.2
-"""The share of a period by which a command may follow the frame that it was given for."""
+"""A command counts for a frame that it follows by under this share of the time to the next."""
 
 
 def plan_frames(plan: Plan, span: Span, driving: Driving) -> None:
@@ -27,7 +27,7 @@ def plan_frames(plan: Plan, span: Span, driving: Driving) -> None:
     times = _at_rate(span.tracks[plan.streams.main_topic].times, space.period)
     if not len(times):
         return
-    velocities = driving.at(times, LEAD * space.period)
+    velocities = driving.at(times, LEAD * np.diff(times, append=np.inf).clip(max=space.period))
     ordinals = ordinals_at(times, span, plan.streams)
     unbroken = np.cumsum(np.diff(times, prepend=times[0]) > max(MAX_AGE, 2.5 * space.period))
 

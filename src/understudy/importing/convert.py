@@ -72,11 +72,8 @@ def _twin(value: Any) -> Any:
 
 @lru_cache(maxsize=None)
 def _ros1_layout(key: str) -> tuple[Any, list[str]]:
-    store = _store(Stores.ROS1_NOETIC)
-    cls: Any = store.types[key]
-    constants = {constant[0] for constant in store.fielddefs[key][0]}
-    names = (field.name for field in dataclasses.fields(cls))
-    return cls, [name for name in names if name not in ("__msgtype__", *constants)]
+    cls: Any = _store(Stores.ROS1_NOETIC).types[key]
+    return cls, [field.name for field in dataclasses.fields(cls) if field.name != "__msgtype__"]
 
 
 def _key(name: str) -> str:

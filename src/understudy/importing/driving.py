@@ -74,7 +74,7 @@ class Driving:
             )
         return cls(track, measured or _guessed_hold(track, msgtype), notes)
 
-    def at(self, times: np.ndarray, lead: float = 0.0) -> np.ndarray:
+    def at(self, times: np.ndarray, lead: np.ndarray | float = 0.0) -> np.ndarray:
         """Return N×3 speeds, turns and sideways speeds, NaN where the recording does not tell.
 
         A command up to `lead` seconds after a time counts for it, if it is the nearest.

@@ -18,13 +18,10 @@ from understudy.datasets.writer import EpisodeWriter
 from understudy.episode import IMPORTED, SOURCE_BAG, EpisodeHeader, EpisodeResult, Step
 from understudy.errors import UnderstudyError
 from understudy.files import clear_scratch, scratch_folder
-from understudy.importing.checks import Reader, doubt, refuse_doubtful
+from understudy.importing.checks import Reader, doubt, refuse_doubtful, refuse_upside_down
 from understudy.importing.plan import Plan, PlannedEpisode
 from understudy.importing.readings import fetch
 from understudy.messages import ActionResult, Choice, Outcome, Proposal, Reading, Snapshot, StepId
-
-EXAMINED = 10
-"""One step in so many is examined for values that cannot be true."""
 
 
 @dataclass
@@ -78,12 +75,12 @@ class Destination:
         for name, planned in todo.items():
             header = EpisodeHeader(name, plan.settings, "teleop", simulated, tags=tags)
             steps = _steps(name, plan, planned, islice(readings, len(planned.times)), written)
-            if path := self._write(header, steps, outcome or "unknown"):
-                written.new.append(path)
-                self._imported[path] = header
+            if new := self._write(header, steps, outcome or "unknown"):
+                written.new.append(new)
+                self._imported[new] = header
         if not (written.new or written.present):
             cause = next(iter(written.unreadable))
-            raise UnderstudyError(f"{plan.recording}: no step can be read: {cause}")
+            raise UnderstudyError(f"{plan.recording}: no step is usable: {cause}")
         return written
 
     def _earlier(self, plan: Plan, prefix: str, marks: set[str]) -> dict[str, Path]:
@@ -155,13 +152,14 @@ def _steps(
     readings: Iterable[dict[str, Reading]],
     written: Written,
 ) -> Iterator[Step]:
-    reader, doubts = Reader(plan.settings), []
+    reader = Reader(plan.settings)
+    doubts: list[str] = []
     number, previous = 0, ""
     rows = zip(planned.times.tolist(), planned.actions, planned.velocities, planned.follows)
     for seen, (stamp, action, velocity, follows) in zip(readings, rows):
         try:
             stored = _stored(plan, reader, seen)
-            if number % EXAMINED == 0 and all(doubts):
+            if not doubts or doubts[-1]:
                 doubts.append(doubt({key: seen[key] for key in stored}, plan.settings))
         except UnderstudyError as error:
             written.unreadable[str(error)] += 1
@@ -189,6 +187,8 @@ def _stored(plan: Plan, reader: Reader, readings: Mapping[str, Reading]) -> dict
         except UnderstudyError as error:
             if stream in plan.streams.needed:
                 raise UnderstudyError(f"{plan.streams.topics[stream]}: {error}") from None
+    if "imu" in stored:
+        refuse_upside_down(stored["imu"])
     return stored
 
 

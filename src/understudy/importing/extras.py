@@ -6,7 +6,7 @@ Each can stop the robot, so one goes into a task only if the user names it and i
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Mapping
+from typing import Any, Mapping
 
 import numpy as np
 
@@ -49,7 +49,8 @@ def extra_streams(
 
 def _examined(extra: Extra, recording: Recording, index: Index, findings: Findings) -> Extra:
     """Return a stream with how it is placed, or raise with why it is not sound."""
-    arrivals, messages = [], []
+    arrivals = []
+    messages: list[Any] = []
     for place, record in enumerate(recording.records({extra.topic})):
         arrivals.append(record.arrival)
         # A driver's first message may come before its first measurement.

@@ -35,7 +35,8 @@ ROLES = {
 }
 QUICKEST_TURN = 0.1
 """Seconds from straight ahead to the full turn, however abruptly the driver steered."""
-AXES = 8
+AXES, BUTTONS = 8, 16
+"""How many of a joystick's are examined."""
 RIGHT_STICK = (2, 3)
 """Which of these is its left and right depends on the pad."""
 
@@ -63,9 +64,9 @@ def infer(recordings: Sequence[Recording], options: Options, progress: Progress)
     for other in complete:
         if other is not main and other.types.get(topic) == msgtype:
             tracks.append(_index(other, None, [topic], progress).tracks[topic])
-    turn_axes = _turn_axes(tracks) if msgtype == JOY else None
-    if turn_axes:
-        tracks = [_stick(track, turn_axes) for track in tracks]
+    joystick = _joystick(topic, tracks) if msgtype == JOY else None
+    if joystick:
+        tracks = [_stick(track, joystick) for track in tracks]
     speed, turn = (_axis(tracks, n, 1 / rate, t) for n, t in enumerate((RISE_TIME, QUICKEST_TURN)))
     if not (speed.reach or turn.reach):
         raise UnderstudyError(f"{main}: no command on {topic} tells the robot to move")
@@ -78,7 +79,7 @@ def infer(recordings: Sequence[Recording], options: Options, progress: Progress)
         stamped=msgtype.endswith("Stamped"),
         steers=msgtype in ACKERMANNS,
         from_tub=main.is_tub,
-        turn_axes=turn_axes,
+        joystick=joystick,
         rate=rate,
         speed=speed,
         turn=turn,
@@ -108,7 +109,7 @@ def _index(
     recording: Recording, camera: str | None, topics: list[str], progress: Progress
 ) -> Index:
     sensors = {camera: Sensor.named("colour")()} if camera else {}
-    measures = {t: _axes if recording.types[t] == JOY else commands.velocity for t in topics}
+    measures = {t: _controls if recording.types[t] == JOY else commands.velocity for t in topics}
     return build_index(
         recording,
         sensors,
@@ -117,8 +118,11 @@ def _index(
     )
 
 
-def _axes(joy: Any) -> list[float]:
-    return [*joy.axes[:AXES].tolist(), *[0.0] * (AXES - len(joy.axes))]
+def _controls(joy: Any) -> list[float]:
+    padded = np.zeros(AXES + BUTTONS)
+    axes, buttons = joy.axes[:AXES], joy.buttons[:BUTTONS]
+    padded[: len(axes)], padded[AXES : AXES + len(buttons)] = axes, buttons
+    return padded.tolist()
 
 
 def _frame_interval(camera: str, frames: Track) -> float:
@@ -141,19 +145,27 @@ def _rate(interval: float) -> int:
     return min(round(camera / math.ceil(camera / (MAX_RATE + 2))), MAX_RATE)
 
 
-def _turn_axes(tracks: list[Track]) -> tuple[int, ...]:
-    """Return the left stick's and the D-pad's axes, unless only the right stick steered."""
-    usual, values = Joystick().angular_axes, np.vstack([track.values for track in tracks])
+def _joystick(topic: str, tracks: list[Track]) -> Joystick:
+    """Return which axes steered, and the button that was held while driving, if one was."""
+    usual, values = Joystick(), np.vstack([track.values for track in tracks])
     # A trigger rests at one end, and a stick in the middle.
     steered = (np.abs(values).max(axis=0) > 0.3) & (np.abs(np.median(values, axis=0)) < 0.9)
-    others = [axis for axis in RIGHT_STICK if steered[axis]]
-    return (others[-1],) if others and not steered[list(usual)].any() else usual
+    others = tuple(axis for axis in RIGHT_STICK if steered[axis])[-1:]
+    turning = others if others and not steered[list(usual.angular_axes)].any() else ()
+    pushed = np.abs(values[:, list(usual.linear_axes)]).max(axis=1) > 0.1
+    held = values[pushed, AXES:].sum(axis=0)
+    held[usual.stop_button] = 0
+    deadman = int(held.argmax()) if held.max() > 0.7 * pushed.sum() else None
+    return Joystick(topic=topic, angular_axes=turning or usual.angular_axes, deadman=deadman)
 
 
-def _stick(joy: Track, turn_axes: Sequence[int]) -> Track:
-    pushes = (joy.values[:, list(axes)] for axes in (Joystick().linear_axes, turn_axes))
-    columns = [np.take_along_axis(each, np.abs(each).argmax(axis=1)[:, None], 1) for each in pushes]
-    return replace(joy, values=np.hstack(columns))
+def _stick(joy: Track, stick: Joystick) -> Track:
+    """Return a track of all the controls as one of the speed and the turn."""
+    pushes = (joy.values[:, list(axes)] for axes in (stick.linear_axes, stick.angular_axes))
+    values = np.column_stack([each[np.arange(len(joy)), np.abs(each).argmax(1)] for each in pushes])
+    if stick.deadman is not None:
+        values *= joy.values[:, [AXES + stick.deadman]] > 0
+    return replace(joy, values=values)
 
 
 def _axis(tracks: list[Track], column: int, period: float, quickest: float) -> Axis:

@@ -11,6 +11,7 @@ from understudy.config import Settings
 from understudy.importing.bags import Recording
 from understudy.importing.index import Index
 from understudy.importing.readings import MAX_AGE
+from understudy.importing.source import RESET_PAUSE
 from understudy.importing.topics import Streams
 
 EPISODE_PAUSE = 10.0
@@ -62,8 +63,10 @@ class Plan:
     def gaps(self) -> list[Gap]:
         """The streams' silences that are too long to pair an action across."""
         found, start, end = [], self.recording.start, self.recording.end
+        is_reset = any(len(source.timeline.shifts) > 1 for source in self.recording.sources)
+        longest = RESET_PAUSE - 1 if is_reset else np.inf  # That pause is ours, and no silence.
         for topic in self.streams.topics.values():
             times = np.hstack([start, self.index.tracks[topic].arrivals, end]) - start
-            for row in np.flatnonzero(np.diff(times) > MAX_AGE):
+            for row in np.flatnonzero((np.diff(times) > MAX_AGE) & (np.diff(times) < longest)):
                 found.append(Gap(topic, float(times[row]), float(times[row + 1] - times[row])))
         return sorted(found, key=lambda gap: gap.at)

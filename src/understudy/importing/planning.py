@@ -71,7 +71,7 @@ def make_plan(
 
 
 def _without_frozen(plan: Plan, span: Span, driving: Driving) -> Span:
-    """Drop the messages that repeat one before them while the robot drives on."""
+    """Drop the frames that repeat one before them while the robot drives on."""
     tracks = dict(span.tracks)
     for stream, topic in plan.streams.topics.items():
         track = tracks[topic]
@@ -82,7 +82,10 @@ def _without_frozen(plan: Plan, span: Span, driving: Driving) -> Span:
         frozen = np.zeros(len(track), bool)
         for first, last in runs(track.repeats):
             frozen[first:last] = seconds[first:last] @ driven[first:last] > MAX_AGE + TICK
-        if frozen.any():
+        if frozen.any() and not plan.settings.robot.streams[stream].is_camera:
+            # On level ground or in open space, a noiseless sensor may be right to repeat itself.
+            plan.notes.append(f"{topic} repeats itself while the robot drives; is it frozen?")
+        elif frozen.any():
             plan.leave_out(
                 f"{topic} was frozen (if equal frames are normal, pass --simulated)",
                 seconds[frozen].sum(),

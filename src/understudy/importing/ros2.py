@@ -112,7 +112,8 @@ class Mcap(_Storage):
     """An .mcap file. It is read from the start, so it needs no index."""
 
     def _messages(self, file: Path, topics: Container[str]) -> Iterator[tuple[str, int, bytes]]:
-        schemas, names = {0: ""}, {}
+        schemas = {0: ""}
+        names: dict[int, str] = {}
         with file.open("rb") as stream:
             try:
                 for each in StreamReader(stream, record_size_limit=None).records:

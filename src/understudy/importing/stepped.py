@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 from collections import Counter
 from typing import Iterator, NamedTuple, Sequence
@@ -144,7 +145,7 @@ def _reproduces(action: Action, linear: float, angular: float, scale: Sequence[f
     own = complex(action.linear / scale[0], action.angular / scale[1])
     if not action.angular and abs(angular) > MAX_CURVATURE * abs(linear):
         return False
-    return abs(np.angle(complex(linear / scale[0], angular / scale[1]) / own)) <= MAX_ANGLE
+    return abs(cmath.phase(complex(linear / scale[0], angular / scale[1]) / own)) <= MAX_ANGLE
 
 
 def _nearest_actions(velocities: np.ndarray, settings: Settings) -> np.ndarray:

@@ -41,8 +41,8 @@ class Findings:
     stamped: bool
     steers: bool
     from_tub: bool
-    turn_axes: tuple[int, ...] | None
-    """The joystick's axes that turned, if the commands are a joystick's."""
+    joystick: Joystick | None
+    """Given if the commands are a joystick's."""
     rate: int
     speed: Axis
     turn: Axis
@@ -51,7 +51,7 @@ class Findings:
     @property
     def unitless(self) -> bool:
         """Whether the commands are a stick's positions."""
-        return self.from_tub or self.turn_axes is not None
+        return self.from_tub or self.joystick is not None
 
 
 def task_text(findings: Findings) -> str:
@@ -112,19 +112,22 @@ def _robot(findings: Findings) -> Iterator[str]:
         stream = f"{extra.kind}: {{kind: {extra.kind}, topic: {_quoted(extra.topic)}{mount}}}"
         yield f"  {'' if extra.wanted else '# '}{stream}  # {PURPOSES[extra.kind]}"
     yield "base:"
-    if findings.turn_axes:
-        yield "  twist: /cmd_vel  # only the joystick was recorded: put your own topic here"
+    if findings.joystick:
+        yield "  twist: /cmd_vel  # the bag has only a joystick: put your topic here"
     else:
         where = guess if findings.from_tub else "  # where the recorded commands were sent"
-        yield f"  {'ackermann' if findings.steers else 'twist'}: {_quoted(findings.commands)}{where}"
+        key = "ackermann" if findings.steers else "twist"
+        yield f"  {key}: {_quoted(findings.commands)}{where}"
     unstamped = "AckermannDrive" if findings.steers else "Twist"
     kinds = f"true for {unstamped}Stamped, false for {unstamped}"
     yield f"  stamped: {json.dumps(findings.stamped)}  # {kinds}"
-    if findings.turn_axes:
+    if stick := findings.joystick:
         yield "joystick:"
         yield f"  topic: {_quoted(findings.commands)}"
-        yield f"  linear_axes: {list(Joystick().linear_axes)}"
-        yield f"  angular_axes: {list(findings.turn_axes)}"
+        yield f"  linear_axes: {list(stick.linear_axes)}"
+        yield f"  angular_axes: {list(stick.angular_axes)}"
+        if stick.deadman is not None:
+            yield f"  deadman: {stick.deadman}  # the button that was held while driving"
     if _patience(findings):
         yield "safety:"
         yield f"  sensor_timeout: {_patience(findings)}  # seconds; one lost frame is no fault"
