@@ -9,6 +9,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from support.data_commands import understudy
 from understudy.cli.dagger import dagger
 from understudy.cli.model_flags import ModelFlags
 from understudy.cli.train import train_model
@@ -132,3 +133,37 @@ def test_the_command_passes_on_trains_options_and_replaces_nothing_unasked(run, 
     with pytest.raises(UnderstudyError, match="already exists"):
         run_command(*command)
     assert out.read_text() == "mine"
+
+
+PARKING = """
+plugins: [support.parking:Parking]
+name: parking
+skill: parking
+step_limit: 40
+action_space:
+  type: twist
+  rate: 10
+  axes: {linear: {min: -0.5, max: 0.5}, angular: {min: -1, max: 1}}
+robot:
+  name: cart
+  streams: {odometry: {kind: odometry, topic: /odom}}
+  base: {twist: /cmd_vel}
+"""
+
+
+def test_a_continuous_task_is_corrected_by_its_expert_with_a_users_own_learner(tmp_path):
+    (task := tmp_path / "parking.yaml").write_text(PARKING)
+    common = "--task", task, "--episodes", 2, "--jobs", 1
+    assert understudy("collect", *common, "--out", tmp_path / "demos").code == 0
+    for gain, corrected in [(1, False), (0.3, True)]:
+        ran = understudy(
+            "dagger", tmp_path / "demos", *common, "--rounds", 1, "--json",
+            "--into", tmp_path / f"{gain}", "--out", tmp_path / f"{gain}.onnx",
+            "--model", "support.parking:Linear", "--option", f"gain={gain}", "--input", "odometry",
+        )  # fmt: skip
+        assert ran.code == 0, ran.err
+        (only,) = json.loads(ran.out)["rounds"]
+        assert only["steps"] == 80 and (only["corrections"] > 40) == corrected
+    for step in find_episodes([tmp_path / "0.3" / "round-1"])[0].outline():
+        chosen = {each.source: each.choice.values for each in step.proposals}
+        assert step.label == chosen.get("expert", "")

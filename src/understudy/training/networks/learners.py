@@ -166,7 +166,7 @@ class Resnet18(NetworkLearner):
         if not settings.task.action_space:
             return Recipe(epochs=10, batch=32, peak_rate=1e-3, mixed_precision=True, augment=jitter)
         return Recipe(
-            epochs=6,
+            epochs=8,
             batch=64,
             peak_rate=2e-3,
             min_steps=300,

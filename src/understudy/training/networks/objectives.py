@@ -13,7 +13,7 @@ from understudy.training.examples import Examples
 from understudy.training.networks.recipe import Recipe
 
 LABEL_SMOOTHING = 0.05
-COMMAND_SMOOTHING = 0.1
+COMMAND_SMOOTHING = 0.07
 """Seconds: the deviation of a Gaussian that takes the flicks of the thumb out of the commands."""
 NEIGHBOURS = 8
 """Steps to each side that it covers."""

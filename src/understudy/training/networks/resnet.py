@@ -22,6 +22,7 @@ MEAN = (0.485, 0.456, 0.406, 0.5)
 DEVIATION = (0.229, 0.224, 0.225, 0.25)
 REDUCED = 64
 """Channels at each place of the last feature map."""
+DROPOUT = 0.3
 
 
 class ResnetTrunk(Trunk):
@@ -85,6 +86,17 @@ class DrivingTrunk(ResnetTrunk):
     """
 
     stages = 3
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        super().__init__(shape)
+        self.reduce.append(nn.Dropout(DROPOUT))
+
+    def adopt(self, path: Path) -> None:
+        """The first stage is then fixed, which is a third quicker, unless it must learn depth."""
+        super().adopt(path)
+        if self.resnet.conv1.in_channels == 3:
+            for part in (self.resnet.conv1, self.resnet.bn1, self.resnet.layer1):
+                part.requires_grad_(False)
 
     def standardise(self, frames: torch.Tensor) -> torch.Tensor:
         has_depth = frames.shape[3] > 3
