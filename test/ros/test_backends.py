@@ -18,6 +18,7 @@ from support.shared import ROOT
 from understudy.config import load_settings
 from understudy.config.base import Base
 from understudy.config.robot import Robot
+from understudy.datasets.folder import find_episodes
 from understudy.errors import UnderstudyError
 from understudy.robots.locobot.pyrobot import PARTS
 from understudy.ros.backend import SIMULATOR, halting_backend
@@ -177,3 +178,29 @@ def test_pyrobot_drives_the_simulator_and_a_real_locobot_hears_nothing(tmp_path)
     for tap in taps:
         tap.unregister()
     assert not heard[""]
+
+
+def test_the_simulator_takes_a_cars_commands_in_a_continuous_task(tmp_path):
+    task = f"""
+        extends: {PATROL}
+        plugins:
+          - sonar_patrol.sensor:Sonar
+          - sonar_patrol.task:Patrol
+          - sonar_patrol.task:PatrolSection
+        actions: null
+        action_space:
+          type: ackermann
+          rate: 20
+          timeout: 1
+          axes: {{speed: {{min: 0, max: 0.2}}, steering: {{min: -0.3, max: 0.3}}}}
+        robot: {{base: {{twist: null, ackermann: /drive, stamped: true}}}}
+    """
+    (tmp_path / "car.yaml").write_text(task)
+    arguments = {"task": tmp_path / "car.yaml", "out": tmp_path / "runs", "patience": 20}
+    with Launched(
+        "autonomous.launch", model="forward", episodes=1, python_path=PATROL.parent, **arguments
+    ) as launch:
+        launch.finish()
+    (episode,) = find_episodes([tmp_path / "runs"])
+    walls = [step.snapshot["sonar"].message.range for step in episode.steps()]
+    assert len(walls) >= 30 and walls[-1] < walls[0] - 0.1

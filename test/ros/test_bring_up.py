@@ -23,7 +23,7 @@ from understudy.datasets.folder import find_episodes
 from understudy.ros.backend import SIMULATOR
 from understudy.ros.nodes.simulator import sign_of_real_robot
 
-PATIENT = "{extends: caster, safety: {sensor_timeout: 20, node_timeout: 20, answer_timeout: 50}}"
+PATIENT = "{extends: caster, safety: {sensor_timeout: 10, node_timeout: 10, answer_timeout: 50}}"
 
 
 @pytest.fixture
@@ -123,14 +123,14 @@ def test_forgetting_sim_false_changes_nothing_on_the_robots_master(tmp_path):
 
 
 def test_doctor_finds_a_twist_mux_in_which_a_stop_would_lose(tmp_path):
-    task, wrong = write_task(tmp_path, "steps", timeout=20), tmp_path / "wrong.yaml"
+    task, wrong = write_task(tmp_path, "steps", timeout=10), tmp_path / "wrong.yaml"
     wrong.write_text("{extends: task.yaml, robot: {base: {mux: null}}}")
     with StandIn(load_settings(str(task)).robot):
         assert "/joy_teleop/cmd_vel, /safety/cmd_vel above" in doctor("--task", wrong)["base"]
 
 
 def test_doctor_checks_the_pad_the_base_and_a_continuous_tasks_rate_and_scale(tmp_path):
-    task, wrong = write_task(tmp_path, "continuous", timeout=20), tmp_path / "wrong.yaml"
+    task, wrong = write_task(tmp_path, "continuous", timeout=10), tmp_path / "wrong.yaml"
     wrong.write_text("{extends: task.yaml, action_space: {rate: 30, unitless: true}}")
     with StandIn(load_settings(str(task)).robot, frame_period=0.05) as robot:
         assert doctor("--task", task) == {}
