@@ -100,6 +100,8 @@ class BagReader:
                             yield Message(topic, kind, record.data())
                     elif record.op == Op.CONNECTION:
                         self._declare(record)
+                    elif b"time" in record.fields:  # a message whose kind is damaged
+                        raise FramingError
 
     def position_after_damage(self) -> int | None:
         """Once `messages` has raised, return where it can go on, if anywhere."""

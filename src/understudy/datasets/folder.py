@@ -37,7 +37,8 @@ def find_episodes(paths: Iterable[Path | str]) -> list[Episode]:
 
     A bag that cannot be read is an error. One that is still being recorded is left with a warning.
     """
-    bags, review_files = [], []
+    bags: list[Path] = []
+    review_files: list[Path] = []
     for path in map(Path, paths):
         if path.is_dir():
             bags += _finished_bags(path)
@@ -194,14 +195,14 @@ def _finished_bags(folder: Path) -> list[Path]:
 
 def _with_review_from(reviews: Reviews, episode: Episode) -> Episode:
     """Honour a review in another folder, as when only the bag was moved."""
-    other = reviews.find(episode.identity, episode.header.name)
-    if other is None or other.review in (Review(), episode.review):
-        return episode
-    if episode.review != Review():
-        raise UnderstudyError(
-            f"{episode.path} has two different reviews, its own and {other.path}; remove one"
-        )
-    return replace(episode, review=other.review)
+    for other in reviews.find(episode.identity, episode.header.name):
+        if episode.review == Review():
+            episode = replace(episode, review=other.review)
+        elif other.review not in (Review(), episode.review):
+            raise UnderstudyError(
+                f"{episode.path} has two different reviews, one of them {other.path}; remove one"
+            )
+    return episode
 
 
 def _one_copy(first: Episode, second: Episode) -> Episode:

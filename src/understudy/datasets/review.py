@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections import defaultdict
 from functools import lru_cache
 from pathlib import Path
 from typing import Iterable, NamedTuple
@@ -54,19 +55,19 @@ class Reviews:
     """Review files, to be found by their episode and not by their name."""
 
     def __init__(self, paths: Iterable[Path]) -> None:
-        self._identified: dict[str, Path] = {}
-        self._named: dict[str, Path] = {}
+        self._identified: dict[str, list[Path]] = defaultdict(list)
+        self._named: dict[str, list[Path]] = defaultdict(list)
         for file in map(_read, paths):
             name = file.path.name[: -len(SUFFIX)]
             if file.identity:
-                self._identified.setdefault(file.identity, file.path)
+                self._identified[file.identity].append(file.path)
             elif not file.path.with_name(name + BAG).exists():
-                self._named[name] = file.path  # A bag is first named after its episode.
+                self._named[name].append(file.path)  # A bag is first named after its episode.
 
-    def find(self, identity: str, name: str) -> ReviewFile | None:
-        """Return the review of the episode with this identity and name, if it is among these."""
-        path = self._identified.get(identity) or self._named.get(name)
-        return _read(path) if path else None
+    def find(self, identity: str, name: str) -> list[ReviewFile]:
+        """Return the reviews of the episode with this identity and name."""
+        paths = [*self._identified.get(identity, ()), *self._named.get(name, ())]
+        return [_read(path) for path in paths if path.exists()]
 
 
 def identity_of(opening: Message) -> str:
@@ -85,7 +86,8 @@ def find_review(bag: Path, identity: str, name: str) -> ReviewFile | None:
     if path.exists() and (file := _read(path)).identity in (None, identity):
         return file
     with explained(path.parent):
-        return _reviews_in(path.parent, path.parent.stat().st_mtime_ns).find(identity, name)
+        reviews = _reviews_in(path.parent, path.parent.stat().st_mtime_ns)
+    return next(iter(reviews.find(identity, name)), None)
 
 
 def revise_review(bag: Path, **changes: object) -> None:

@@ -58,17 +58,19 @@ class Salvage:
                 waiting[message.topic] = message
             else:
                 digest.add(message)
+                sensors, waiting = waiting, {}
                 try:
-                    step = self._step(_retyped(message), waiting)
+                    step = self._step(_retyped(message), sensors)
                 except ContentError:
                     unreadable += 1
                 else:
                     skipped = step.record.id.step - expected if self._damage_seen else 0
+                    if skipped < 0:
+                        continue  # A stretch of the file has been repeated.
                     lost = max(unreadable, skipped)
                     self.damaged_steps += lost
                     expected, unreadable = step.record.id.step + 1, 0
                     yield _unlinked(step) if lost else step
-                waiting = {}
         self.damaged_steps += unreadable
 
     def _step(self, message: Message, waiting: dict[str, Message]) -> PackedStep:
