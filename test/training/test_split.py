@@ -65,7 +65,7 @@ def test_one_short_recording_has_a_novelty_score_that_passes_more_of_the_same(tm
     novelty = calibrate(read_examples(source, inputs, Listener()))["front"]
     score = novelty.scorer()
     assert max(score(driving_frame(0.3, t, seed=1)) for t in (-0.4, 0, 0.4)) < novelty.threshold
-    for cover in [(0, 0, 0), (200, 200, 200), (110, 45, 30)]:
+    for cover in [(0, 0, 0), (45, 45, 45), (200, 200, 200), (110, 45, 30)]:
         assert score(np.full((48, 64, 3), cover, np.uint8)) > novelty.threshold
 
 

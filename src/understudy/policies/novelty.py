@@ -6,7 +6,7 @@ from typing import Callable, Literal, Union
 
 import cv2
 import numpy as np
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 from typing_extensions import Annotated
 
 from understudy.config.section import Section
@@ -49,6 +49,12 @@ def swatches(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return indices, (alike @ counts / len(indices))[inverse]
 
 
+def detail(frame: np.ndarray) -> float:
+    """Return the sharpest contrast between a patch and its neighbours. Even shading has none."""
+    small = cv2.resize(frame, PATCHES, interpolation=cv2.INTER_AREA)
+    return float(np.abs(cv2.Laplacian(small, cv2.CV_16S)[1:-1, 1:-1, :3]).max())
+
+
 def excess(allowed: np.ndarray, indices: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Return the weighted share beyond what is allowed, given `swatches` or rows of them."""
     return np.maximum(1 - allowed[indices] / shares, 0) @ WEIGHTS
@@ -62,6 +68,8 @@ class Palette(Section):
     """By flat index into `SHADES`."""
     reach: int = Field(ge=0, le=MAX_REACH)
     """How many shades a colour may be from one of these, and still count as it."""
+    least_detail: NonNegativeFloat = 0
+    """A frame with less `detail` is wholly novel: a covered lens may be of a familiar colour."""
     threshold: PositiveFloat
 
     def fits(self, shape: tuple[int, ...]) -> bool:
@@ -71,7 +79,12 @@ class Palette(Section):
     def scorer(self) -> Callable[[np.ndarray], float]:
         """Return a function that gives the share of a frame which training does not explain."""
         allowed = self.allowed()
-        return lambda frame: float(excess(allowed, *swatches(frame)))
+
+        def score(frame: np.ndarray) -> float:
+            blurred = self.least_detail and detail(frame) < self.least_detail
+            return 1.0 if blurred else float(excess(allowed, *swatches(frame)))
+
+        return score
 
     def describe(self, score: float) -> str:
         """Return a score in words."""

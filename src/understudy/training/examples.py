@@ -181,7 +181,7 @@ def read_examples(
     left_out = (*source.left_out, *omissions.lines())
     for line in left_out:
         reporter.say(f"Left out {line}")
-    records = np.ndarray(int(kept.sum()), encoder.row, memory)
+    records: np.ndarray = np.ndarray(int(kept.sum()), encoder.row, memory)
     arrays = {name: records[name] for name in inputs}
     targets = np.array(labels, np.float32 if space.continuous else None)[kept]
     places = origins[kept], numbers[kept], columns[4][kept]

@@ -15,6 +15,7 @@ from understudy.policies.novelty import (
     Novelty,
     Palette,
     Ranges,
+    detail,
     excess,
     swatches,
 )
@@ -29,6 +30,8 @@ IMAGE_THRESHOLDS = (0.1, 0.6)
 """The share of an image that may be new: at least a stray object, and never most of a floor."""
 MIN_REACH = 2
 """Shades, before the margin. Episodes of one sitting do not show how the light will vary."""
+COVERED_DETAIL = 28
+"""More `detail` than light through a hand, tape or paper has."""
 MIN_RANGE_THRESHOLD = 0.3
 CHUNK = 1000
 """Frames in memory at a time."""
@@ -59,7 +62,7 @@ def calibrate(examples: Examples) -> dict[str, Novelty]:
 
 def fit_palette(frames: Iterable[np.ndarray], groups: np.ndarray, episodes: int) -> Palette:
     """Find the least reach at which the other `groups` explain each group's frames."""
-    indices, shares = map(np.array, zip(*map(_compact_swatches, frames)))
+    indices, shares, details = map(np.array, zip(*map(_measure, frames)))
     floor, margin = _least_floor(indices, groups), _margin(episodes)
     threshold = round(float(np.clip(floor / 3 + 4 / episodes, *IMAGE_THRESHOLDS)), 2)
 
@@ -78,7 +81,10 @@ def fit_palette(frames: Iterable[np.ndarray], groups: np.ndarray, episodes: int)
             if not len(rows):
                 break
     reach = min(round(max(_typical_worst(needed, groups), MIN_REACH) * margin), MAX_REACH)
-    return Palette(shares=seen(np.arange(len(groups))), reach=reach, threshold=threshold)
+    # Half that of the plainest frames, so it is next to nothing if training saw a bare floor.
+    least = min(np.quantile(details, 0.005, method="lower") / 2, COVERED_DETAIL)
+    known = seen(np.arange(len(groups)))
+    return Palette(shares=known, reach=reach, least_detail=least, threshold=threshold)
 
 
 def _least_floor(indices: np.ndarray, groups: np.ndarray) -> float:
@@ -96,9 +102,9 @@ def _least_floor(indices: np.ndarray, groups: np.ndarray) -> float:
     return float(np.quantile(np.concatenate(shares), 0.02))
 
 
-def _compact_swatches(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _measure(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     indices, shares = swatches(frame)
-    return indices.astype(np.int32), shares.astype(np.float32)
+    return indices.astype(np.int32), shares.astype(np.float32), detail(frame)
 
 
 def fit_ranges(vectors: np.ndarray, groups: np.ndarray, episodes: int) -> Ranges:

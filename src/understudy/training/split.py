@@ -25,7 +25,7 @@ class Split(NamedTuple):
 class Cutting(NamedTuple):
     """How a data set is cut into stretches. Lengths are in steps."""
 
-    count: int
+    stretches: int
     """About how many there are, unless there are more episodes."""
     shortest: int
     gap: int
@@ -43,7 +43,7 @@ class Cutting(NamedTuple):
 def stretches(examples: Examples) -> np.ndarray:
     """Return the number of each row's stretch. None spans two episodes."""
     cutting = Cutting.of(examples)
-    length = max(len(examples) / cutting.count, cutting.shortest)
+    length = max(len(examples) / cutting.stretches, cutting.shortest)
     numbers, count = [], 0
     for steps in np.unique(examples.origins, return_counts=True)[1].tolist():
         pieces = max(round(steps / length), 1)

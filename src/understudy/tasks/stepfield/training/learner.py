@@ -38,7 +38,7 @@ class MapLearner(NetworkLearner):
 
     def recipe(self, settings: Settings) -> Recipe:
         return Recipe(
-            epochs=20, batch=256, peak_rate=3e-3, weight_decay=0.1, held_out=0.05, soft_labels=True
+            epochs=40, batch=128, peak_rate=6e-3, weight_decay=0.1, held_out=0.05, soft_labels=True
         )
 
     def trunk(self, encoder: Encoder, scale: Scale | None) -> Trunk:
