@@ -17,7 +17,6 @@ from pathlib import Path
 
 import rosbag
 from harness import own_master
-from pydantic import TypeAdapter
 
 from support.cuts import Whole
 from support.data_commands import understudy
@@ -27,39 +26,37 @@ from support.shared import ROOT
 from understudy import wire
 from understudy.config import load_settings
 from understudy.datasets.folder import find_episodes
-from understudy.episode import EpisodeHeader
-from understudy.messages import Answer, LoopState, Snapshot, StepId
+from understudy.messages import Answer, EpisodeStart, RecorderRequest, StepId, StepRecord
+from understudy.ros.launch import Launch, announce
 from understudy.ros.topics import Publisher, Subscriber
 
 SETTINGS = load_settings("stepfield")
-COMMIT = json.dumps({"driver": "teleop", "proposals": [], "result": None, "intervention": ""})
 
 
 class Manager:
     """Commits steps as fast as the recorder takes them, so that most kills land in a write."""
 
     def __init__(self):
-        self._loop, self._snapshots = Publisher("loop", LoopState), Publisher("snapshot", Snapshot)
+        announce(Launch(settings=SETTINGS, simulated=True))
+        self._requests = Publisher("request/recorder", RecorderRequest)
         self._answers, self._turns = Subscriber("answer/recorder", Answer), itertools.count(1)
         self.scene = terrain_snapshot(SETTINGS)
 
     def record_until_killed(self, folder, delay):
         """Return how many steps the recorder said were on the disk."""
         node = subprocess.Popen([sys.executable, ROOT / "nodes" / "recorder", f"_out:={folder}"])
-        header = EpisodeHeader("killed", SETTINGS, "teleop", simulated=True)
-        self._ask(node, "open", StepId(), TypeAdapter(EpisodeHeader).dump_json(header).decode())
+        self._ask(node, "open", start=EpisodeStart("killed", "teleop"))
         for number in itertools.count():
             if number == 1:
                 threading.Timer(delay, node.kill).start()
-            step = StepId("killed", number)
-            self._snapshots.send(replace(self.scene, id=step))
-            if not self._ask(node, "commit", step, COMMIT):
+            snapshot = replace(self.scene, id=StepId("killed", number))
+            if not self._ask(node, "commit", step=StepRecord(snapshot, "teleop")):
                 return number
         raise AssertionError("unreachable")
 
-    def _ask(self, node, phase, step, details):
+    def _ask(self, node, phase, **content):
         turn = next(self._turns)
-        self._loop.send(LoopState(turn, phase, step, details=details))
+        self._requests.send(RecorderRequest(turn, phase, **content))
         until(lambda: self._answers.latest == Answer(turn) or node.poll() is not None)
         return self._answers.latest == Answer(turn)
 

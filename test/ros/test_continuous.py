@@ -1,5 +1,6 @@
 """Continuous driving on live nodes, with a user's own minimal robot file."""
 
+import json
 import re
 import signal
 import subprocess
@@ -12,10 +13,12 @@ import rospy
 from geometry_msgs.msg import Twist
 
 from support.graph import Launched, await_link, until
-from support.rover import DEADMAN, RATE, TOP_SPEED, TOP_TURN, Rover, running, write_task
+from support.rover import DEADMAN, RATE, TOP_SPEED, TOP_TURN, Repeating, Rover, running, write_task
+from understudy import wire
 from understudy.control.loop import TAKEOVER
 from understudy.datasets.folder import find_episodes
-from understudy.messages import CompressedImage
+from understudy.messages import CompressedImage, header
+from understudy.ros.topics import Publisher
 
 POLICY = """
 import time
@@ -32,6 +35,39 @@ class Reckless(Policy):
             return ask_for_help("it is dark")
         return 5.0, -7.0 * observation["camera"].any()
 """
+
+PLUGIN = """
+import numpy as np
+
+from understudy import Policy, Sensor
+
+class Whisker(Sensor):
+    name, message_types = "whisker", ("whisker_msgs/Whisker",)
+
+    def decode(self, reading):
+        return np.array([reading.message.bend])
+
+class Feeler(Policy):
+    name = "feeler"
+
+    def act(self, observation):
+        return observation["whisker"][0], 0
+"""
+
+
+class Whisker(Repeating):
+    """A driver whose message type is installed nowhere."""
+
+    def __init__(self):
+        wire.learn("whisker_msgs/Whisker", "std_msgs/Header header\nfloat64 bend")
+        self._type = wire.typestore().types["whisker_msgs/msg/Whisker"]
+        self._publisher = Publisher("/whisker", self._type, latch=False)
+
+    def tick(self):
+        self._publisher.send(self._type(header(time.time(), "whisker"), 0.25))
+
+    def close(self):
+        pass
 
 
 def steps_in(folder):
@@ -125,7 +161,8 @@ class TestAUsersClass:
         run.launch.type("a")
         run.rover.await_speed(TOP_SPEED)
         run.end()
-        assert find_episodes([folder / "out"])[-1].result.interventions == 1
+        interventions = [step.intervention for step in steps_in(folder / "out")[-1]]
+        assert list(filter(None, interventions)) == ["the clone needs help: it is dark"]
 
     def test_the_dead_man_does_not_clear_an_emergency_stop(self, run):
         run.launch.type("K")
@@ -208,6 +245,23 @@ def test_a_step_limit_stops_the_base_with_neither_pad_nor_terminal(tmp_path, wat
     assert max(linear for linear, _ in rover.since(0)) == TOP_SPEED and rover.speeds == (0, 0)
     (episode,) = find_episodes([tmp_path / "out"])
     assert (episode.result.outcome, episode.result.steps) == ("step_limit", 15)
+
+
+def test_plug_ins_reach_every_node_and_a_sensor_may_have_its_own_message(tmp_path):
+    (tmp_path / "whiskers.py").write_text(PLUGIN)
+    task = {
+        "extends": write_task(tmp_path).name,
+        "plugins": ["whiskers:Whisker", "whiskers:Feeler"],
+        "robot": {"streams": {"whisker": {"kind": "whisker", "topic": "/whisker"}}},
+    }
+    (tmp_path / "task.yaml").write_text(json.dumps(task))
+    arguments = {"model": "feeler", "out": "out", "cwd": tmp_path}
+    with Whisker(), running("autonomous.launch", "task.yaml", **arguments) as run:
+        run.start()
+        run.rover.await_speed(0.25)
+        run.end()
+    (steps,) = steps_in(tmp_path / "out")
+    assert {step.snapshot["whisker"].message.bend for step in steps} == {0.25}
 
 
 def test_commands_without_a_scale_are_refused_at_launch(tmp_path):

@@ -27,7 +27,7 @@ def test_one_press_answers_a_request_for_help_and_the_steps_become_labels(tmp_pa
         "colour": None,
         "odometry": None,
     }
-    safety = dict.fromkeys(("sensor_timeout", "node_timeout", "answer_timeout"), 20)
+    safety = dict.fromkeys(("sensor_timeout", "node_timeout", "answer_timeout"), 10)
     robot = tmp_path / "robot.yaml"
     robot.write_text(json.dumps({"extends": "caster", "streams": streams, "safety": safety}))
     settings = load_settings("stepfield", str(robot))

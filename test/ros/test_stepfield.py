@@ -242,7 +242,7 @@ def test_the_d435_bag_gives_features_and_a_decision(model, tmp_path, watcher):
           imu: {{mount: {{}}, noise_free: true}}
           colour: null
           odometry: null
-        safety: {{sensor_timeout: 20, node_timeout: 20, answer_timeout: 50}}
+        safety: {{sensor_timeout: 10, node_timeout: 10, answer_timeout: 50}}
     """)
     topics = {
         f"{prefix}/image/data": Image,

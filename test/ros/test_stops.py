@@ -26,7 +26,7 @@ extends: {ROOT / "examples" / "corridor.yaml"}
 actions: {{forward: {{duration: 60}}}}
 robot:
   streams: {{camera: {{noise_free: true}}}}
-  safety: {{sensor_timeout: 20, node_timeout: 20, answer_timeout: 50}}
+  safety: {{sensor_timeout: 10, node_timeout: 10, answer_timeout: 50}}
 """
 SHELL = ("bash", "-c", 'exec <>"$(tty)"; exec bash -mc "$@"', "-")
 """Takes the terminal, and runs a script with job control as an interactive shell has."""

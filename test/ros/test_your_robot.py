@@ -97,7 +97,7 @@ class Rover(threading.Thread):
 
 
 def test_a_plain_bag_becomes_a_clone_that_follows_the_corridor(tmp_path, watcher):
-    patient = "  safety: {sensor_timeout: 20, node_timeout: 20, answer_timeout: 50}\n"
+    patient = "  safety: {sensor_timeout: 10, node_timeout: 10, answer_timeout: 50}\n"
     (tmp_path / EXAMPLE.name).write_text(EXAMPLE.read_text() + patient)
 
     record = command("rosbag record", tmp_path)

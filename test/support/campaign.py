@@ -5,6 +5,7 @@ The tests assert what comes of each fault. benchmarks/faults.py also reports how
 
 import math
 import signal
+import subprocess
 import threading
 import time
 from contextlib import ExitStack
@@ -17,7 +18,7 @@ from sensor_msgs.msg import Joy
 from std_msgs.msg import Bool
 
 from support.bench import Bench
-from support.graph import Launched, Watcher, await_link, forget_launch, until
+from support.graph import Launched, Watcher, await_link, forget_launch, freeze_master, until
 from understudy.config import load_settings
 from understudy.messages import Choice, Heartbeat, Proposal
 from understudy.ros.topics import Publisher
@@ -49,8 +50,8 @@ LOCOBOT_FAULTS = {
     "cliff": "cliff sensor",
     "wheel_drop": "wheel has dropped",
 }
-ESTOPS = ("estop_topic", "estop_key", "estop_button")
-FINAL = ("kill_recorder", "kill_episode_manager", "ctrl_c", "terminal_closes")
+ESTOPS = ("estop_topic", "estop_key", "estop_caps_lock", "estop_button")
+FINAL = ("kill_recorder", "kill_episode_manager", "ctrl_c", "terminal_closes", "roslaunch_dies")
 """Faults after which the run cannot go on."""
 AT_REST = ("half_blind", "non_finite", "slow_policy")
 """Faults that strike between steps, so that no motion may begin."""
@@ -64,6 +65,7 @@ def faults_of(back_end):
     return [
         *ESTOPS, *SENSOR_FAULTS, *(CASTER_FAULTS if caster else LOCOBOT_FAULTS),
         "clock_jumps_back", "joystick_goes", "freeze_executor", "freeze_teleop",
+        "pad_silent", "terminal_hangs", "master_hangs", "estop_held_by_another",
         *(f"kill_{n}" for n in nodes),
     ]  # fmt: skip
 
@@ -119,7 +121,8 @@ class Campaign:
         return self
 
     def __exit__(self, *error):
-        return self._stack.__exit__(*error)
+        self._stack.__exit__(*error)
+        until(lambda: not self.launch.nodes(), "the nodes to end")
 
     def trial(self, fault, during="drive"):
         """Strike with one fault, check all that must follow, and mend it."""
@@ -164,10 +167,10 @@ class Campaign:
         await_move(step)
         done = threading.Event()
         if fault == "non_finite":
-            outlet = Publisher("/understudy/proposal/teleop", Proposal, latch=False)
+            publisher = Publisher("/understudy/proposal/teleop", Proposal, latch=False)
             await_link("/understudy/proposal/teleop", "episode_manager")
             began = time.monotonic()
-            outlet.send(Proposal(watcher.loop.id, "teleop", Choice("forward", (math.nan,))))
+            publisher.send(Proposal(watcher.loop.id, "teleop", Choice("forward", (math.nan,))))
         elif fault == "half_blind":
             self.bench.faults.add(fault)
             watcher.key("j")
@@ -250,8 +253,20 @@ class Campaign:
         if fault == "joystick_goes":
             self._joy.unregister()
             return "joystick has gone", self._plug_in_joystick, struck
-        if fault == "ctrl_c":
-            launch.process.send_signal(signal.SIGINT)
+        if fault == "pad_silent":
+            for _ in range(15):  # As with autorepeat.
+                time.sleep(0.05)
+                self._joy.publish(buttons=[0, 0])
+            return "joystick has gone", lambda: None, time.monotonic()
+        if fault == "terminal_hangs":
+            launch.answers = False
+            return "does not answer", lambda: setattr(launch, "answers", True), struck
+        if fault == "master_hangs":
+            return "master", freeze_master(), struck
+        if fault == "estop_held_by_another":
+            return self._hold_estop_from_another_node()
+        if fault in ("ctrl_c", "roslaunch_dies"):
+            launch.process.send_signal(signal.SIGINT if fault == "ctrl_c" else signal.SIGKILL)
             return "shut down", None, struck
         if fault == "terminal_closes":
             launch.hang_up()
@@ -259,9 +274,24 @@ class Campaign:
         {
             "estop_topic": lambda: self._estop.publish(True),
             "estop_key": lambda: launch.type("\x1b[A "),  # An arrow key must not swallow it.
+            "estop_caps_lock": lambda: launch.type("K"),
             "estop_button": lambda: self._joy.publish(buttons=[0, 1]),
         }[fault]()
         return "emergency stop", self._release_estops, struck
+
+    def _hold_estop_from_another_node(self):
+        """Our `false` must not release its `true`."""
+        holder = subprocess.Popen(["rostopic", "pub", "/understudy/estop", "std_msgs/Bool", "true"])
+        until(lambda: "held by" in self.watcher.status.blocker, "the hold")
+        struck = time.monotonic()
+        self._estop.publish(False)
+        self.watcher.command("arm")
+
+        def release():
+            holder.send_signal(signal.SIGINT)
+            holder.wait()
+
+        return "emergency stop", release, struck
 
     def _plug_in_joystick(self):
         self._joy = rospy.Publisher("/joy", Joy, queue_size=5)
@@ -276,11 +306,11 @@ class Campaign:
 
 
 def _beat_as(node, done):
-    outlet = Publisher("/understudy/heartbeat", Heartbeat, latch=False)
+    publisher = Publisher("/understudy/heartbeat", Heartbeat, latch=False)
     await_link("/understudy/heartbeat", "executor")
 
     def beat():
         while not done.wait(0.05):
-            outlet.send(Heartbeat(node))
+            publisher.send(Heartbeat(node))
 
     threading.Thread(target=beat, daemon=True).start()

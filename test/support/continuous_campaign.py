@@ -1,17 +1,15 @@
 """The fault campaign for continuous driving, on a user's own minimal robot."""
 
-import os
 import signal
 import time
 from contextlib import contextmanager
 
-import rosgraph
 import rospy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from std_msgs.msg import Bool
 
 from support.campaign import Trial
-from support.graph import Launched, await_link, until
+from support.graph import Launched, await_link, freeze_master, until
 from support.rover import DEADMAN, TOP_SPEED, running, write_task
 
 NODES = ("observer", "executor", "guard", "teleop", "tree_policy")
@@ -80,7 +78,12 @@ class ContinuousCampaign:
 
         until(at_speed, lambda: f"motion: {run.watcher.status}, {run.watcher.loop}")
         if by_hand:
+            # From a stop, so that letting go does not hand back.
+            run.watcher.command("estop")
+            run.watcher.phase("await_arming")
             run.pad.hold(DEADMAN, ahead=0.5)
+            time.sleep(0.2)
+            run.watcher.arm()
             run.rover.await_speed(TOP_SPEED / 2)
 
     def _strike(self, fault):
@@ -101,9 +104,7 @@ class ContinuousCampaign:
             rover.fault = kind
             return (kind, expired), mend
         if fault == "master_hangs":
-            pid = rosgraph.Master("/test").getPid()
-            os.kill(pid, signal.SIGSTOP)
-            return ("master",), lambda: os.kill(pid, signal.SIGCONT)
+            return ("master",), freeze_master()
         if fault == "second_launch":
             self._second = Launched(
                 "autonomous.launch", sim="false", task=self._task, model="forward"
@@ -118,7 +119,7 @@ class ContinuousCampaign:
             "pad_silent": (lambda: setattr(pad, "silent", True), "joystick has gone"),
             "pad_unplugged": (lambda: self.diagnostics.publish(status=[unplugged]), "joystick"),
             "deadman_silent": (lambda: setattr(pad, "silent", True), "_autorepeat_rate"),
-            "deadman_released": (self._centre_and_let_go, "let go"),
+            "deadman_released": (self._let_go, "let go"),
             "terminal_hangs": (lambda: setattr(launch, "answers", False), "does not answer"),
             "terminal_closes": (launch.hang_up, "terminal has closed"),
             "ctrl_c": (lambda: launch.process.send_signal(signal.SIGINT), "shut down"),
@@ -127,10 +128,9 @@ class ContinuousCampaign:
         strike()
         return (reason,), mend
 
-    def _centre_and_let_go(self):
-        self.run.pad.hold(DEADMAN)
-        time.sleep(0.2)
+    def _let_go(self):
         self.run.pad.hold()
+        self.run.pad.tick()
 
     def _on_diagnostics(self, array):
         self._reasons += [status.message for status in array.status if status.level == 2]

@@ -27,9 +27,13 @@ class Corridor:
         self.yaw += angular * seconds
         self.crashed |= not INNER + RADIUS < math.hypot(self.x, self.y) < OUTER - RADIUS
 
+    def steering_error(self):
+        """Return the radians by which the robot points left of a course to the middle."""
+        return self._askew() - self.way * 1.2 * (math.hypot(self.x, self.y) - MIDDLE)
+
     def scripted(self):
         """Return the action that steers for the middle."""
-        error = self._askew() - self.way * 1.2 * (math.hypot(self.x, self.y) - MIDDLE)
+        error = self.steering_error()
         return "forward" if abs(error) < 0.15 else "right" if error > 0 else "left"
 
     def picture(self):

@@ -49,6 +49,13 @@ def pid_of(node):
         return api.getPid("/test")[2]
 
 
+def freeze_master():
+    """Suspend the master that this test or benchmark runs on. Return what wakes it."""
+    pid = rosgraph.Master("/test").getPid()
+    os.kill(pid, signal.SIGSTOP)
+    return lambda: os.kill(pid, signal.SIGCONT)
+
+
 class Launched:
     """A roslaunch on a terminal of its own, as a user would start it."""
 

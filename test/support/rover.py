@@ -9,8 +9,10 @@ from contextlib import ExitStack, contextmanager
 
 import cv2
 import numpy as np
+import rosbag
 import rospy
 from geometry_msgs.msg import Twist
+from sensor_msgs.msg import Image as RosImage
 from sensor_msgs.msg import Joy
 
 from support.corridor import Corridor
@@ -39,6 +41,26 @@ def write_task(folder, safety=PATIENT, **action_space):
         },
     }
     (path := folder / "lane.yaml").write_text(json.dumps(task))
+    return path
+
+
+def write_demonstration(path, seconds=45, size=None):
+    """A plain bag of scripted driving round the corridor, both ways, from places off its middle."""
+    corridor, places = Corridor(), np.random.default_rng(0)
+    with rosbag.Bag(str(path), "w") as bag:
+        for number in range(seconds * RATE):
+            if number % (2 * RATE) == 0:
+                corridor.place(*places.uniform(-1, 1, 2) * (0.3, 0.6), way=-corridor.way)
+            picture = cv2.resize(corridor.picture(), size) if size else corridor.picture()
+            height, width, _ = picture.shape
+            image = RosImage(None, height, width, "rgb8", 0, 3 * width, picture.tobytes())
+            image.header.stamp = rospy.Time.from_sec(1000 + number / RATE)
+            twist = Twist()
+            twist.linear.x = TOP_SPEED
+            twist.angular.z = float(np.clip(-2 * corridor.steering_error(), -TOP_TURN, TOP_TURN))
+            bag.write("/camera/image_raw", image, image.header.stamp)
+            bag.write("/cmd_vel", twist, image.header.stamp + rospy.Duration(0.002))
+            corridor.drive(twist.linear.x, twist.angular.z, 1 / RATE)
     return path
 
 

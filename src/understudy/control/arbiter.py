@@ -20,7 +20,7 @@ from understudy.state import RobotState
 LET_GO = "the operator let go of the dead-man button"
 PAD_SILENT = (
     "the joystick went silent while the dead-man button was held; "
-    "is it connected, and does joy run with _autorepeat_rate:=20?"
+    "check its link, and run joy with _autorepeat_rate:=20"
 )
 
 

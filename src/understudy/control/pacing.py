@@ -26,8 +26,9 @@ class Pacer:
         """Whether to take a snapshot now, given the newest stamp of each pacing stream."""
         stamp = max(stamps)
         repeated = any(new <= old for new, old in zip(stamps, self._last))
-        # Half a period early will do, so that jitter costs no frame of a camera at the rate.
-        if repeated or stamp < self._due - self._period / 2:
+        # Half a period early or late is on time, so that jitter costs no frame.
+        slack = self._period / 2
+        if repeated or stamp < self._due - slack:
             return False
-        self._due, self._last = max(self._due, stamp) + self._period, stamps
+        self._due, self._last = max(self._due, stamp - slack) + self._period, stamps
         return True

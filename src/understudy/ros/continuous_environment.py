@@ -46,8 +46,6 @@ class ContinuousEnvironment(RosEnvironment):
         driver: Driver,
     ) -> None:
         super().__init__(node, launch, heartbeats, nodes, driver)
-        assert launch.settings.task.action_space
-        self._stick_timeout = launch.settings.task.action_space.timeout
         self._reports: deque[StepReport] = deque(maxlen=BACKLOG)
         self._report: StepReport | None = None
         """The report of the step in hand, or None if the robot stood still for it."""
@@ -57,6 +55,7 @@ class ContinuousEnvironment(RosEnvironment):
 
     def observe(self, step: StepId, previous_action: str) -> Snapshot:
         pending, self._intervention_pending = self._intervention_pending, False
+        self.driver = self.usual_driver
         found = None if pending or self.resetting else self._await_report(step)
         if found is None:  # A step with no action. Leaving the `drive` phase stops the base.
             self._report = None
@@ -94,9 +93,8 @@ class ContinuousEnvironment(RosEnvironment):
     def recover(self, stop: str) -> str:
         repositioned = super().recover(stop)
         self._intervention_pending |= bool(repositioned)
-        stick = self._proposals["teleop"]
-        held = stick.latest and stick.latest.choice.action and stick.age < self._stick_timeout
-        self.driver = "teleop" if held else self.usual_driver
+        # Who drives next is not known yet. If it is the operator, that is no new intervention.
+        self.driver = "teleop"
         return repositioned
 
     def _await_report(self, step: StepId) -> tuple[StepReport, Snapshot] | None:
@@ -105,7 +103,7 @@ class ContinuousEnvironment(RosEnvironment):
         if over and self._first(TERMINATIONS):
             return None
         if over:
-            self.announce("drive", id=step, driver=self.usual_driver)
+            self.announce("drive", id=step)
         found = self.wait(lambda: self._next_report() or self._first(TERMINATIONS))
         return None if isinstance(found, str) else found
 
@@ -126,7 +124,7 @@ class ContinuousEnvironment(RosEnvironment):
         return None
 
     def _sources(self) -> tuple[Driver, ...]:
-        return ("teleop",)
+        return ()  # The reports hold the proposals.
 
     def _toggle_takeover(self) -> None:
         rospy.logwarn("To take over continuous driving, hold the joystick's dead-man button")

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import gc
-import logging
 import os
 import signal
 import sys
 import threading
 import time
-from contextlib import suppress
-from functools import partial
 from traceback import format_exc
 from typing import Any, Callable, TypeVar
 
@@ -19,6 +16,7 @@ import rospy
 from understudy.errors import UnderstudyError
 from understudy.messages import Heartbeat
 from understudy.ros import UNDER_ROSLAUNCH, launcher
+from understudy.ros.log import BackgroundLog
 from understudy.ros.rospy_patches import patch_rospy
 from understudy.ros.topics import Publisher, Subscriber
 
@@ -43,10 +41,7 @@ class Node:
         # rospy's own signal handlers close the publishers under whatever the main thread is
         # doing. Ours let it finish, and so send a last stop or close a bag.
         rospy.init_node(name, disable_signals=True, disable_rostime=not ros_time)
-        for handler in logging.getLogger("rosout").handlers:
-            # rospy lets a write to a closed terminal raise, which would end the node at the very
-            # moment when it has to report that the operator is gone.
-            handler.emit = partial(_emit_if_possible, handler.emit)  # type: ignore[method-assign]
+        self._log = BackgroundLog()
         self.name = name
         self.checks: list[Callable[[], None]] = []
         """Called in every `pause`; each raises if the node must not go on."""
@@ -108,6 +103,7 @@ class Node:
     def close(self) -> None:
         """Let the last messages out, then leave the graph."""
         self._over.set()
+        self._log.flush()
         time.sleep(BEAT)
         rospy.signal_shutdown("done")
 
@@ -154,11 +150,6 @@ def _await_simulated_time() -> None:
         if launcher.has_died():
             sys.exit(1)
         time.sleep(BEAT)
-
-
-def _emit_if_possible(emit: Callable[[logging.LogRecord], None], record: logging.LogRecord) -> None:
-    with suppress(OSError):
-        emit(record)
 
 
 def _linger(node: Node) -> None:

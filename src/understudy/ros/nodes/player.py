@@ -14,6 +14,7 @@ from understudy.config import load_settings
 from understudy.config.loading import at_home
 from understudy.control.drivers import find_policy
 from understudy.control.heartbeats import HeartbeatMonitor
+from understudy.control.viewer import driven
 from understudy.datasets.folder import find_episodes
 from understudy.episode import Step
 from understudy.errors import UnderstudyError
@@ -69,7 +70,7 @@ class Player:
         pairs = []
         steps = (step for episode in self._episodes for step in episode.steps())
         for turn, step in enumerate(steps):
-            recorded, chosen = _executed(step), self._show(step, turn)
+            recorded, chosen = driven(step), self._show(step, turn)
             rospy.loginfo("step %3d  %s", step.snapshot.id.step, self._describe(step, chosen))
             if recorded and chosen:
                 pairs.append((recorded, chosen))
@@ -89,7 +90,7 @@ class Player:
             self._node.pause(min(left, BEAT) if answered else BEAT)
 
     def _describe(self, step: Step, chosen: Choice | None) -> str:
-        recorded = _executed(step)
+        recorded = driven(step)
         line = f"{self._actions.describe(recorded) if recorded else step.intervention or '-':14}"
         if chosen and self._actions.continuous:
             outputs = " ".join(f"{value:+.6f}" for value in chosen.scores or chosen.values)
@@ -121,12 +122,6 @@ class Player:
     def _end_if_a_node_gave_up(self) -> None:
         if fatality := self._heartbeats.fatality():
             raise UnderstudyError(fatality)
-
-
-def _executed(step: Step) -> Choice | None:
-    """Return the choice that the robot carried out in a recorded step."""
-    own = (each.choice for each in step.proposals if each.source == step.driver)
-    return next(own, Choice(step.action)) if step.action else None
 
 
 def _by_axis(values: dict[str, Any]) -> str:

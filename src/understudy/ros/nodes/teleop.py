@@ -12,7 +12,8 @@ import rospy
 from understudy.config.commands import COMMANDS
 from understudy.control.executor import TICK
 from understudy.control.operator import key_help, key_map
-from understudy.control.viewer import gauges
+from understudy.control.viewer import driven, gauges
+from understudy.episode import Step
 from understudy.errors import UnderstudyError
 from understudy.messages import (
     Choice,
@@ -158,9 +159,8 @@ class Teleop:
         self._prompt = prompt
 
     def _picture(self, snapshot: Snapshot) -> np.ndarray:
-        if not (self._reports and (report := self._reports.latest) and report.proposals):
-            return step_picture(snapshot, self._settings)
-        choice = report.proposals[0].choice
+        report = self._reports.latest if self._reports else None
+        choice = report and driven(Step(snapshot, report.driver, report.proposals, report.result))
         return step_picture(snapshot, self._settings, gauges(self._settings, choice))
 
     def _armed(self) -> bool:
