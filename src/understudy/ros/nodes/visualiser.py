@@ -23,7 +23,7 @@ from tf2_msgs.msg import TFMessage
 
 from understudy.config import Settings
 from understudy.config.loading import at_home
-from understudy.control.drivers import is_model, settings_for
+from understudy.control.drivers import is_model, model_path
 from understudy.control.viewer import SectionViewer, driven, gauges, viewers_for
 from understudy.datasets.folder import find_episodes
 from understudy.episode import Step
@@ -39,6 +39,7 @@ from understudy.messages import (
     StepReport,
     header,
 )
+from understudy.policies.model import read_model
 from understudy.ros import launch
 from understudy.ros.node import Node, run
 from understudy.ros.topics import Publisher
@@ -85,7 +86,7 @@ class SceneSubscriber:
         snapshot, state, status = self._snapshots.latest, self._loop.latest, self._status.latest
         scene = Scene(snapshot, state.driver if state else None, stop=status.stop if status else "")
         if not (snapshot and state):
-            return scene
+            return replace(scene, gauges=tuple(gauges(self._settings)))
         choice = self._choice(snapshot, state)
         scene = replace(
             scene,
@@ -190,7 +191,8 @@ def _rviz(config: Path) -> Iterator[None]:
 
 def visualise(node: Node) -> None:
     settings, model = launch.receive(node).settings, node.param("model", "")
-    viewers = viewers_for(settings, settings_for(model) if is_model(model) else None)
+    learnt = read_model(model_path(model, settings)).card.settings if is_model(model) else None
+    viewers = viewers_for(settings, learnt)
     scenes, view = SceneSubscriber(node, settings, viewers), ScenePublisher(settings, viewers)
     layout = next((viewer.layout for viewer in viewers if viewer.layout), DEFAULT_LAYOUT)
     node.report()

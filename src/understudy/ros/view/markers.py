@@ -71,7 +71,7 @@ def _robot(snapshot: Snapshot, settings: Settings) -> Iterator[Marker]:
 
 
 def _motions(scene: Scene, settings: Settings) -> Iterator[Marker]:
-    above = max((box.z[1] for box in settings.robot.body), default=0.1) + 0.05
+    above = min((box.z[1] for box in settings.robot.body), default=0.1) + 0.05
     if scene.recorded and (recorded := driven(scene.recorded)):
         yield from _arrow("recorded", *_velocity(recorded, settings), WHITE, above)
     if scene.choice:

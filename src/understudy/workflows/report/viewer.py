@@ -190,10 +190,9 @@ def _remarks(sample: Sample) -> list[str]:
     episode, remarks = sample.episode, []
     settings, frames = episode.header.settings, len(sample.frames)
     if frames < episode.length and settings.task.action_space:
-        remarks.append(
-            f"Of its {episode.length:,} steps, {len(sample.points):,} are charted and {frames:,} "
-            "have pictures, evenly spaced."
-        )
+        points = len(sample.points)
+        charted = f"{points:,} are charted and " if points < episode.length else ""
+        remarks.append(f"Of its {episode.length:,} steps, {charted}{frames:,} have pictures.")
     elif frames < episode.length:
         remarks.append(f"Only the first {frames:,} of {episode.length:,} steps are shown.")
     remarks += [
