@@ -90,6 +90,8 @@ def test_tubs_that_cannot_be_used_say_why(tmp_path):
 
     tub = write_tub(tmp_path / "tub", [record(n, **{"user/mode": "local"}) for n in range(9)])
     assert "9 driven by the autopilot" in cause(tub)
+    (tub / "catalog_0.catalog").write_text("")
+    assert "9 missing from their catalog" in cause(tub)
     (tub / "catalog_0.catalog").rename(tub / "catalog_1.catalog")
     assert "'catalog_0.catalog', which is missing" in cause(tub)
     (tub / "manifest.json").unlink()

@@ -111,8 +111,10 @@ def open_tub(tub: Path) -> list[Session]:
     entries: dict[str, list[Entry]] = defaultdict(list)
     hashes: dict[str, Any] = defaultdict(hashlib.sha256)
     left_out: Counter[str] = Counter()
+    found = 0
     for name in dict.fromkeys(catalogs.paths):
         for place, line in _current(tub, name, catalogs.current_index, left_out):
+            found += 1
             # Deleted records count too, so that a session is known again after more are deleted.
             hashes[str(place.session)].update(line)
             try:
@@ -131,6 +133,9 @@ def open_tub(tub: Path) -> list[Session]:
                 entries[str(place.session)].append(
                     Entry(time, driving.image, driving.throttle, left)
                 )
+    left_out["missing from their catalog"] = max(
+        catalogs.current_index - found - left_out["damaged"], 0
+    )
     account = ", ".join(f"{count} {cause}" for cause, count in left_out.items() if count)
     if not entries:
         raise UnderstudyError(
