@@ -15,8 +15,8 @@ from harness import own_master
 
 from support.base_faults import CONTROLS, faults_of, running
 
-LIMITS = {"low_battery": 1.5, "no_driver": 1.0, "no_events": 1.0}
-"""Seconds, where it is not 0.5: a battery may sag for one, and ROS is slow to drop a link."""
+LIMITS = {"low_battery": 1.5}
+"""Seconds, where it is not 0.5: a good battery may sag for one."""
 
 
 def main():
