@@ -12,9 +12,21 @@ import pytest
 
 from support.blocks import PLACES, write_block_episodes
 from support.data_commands import understudy
-from support.episodes import ACTIONS, SETTINGS, listing, make_steps, write_episode
+from support.episodes import (
+    ACTIONS,
+    SETTINGS,
+    driving_settings,
+    driving_steps,
+    listing,
+    make_steps,
+    retimed,
+    write_driving,
+    write_episode,
+)
 from support.weka import JAR
+from understudy.config import Settings
 from understudy.config.loading import revise
+from understudy.datasets.reader import open_episode
 from understudy.datasets.review import revise_review
 from understudy.perception import decode
 from understudy.tasks.stepfield.features import FEATURE_NAMES, TerrainEncoder
@@ -167,3 +179,49 @@ def test_any_name_of_an_action_is_a_class_to_weka(tmp_path):
     said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert re.search(r"action +Nom +100% +0% +0% +0 / +0% +3 / +60% +4", said), said
     assert [row[-1] for row in arff.loads((tmp_path / "steps.arff").read_text())["data"]] == names
+
+
+def test_a_csv_has_a_column_per_axis_and_arff_is_refused_without_features(tmp_path):
+    path = write_driving(tmp_path, count=5, kind="ackermann")
+    assert understudy("export", path, "--out", tmp_path / "x.csv").code == 0
+    with (tmp_path / "x.csv").open() as file:
+        rows = [(float(row["speed"]), float(row["steering"])) for row in csv.DictReader(file)]
+    assert rows == [step.label for step in open_episode(path).outline()]
+    assert "has none" in understudy("export", path, "--out", tmp_path / "x.arff").err
+
+
+def test_lerobot_gets_the_real_rate_times_velocities_and_jpegs(tmp_path):
+    steps = retimed(driving_steps(count=40), lambda n: 1.7e9 + n / 10 + 7 * (n >= 30))
+    path, out = (
+        write_episode(tmp_path, "drive", steps, settings=driving_settings()),
+        tmp_path / "set",
+    )
+    assert understudy("export", path, "--out", out, "--format", "lerobot").code == 0
+    info = json.loads((out / "meta/info.json").read_text())
+    assert (info["fps"], info["total_episodes"]) == (10, 2)
+    assert info["features"]["action"]["names"] == ["linear", "angular"]
+    assert "float64" not in {each["dtype"] for each in info["features"].values()}
+    rows = pq.read_table(out / "data/chunk-000/file-001.parquet").to_pylist()
+    assert [row["timestamp"] for row in rows] == pytest.approx(np.arange(10) / 10)
+    for row, step in zip(rows, steps[30:]):
+        assert row["action"] == pytest.approx(step.label)
+        assert row["stamp_ns"] / 1e9 == pytest.approx(step.snapshot.stamp, abs=1e-6, rel=0)
+        jpeg = step.snapshot["colour"].message.data.tobytes()
+        assert row["observation.images.colour"]["bytes"] == jpeg
+    write_driving(tmp_path, "quick", 30)
+    refused = understudy("export", tmp_path, "--out", tmp_path / "both", "--format", "lerobot")
+    assert "has one rate" in refused.err
+
+
+def test_driving_with_features_has_an_arff_with_both_axes(tmp_path):
+    given = driving_settings().model_dump()
+    given["task"]["terrain"], given["robot"] = SETTINGS.task.terrain, SETTINGS.robot
+    steps = [
+        replace(driven, snapshot=sensed.snapshot)
+        for driven, sensed in zip(driving_steps("run", 4), make_steps(size=SIZE))
+    ]
+    path = write_episode(tmp_path, steps=steps, settings=Settings.model_validate(given))
+    export(path, tmp_path / "steps.arff")
+    table = arff.loads((tmp_path / "steps.arff").read_text())
+    assert table["attributes"][-2:] == [("linear", "NUMERIC"), ("angular", "NUMERIC")]
+    assert table["data"] == [[*values, *step.label] for values, step in zip(features(), steps)]

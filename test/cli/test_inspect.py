@@ -5,10 +5,19 @@ import pytest
 from ruamel.yaml import YAML
 
 from support.data_commands import understudy
-from support.episodes import SETTINGS, listing, make_snapshot, make_step, make_steps, write_episode
-from support.models import write_network, write_tree
+from support.episodes import (
+    SETTINGS,
+    driving_settings,
+    listing,
+    make_snapshot,
+    make_step,
+    make_steps,
+    write_episode,
+)
+from support.models import image_card, write_network, write_tree
 from understudy.config import Settings
 from understudy.config.loading import revise
+from understudy.policies.card import Card
 
 
 def inspect(*arguments):
@@ -110,3 +119,16 @@ def test_a_run_that_needed_a_hand_is_not_called_a_success(tmp_path):
     path = write_episode(tmp_path, steps=steps)
     assert inspect(path)["outcomes"] == {"assisted": 1}
     assert "success" not in understudy("inspect", path).out
+
+
+def test_a_continuous_model_shows_each_axis_beside_its_baseline(tmp_path):
+    measures = {"r2": 0.4, "baseline_r2": -0.1, "mean_error": 0.02, "baseline_mean_error": 0.3}
+    held = {key: {"linear": 0, "angular": value} for key, value in measures.items()}
+    held["r2"]["linear"] = None
+    training = {"histogram": {"twist": 80}, "validation": {"episodes": ["a"], "steps": 9, **held}}
+    card = Card(
+        kind="resnet18", settings=driving_settings(), inputs=image_card().inputs, training=training
+    )
+    text = understudy("inspect", write_network(tmp_path / "model.onnx", card=card)).out
+    assert ["angular", "0.400", "-0.100", "0.020", "0.300"] in map(str.split, text.splitlines())
+    assert "linear and angular, learnt from 80 steps" in text

@@ -1,6 +1,5 @@
-"""Recording, inspecting and exporting continuous driving."""
+"""Recording, repairing and inspecting continuous driving."""
 
-import csv
 import errno
 import json
 import os
@@ -11,8 +10,6 @@ import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-import pyarrow.parquet as pq
 import pytest
 
 from support.data_commands import understudy
@@ -21,6 +18,7 @@ from support.episodes import (
     driving_settings,
     driving_steps,
     make_header,
+    retimed,
     stock_messages,
     write_driving,
     write_episode,
@@ -33,13 +31,6 @@ from understudy.errors import UnderstudyError
 
 SETTINGS = driving_settings()
 HEADER = make_header("drive", SETTINGS, driver="teleop")
-
-
-def retimed(steps, stamp_of):
-    return [
-        replace(step, snapshot=replace(step.snapshot, stamp=stamp_of(step.snapshot.id.step)))
-        for step in steps
-    ]
 
 
 def test_a_step_is_in_the_file_at_once_and_another_thread_syncs_it(tmp_path, monkeypatch):
@@ -113,35 +104,6 @@ def test_inspect_gives_the_real_rate_gaps_and_ranges_and_not_every_step(tmp_path
     assert (angular["min"], angular["max"], angular["unit"]) == (min(turns), max(turns), "rad/s")
     text = understudy("inspect", path).out
     assert "10.0 Hz" in text and "takeover" in text and len(text.splitlines()) < 30
-
-
-def test_a_csv_has_a_column_per_axis_and_arff_is_refused_without_features(tmp_path):
-    path = write_driving(tmp_path, count=5, kind="ackermann")
-    assert understudy("export", path, "--out", tmp_path / "x.csv").code == 0
-    with (tmp_path / "x.csv").open() as file:
-        rows = [(float(row["speed"]), float(row["steering"])) for row in csv.DictReader(file)]
-    assert rows == [step.label for step in open_episode(path).outline()]
-    assert "has none" in understudy("export", path, "--out", tmp_path / "x.arff").err
-
-
-def test_lerobot_gets_the_real_rate_times_velocities_and_jpegs(tmp_path):
-    steps = retimed(driving_steps(count=40), lambda n: 1.7e9 + n / 10 + 7 * (n >= 30))
-    path, out = write_episode(tmp_path, "drive", steps, settings=SETTINGS), tmp_path / "set"
-    assert understudy("export", path, "--out", out, "--format", "lerobot").code == 0
-    info = json.loads((out / "meta/info.json").read_text())
-    assert (info["fps"], info["total_episodes"]) == (10, 2)
-    assert info["features"]["action"]["names"] == ["linear", "angular"]
-    assert "float64" not in {each["dtype"] for each in info["features"].values()}
-    rows = pq.read_table(out / "data/chunk-000/file-001.parquet").to_pylist()
-    assert [row["timestamp"] for row in rows] == pytest.approx(np.arange(10) / 10)
-    for row, step in zip(rows, steps[30:]):
-        assert row["action"] == pytest.approx(step.label)
-        assert row["stamp_ns"] / 1e9 == pytest.approx(step.snapshot.stamp, abs=1e-6, rel=0)
-        jpeg = step.snapshot["colour"].message.data.tobytes()
-        assert row["observation.images.colour"]["bytes"] == jpeg
-    write_driving(tmp_path, "quick", 30)
-    refused = understudy("export", tmp_path, "--out", tmp_path / "both", "--format", "lerobot")
-    assert "has one rate" in refused.err
 
 
 @pytest.mark.parametrize("write", [write_driving, write_episode])

@@ -26,7 +26,11 @@ from understudy.state import Pose2D
 SETTINGS = load_settings("stepfield")
 ACTIONS = ("forward", "spin_left", "forward", "reverse")
 LOOKING_DOWN = np.array([[0, -1, 0, 0.75], [-1, 0, 0, 0], [0, 0, -1, 1], [0, 0, 0, 1]], float)
-SONAR = "Header header\nfloat32[] echoes\n" + "=" * 80 + "\nMSG: std_msgs/Header\n"
+SONAR = (
+    "uint8 NEAR=1\nstring MAKE=acme\nHeader header\nfloat32[] echoes\n"
+    + "=" * 80
+    + "\nMSG: std_msgs/Header\n"
+)
 SONAR += "uint32 seq\ntime stamp\nstring frame_id\n"
 
 
@@ -128,6 +132,16 @@ def driving_steps(name="drive", count=100, settings=None, size=(48, 64), seed=0,
         snapshot = Snapshot(step_id, stamp, {"colour": Reading(jpeg)}, space.name if number else "")
         proposal = Proposal(step_id, driver, space.choice((speed, turn)))
         yield Step(snapshot, driver, (proposal,), ActionResult(step_id, space.name, True))
+
+
+def retimed(steps, stamp_of):
+    """The same steps, stamped by a function of their number."""
+    return [
+        dataclasses.replace(
+            step, snapshot=dataclasses.replace(step.snapshot, stamp=stamp_of(step.snapshot.id.step))
+        )
+        for step in steps
+    ]
 
 
 def write_driving(

@@ -76,8 +76,12 @@ def print_episodes(paths: Sequence[Path], in_full: bool, json: bool) -> None:
         print_balance(labels)
     if len(summaries) == 1:
         (_print_events if summaries[0].continuous else _print_steps)(episodes[0])
+    common = [tag for tag in summaries[0].tags if all(tag in each.tags for each in summaries)]
+    if common:
+        out.print(f"Every episode has the tags: {', '.join(common)}")
     for summary in summaries:
-        for remark in _remarks(summary):
+        own_tags = tuple(tag for tag in summary.tags if tag not in common)
+        for remark in _remarks(replace(summary, tags=own_tags)):
             out.print(f"{Path(summary.path).name}: {remark}")
     if not any(each.gaps or each.repeated_frames for each in summaries):
         out.print("No gaps or repeated frames.")

@@ -8,6 +8,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import defaultdict
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Iterable, NamedTuple
@@ -16,7 +17,7 @@ from pydantic import ValidationError
 
 from understudy.config.section import Section, describe
 from understudy.datasets import layout
-from understudy.datasets.bag_format import Message
+from understudy.datasets.bag_format import ContentError, Message
 from understudy.datasets.bag_reader import BagReader
 from understudy.datasets.disk import BAG, explained
 from understudy.errors import UnderstudyError
@@ -126,11 +127,10 @@ def _free_path(bag: Path) -> Path:
 
 
 def _identify(bag: Path) -> tuple[str, str]:
-    with explained(bag), bag.open("rb") as file:
-        opening = next(BagReader(file).messages({layout.HEADER}), None)
-    if opening is None:
-        raise UnderstudyError(f"{bag}: not an episode")
-    return identity_of(opening), layout.read_header(opening)[0].name
+    with explained(bag), bag.open("rb") as file, suppress(ContentError):
+        for opening in BagReader(file).messages({layout.HEADER}):
+            return identity_of(opening), layout.read_header(opening)[0].name
+    raise UnderstudyError(f"{bag}: no episode's header can be read in it")
 
 
 @lru_cache(maxsize=16)
