@@ -13,7 +13,7 @@ from safetensors.torch import save_file
 from torchvision.models import resnet18
 
 from support.blocks import PLACES, block_picture, block_snapshot, write_block_episodes
-from support.episodes import write_driving
+from support.episodes import driving_frame, write_driving
 from support.training import Listener
 from understudy.errors import UnderstudyError
 from understudy.messages import CompressedImage
@@ -26,6 +26,7 @@ from understudy.training.networks.fine_tuning import restore
 from understudy.training.networks.learners import IMAGENET, Resnet18
 from understudy.training.networks.net import Net, Probabilities
 from understudy.training.networks.resnet import DrivingTrunk, ResnetTrunk
+from understudy.training.networks.symmetry import BothWays
 from understudy.training.split import Split
 from understudy.workflows.report.saliency import GradCam
 
@@ -130,11 +131,20 @@ def test_a_driving_clone_learns_from_one_recording_and_starts_from_imagenet(tmp_
     monkeypatch.setattr(pretrained, "try_to_load_from_cache", lambda *_: str(weights))
     source = Demonstrations.find([write_driving(tmp_path, count=160)], Listener())
     learner = SmallBatches(size="32x32", epochs=3, mirror=True)
-    card = load_model(learner.train(Job(source, tmp_path / "model.onnx", Listener()))).card
-    held = card.training.validation
+    model = load_model(learner.train(Job(source, tmp_path / "model.onnx", Listener())))
+    card, held = model.card, model.card.training.validation
     assert held.r2["angular"] > 0.7 and held.baseline_r2["angular"] <= 0
     assert card.training.pretrained == IMAGENET and card.settings.task.mirrors
     assert card.inputs["front"].options["quick_jpeg"] and "front" in card.novelty
+
+    frames = np.array([driving_frame(0.3, turn, (32, 32)) for turn in (0.4, -0.1, -0.3)])
+    own, other = (model.predictor.scores(frame) for frame in (frames[0], frames[0, :, ::-1]))
+    assert own == pytest.approx(other * [1, -1], abs=1e-4) and own[1] > 0.2
+    assert GradCam.of(model.path).heat([frames[0]], 1).shape == (2, 2)
+    net = Net([DrivingTrunk((32, 32, 3))], 2, card.training.output_scale)
+    whole = BothWays(net, read_examples(source, card.inputs, Listener()))
+    restore(net, whole, model, {"front": frames})
+    assert whole(torch.from_numpy(frames))[0].tolist() == pytest.approx(own, abs=0.03)
 
 
 def test_without_the_weights_driving_stops_first_and_says_how_to_go_on(tmp_path, monkeypatch):

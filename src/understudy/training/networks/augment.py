@@ -23,7 +23,7 @@ def jitter(images: torch.Tensor) -> torch.Tensor:
 
 
 def another_day(images: torch.Tensor) -> torch.Tensor:
-    """Vary the light a lot, also across the image, and shake the camera a little."""
+    """Vary the light a lot, also across the image; shake the camera a little; blur or sharpen."""
     count, _, height, width = images.shape
     device = images.device
 
@@ -41,4 +41,6 @@ def another_day(images: torch.Tensor) -> torch.Tensor:
     shading = functional.interpolate(
         noise(1, 3, 4) * SHADING, (height, width), mode="bilinear", align_corners=True
     )
-    return torch.cat([colour * shading.exp(), images[:, 3:]], dim=1)
+    colour = colour * shading.exp()
+    blurred = functional.avg_pool2d(colour, 3, 1, 1, count_include_pad=False)
+    return torch.cat([colour.lerp(blurred, noise(1, 1, 1)), images[:, 3:]], dim=1)

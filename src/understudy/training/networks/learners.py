@@ -18,15 +18,13 @@ from understudy.encoders.image import MAX_SIDE, MIN_SIDE, ImageEncoder
 from understudy.errors import UnderstudyError, unknown
 from understudy.policies.card import Scale
 from understudy.policies.model import Model, load_model
-from understudy.training.examples import Demonstrations, Examples
+from understudy.training.examples import Demonstrations
 from understudy.training.inputs import depth_range, named_inputs, vector_inputs
 from understudy.training.learner import Job, Learner, LearnerOptions
 from understudy.training.networks.recipe import Recipe
 
 if TYPE_CHECKING:
-    from torch import nn
-
-    from understudy.training.networks.net import Net, Trunk
+    from understudy.training.networks.net import Trunk
 
 IMAGENET = "timm/resnet18.a1_in1k"
 DRIVING_SIZE = (48, 64)
@@ -79,10 +77,6 @@ class NetworkLearner(Learner):
         if scale is None:
             raise UnderstudyError(f"--model {self.name} has no trunk for the {encoder.name} input")
         return VectorTrunk(scale)
-
-    def finish(self, net: Net, examples: Examples) -> nn.Module:
-        """Return the trained network in the form that is to run on the robot."""
-        return net
 
     def train(self, job: Job) -> Path:
         parent = self._parent(job.source.settings)
@@ -166,10 +160,11 @@ class Resnet18(NetworkLearner):
         if not settings.task.action_space:
             return Recipe(epochs=10, batch=32, peak_rate=1e-3, mixed_precision=True, augment=jitter)
         return Recipe(
-            epochs=8,
+            epochs=6,
             batch=64,
             peak_rate=2e-3,
             min_steps=300,
+            both_ways=True,
             mixed_precision=True,
             augment=another_day,
         )

@@ -17,6 +17,8 @@ class Trunk(nn.Module):
     """From N samples of one input to N×`features`."""
 
     features: int
+    grid: tuple[int, int] | None = None
+    """The rows and columns of the map that the features are, if they are one."""
 
 
 class VectorTrunk(Trunk):
@@ -55,7 +57,10 @@ class Net(nn.Module):
             nn.init.zeros_(self.head[-1].bias)
 
     def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
-        features = [trunk(samples) for trunk, samples in zip(self.trunks, inputs)]
+        return self.outputs([trunk(samples) for trunk, samples in zip(self.trunks, inputs)])
+
+    def outputs(self, features: list[torch.Tensor]) -> torch.Tensor:
+        """Return the head's outputs, given each trunk's features."""
         outputs = self.head(torch.cat(features, dim=1)).float()
         return outputs if self.centre is None else outputs * self.spread + self.centre
 

@@ -24,6 +24,8 @@ class Recipe:
     """The share of the examples that is kept for validation."""
     soft_labels: bool = False
     """Whether to learn a demonstrator's scores, which say what a wrong action would cost."""
+    both_ways: bool = False
+    """Whether a mirrored model also decides on each mirror image, and takes the mean."""
     mixed_precision: bool = False
     augment: Callable[[torch.Tensor], torch.Tensor] | None = None
     """Varies N×channels×height×width images, whose values run from 0 to 1."""

@@ -50,7 +50,8 @@ class ResnetTrunk(Trunk):
             nn.Flatten(),
         )
         stride = 2 * 2**self.stages
-        self.features = REDUCED * math.ceil(height / stride) * math.ceil(width / stride)
+        self.grid = math.ceil(height / stride), math.ceil(width / stride)
+        self.features = REDUCED * math.prod(self.grid)
 
     def forward(self, frames: torch.Tensor) -> torch.Tensor:
         return self.reduce(self.resnet(self.standardise(frames.float()).permute(0, 3, 1, 2)))

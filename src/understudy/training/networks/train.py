@@ -28,6 +28,7 @@ from understudy.training.networks.net import Net, Probabilities, scale_of
 from understudy.training.networks.objectives import Classification, Objective, Regression
 from understudy.training.networks.processes import process_group
 from understudy.training.networks.recipe import Recipe
+from understudy.training.networks.symmetry import BothWays
 from understudy.training.networks.trainer import Trainer
 from understudy.training.split import split
 
@@ -67,7 +68,7 @@ def train_network(learner: NetworkLearner, job: Job, parent: Model | None) -> Pa
         if parent:
             samples = examples.take(spread(parts.training, UNFOLDING_SAMPLES))
             learnt = replace(examples, source=replace(source, settings=parent.card.settings))
-            restore(net, _whole(learner, net, learnt), parent, samples)
+            restore(net, _whole(recipe, net, learnt), parent, samples)
         objective: Objective = (
             Regression(examples, scale_of(examples.labels[parts.training]).spread)
             if output_scale
@@ -80,7 +81,7 @@ def train_network(learner: NetworkLearner, job: Job, parent: Model | None) -> Pa
 
     reporter.say(f"Exporting epoch {trainer.best_epoch}")
     net.load_state_dict(trainer.best)
-    graph, figures = graph_of(_whole(learner, net, examples), examples, parts, reporter)
+    graph, figures = graph_of(_whole(recipe, net, examples), examples, parts, reporter)
     card = card_for(
         learner.name,
         examples,
@@ -126,9 +127,10 @@ def _scales(
     return inputs, scale_of(np.vstack([labels, space.mirror(labels)]) if mirrors else labels)
 
 
-def _whole(learner: NetworkLearner, net: Net, examples: Examples) -> nn.Module:
+def _whole(recipe: Recipe, net: Net, examples: Examples) -> nn.Module:
     """Return the network as it is stored, which gives probabilities or commands."""
-    finished = learner.finish(net, examples)
+    symmetric = recipe.both_ways and examples.source.settings.task.mirrors
+    finished = BothWays(net, examples) if symmetric else net
     return finished if examples.action_space.continuous else Probabilities(finished)
 
 

@@ -9,14 +9,12 @@ from understudy.config.inputs import Input
 from understudy.encoders import Encoder
 from understudy.errors import UnderstudyError
 from understudy.policies.card import Scale
-from understudy.training.examples import Demonstrations, Examples
+from understudy.training.examples import Demonstrations
 from understudy.training.networks.learners import NetworkLearner
 from understudy.training.networks.recipe import Recipe
 
 if TYPE_CHECKING:
-    from torch import nn
-
-    from understudy.training.networks.net import Net, Trunk
+    from understudy.training.networks.net import Trunk
 
 
 class MapLearner(NetworkLearner):
@@ -38,17 +36,16 @@ class MapLearner(NetworkLearner):
 
     def recipe(self, settings: Settings) -> Recipe:
         return Recipe(
-            epochs=40, batch=128, peak_rate=6e-3, weight_decay=0.1, held_out=0.05, soft_labels=True
+            epochs=40,
+            batch=128,
+            peak_rate=1e-2,
+            weight_decay=0.3,
+            held_out=0.05,
+            soft_labels=True,
+            both_ways=True,
         )
 
     def trunk(self, encoder: Encoder, scale: Scale | None) -> Trunk:
         from understudy.tasks.stepfield.training.net import MapTrunk
 
         return MapTrunk(encoder.shape[0])
-
-    def finish(self, net: Net, examples: Examples) -> nn.Module:
-        from understudy.tasks.stepfield.training.net import BothWays
-
-        if not examples.source.settings.task.mirrors:
-            return net
-        return BothWays(net, examples.encoders["map"], examples.action_space)

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import numpy as np
 import torch
 from torch import nn
 
-from understudy.actions import ActionSpace
-from understudy.encoders import Encoder
 from understudy.tasks.stepfield.mapping.elevation import ROW_SIZE
 from understudy.tasks.stepfield.mapping.encoder import GROUND_SIZE
 from understudy.training.networks.net import Trunk
@@ -44,20 +41,3 @@ class MapTrunk(Trunk):
         near = (near + self.pose(history)).relu()
         wide = self.wide(near.unfold(1, 3 * NEAR, 2 * NEAR).contiguous()).flatten(1).relu()
         return self.joint(torch.cat([wide, history], dim=1))
-
-
-class BothWays(nn.Module):
-    """The mean of a network's logits on each scene and on its mirror image."""
-
-    def __init__(self, net: nn.Module, encoder: Encoder, space: ActionSpace) -> None:
-        super().__init__()
-        self.net = net
-        # The encoder's mirror only reorders and negates, so its result on 1, 2, 3… says how.
-        places = encoder.mirror(np.arange(1, encoder.shape[0] + 1, dtype=np.float32)[None])[0]
-        self.order, self.signs = torch.tensor(abs(places) - 1).long(), torch.tensor(np.sign(places))
-        self.twins = torch.tensor(space.mirror(np.arange(len(space.names))))
-
-    def forward(self, vectors: torch.Tensor) -> torch.Tensor:
-        mirrored = vectors.index_select(1, self.order) * self.signs
-        own, other = self.net(torch.cat([vectors, mirrored])).chunk(2)
-        return (own + other.index_select(1, self.twins)) / 2
