@@ -14,6 +14,7 @@ _MODULES = {
     "Settings": "config",
     "load_model": "policies.model",
     "load_dataset": "training.dataset",
+    "Dataset": "training.dataset",
     "save_model": "training.own_models",
     "open_episode": "datasets.reader",
     "UnderstudyError": "errors",
@@ -32,6 +33,8 @@ _MODULES = {
     "Task": "control.task",
     "TaskSection": "config.options",
     "RobotSection": "config.options",
+    "SectionViewer": "control.viewer",
+    "Learner": "training.learner",
     "TerrainEncoder": "tasks.stepfield.features",
     "describe_ground": "tasks.stepfield.terrain",
 }

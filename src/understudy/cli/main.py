@@ -20,7 +20,7 @@ COMMANDS = (
 )  # fmt: skip
 EXTRAS = {
     "workstation": (
-        "arff", "gymnasium", "jinja2", "joblib", "matplotlib", "mujoco", "pyarrow",
+        "gymnasium", "jinja2", "joblib", "matplotlib", "mujoco", "pyarrow",
         "pypcd4", "skl2onnx", "sklearn",
     ),
     "torch": ("huggingface_hub", "onnxscript", "safetensors", "torch", "torchvision"),
