@@ -82,7 +82,7 @@ def test_a_replay_with_no_tf_shows_the_terrain_and_the_disagreement(display, tmp
         published = dict(rosgraph.Master("/test").getPublishedTopics("/understudy_replay"))
         assert published["/understudy_replay/view/streams/range/data"] == "sensor_msgs/Image"
         assert published["/understudy_replay/view/streams/imu/data"] == "sensor_msgs/Imu"
-    assert "Traceback" not in launch.output
+    assert "Traceback" not in launch.output, launch.output
 
 
 def test_a_live_pick_shows_in_rviz_and_goes_on_without_the_visualiser(display, watcher, tmp_path):
@@ -101,7 +101,7 @@ def test_a_live_pick_shows_in_rviz_and_goes_on_without_the_visualiser(display, w
         watcher.key("j")
         watcher.phase("decide", 1)
         assert not watcher.status.stop
-    assert "Traceback" not in launch.output
+    assert "Traceback" not in launch.output, launch.output
 
 
 def test_a_camera_only_robot_shows_its_command_as_bars_and_an_arc(display, tmp_path):
@@ -111,4 +111,4 @@ def test_a_camera_only_robot_shows_its_command_as_bars_and_an_arc(display, tmp_p
         run.pad.hold(DEADMAN, ahead=1, left=0.5)
         expected = {"the bars": (PANELS, panels.GREEN), "the arc": (np.s_[:, 760:], markers.CHOSEN)}
         await_drawing(display, "/understudy/", expected)
-    assert "Traceback" not in run.launch.output
+    assert "Traceback" not in run.launch.output, run.launch.output
