@@ -96,6 +96,26 @@ def test_a_stick_that_is_sent_only_on_change_is_held(tmp_path):
     assert [step.label for step in steps(tmp_path)] == [pegged(frame) for frame in DRIVEN]
 
 
+def test_a_teleop_that_never_sends_a_zero_is_not_held_through_its_silences(tmp_path):
+    held = [*range(20, 50), *range(80, 100), *range(130, 160)]
+    inferred(tmp_path, [*jpegs(), *commands([(f / 20, (0.2, f / 400)) for f in held])])
+    found = {round((step.snapshot.stamp - START) * 20) for step in steps(tmp_path)}
+    assert set(held) <= found and not found & {*range(60, 80), *range(110, 130)}
+
+
+@pytest.mark.parametrize("skew", [-0.08, 0, 0.08])
+def test_odometry_shows_the_stop_after_a_dead_man_is_let_go_though_the_clocks_differ(
+    tmp_path, skew
+):
+    def base(at):
+        return (0.3, 0) if 1 <= (at + skew) % 4 < 2.3 else (0, 0)
+
+    sent = commands([(f / 20, (0.3, 0)) for f in range(160) if 20 <= f % 80 <= 40])
+    inferred(tmp_path, [*jpegs(), *sent, *odometry(base, 8)])
+    labels = {round((s.snapshot.stamp - START) * 20): s.label for s in steps(tmp_path)}
+    assert [labels.get(frame) for frame in range(50, 100)] == [(0, 0)] * 50
+
+
 def test_the_acceleration_is_no_more_than_was_driven(tmp_path):
     ramp = [(tick / 10, (0.2 * tick / 10, 0.1 * tick / 10)) for tick in range(80)]
     axes = inferred(tmp_path, [*jpegs(), *commands(ramp)]).task.action_space.axes
@@ -127,7 +147,7 @@ def test_raw_frames_are_stored_as_jpeg_and_a_compressed_copy_is_preferred(tmp_pa
 def test_a_joystick_alone_gives_commands_without_units(tmp_path, turn_axis):
     pad = []
     for frame in range(160):
-        axes = [0, 0, 1, 0, 0, 1]
+        axes = [0.35 * (frame % 10 == 0), 0, 1, 0, 0, 1]  # The thumb slips sideways.
         axes[1], axes[turn_axis] = stick(frame)
         pad.append((START + frame / 20, "/pad", joy(START + frame / 20, axes)))
     settings = inferred(tmp_path, [*jpegs(), *pad])
@@ -178,6 +198,21 @@ def test_a_real_choice_is_listed_with_its_option_and_is_remembered(tmp_path):
     run(tmp_path, tmp_path / "bad.bag", *camera, "--topic", "commands=/teleop", task=None)
     assert run(tmp_path, tmp_path / "bad.bag", task=None)["already_imported"]
     assert has_every_label(tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["Twist", "AckermannDriveStamped"])
+def test_time_in_which_a_planner_drove_is_not_labelled_as_a_stop(tmp_path, kind):
+    planned = range(72, 90)
+    person = [each for f, each in enumerate(driven(kind, "/mux/input/teleop")) if f not in planned]
+    times = [START + frame / 20 - 0.003 for frame in planned]
+    planner = [(at, "/mux/input/nav", command(kind, at, 0.5, 0.1)) for at in times]
+    output = [(at + 0.002, "/mux/output", each) for at, _, each in [*person, *planner]]
+    choice = "commands=/mux/input/teleop"
+    assert choice in refusal(tmp_path, [*jpegs(), *person, *planner, *output], task=None)
+    result = run(tmp_path, tmp_path / "bad.bag", "--topic", choice, task=None)
+    assert "/mux/input/nav drove the robot" in str(result["seconds_left_out"])
+    found = [(bytes(step.snapshot["camera"].message.data), step.label) for step in steps(tmp_path)]
+    assert found == [(jpeg(frame), stick(frame)) for frame in DRIVEN if any(stick(frame))]
 
 
 def test_an_imu_and_odometry_are_offered_and_are_used_only_if_asked_for(tmp_path):

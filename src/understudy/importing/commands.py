@@ -25,7 +25,7 @@ JOY = "sensor_msgs/Joy"
 ODOMETRY = "nav_msgs/Odometry"
 RELAY_TIME = 0.2
 """Seconds within which a multiplexer passes a command on."""
-TELEOP_WORDS = ("input", "teleop", "joy", "key")
+TELEOP_WORDS = ("teleop", "joy", "key", "input")
 
 
 def measure(msgtype: str, settings: Settings) -> Callable[[Any], Sequence[float]]:
@@ -109,7 +109,7 @@ def teleop_topic(candidates: Mapping[str, Track]) -> str:
         f" ({b} passes on {' and '.join(a for a, c in relays if c == b)})" for b in outputs
     )
     inputs = [topic for topic in active if topic not in outputs] or list(active)
-    likely = max(inputs, key=lambda topic: any(word in topic for word in TELEOP_WORDS))
+    likely = max(inputs, key=lambda topic: [word in topic for word in TELEOP_WORDS])
     raise UnderstudyError(
         f"commands could be {' or '.join(active)}{hints}; choose with --topic commands={likely}"
     )

@@ -154,8 +154,9 @@ def _guessed_hold(commands: Track, msgtype: str) -> Hold:
         return Hold(1.5 * usual if by_timer else TIMEOUT)
     if msgtype == JOY:
         return Hold(TIMEOUT if repeated > 0.5 else math.inf)
-    # A stick in motion never gives one value twice either, so only several silences tell.
-    on_change = repeated < 0.02 and np.sum(waits > TIMEOUT) > 1
+    # A stick in motion never gives one value twice either, so only several silences tell. But a
+    # teleop that never sends a zero stops the base by falling silent.
+    on_change = repeated < 0.02 and np.sum(waits > TIMEOUT) > 1 and not moving(commands).all()
     return Hold(math.inf if on_change else TIMEOUT)
 
 
@@ -169,12 +170,13 @@ def _measured_hold(commands: Track, odometry: Track) -> Hold | None:
         times = commands.times[row] + np.arange(0, waits[row] - BASELINE, TICK)
         speed = _speed_along(commands.values[row], _differentiate(odometry, times))
         if np.isfinite(speed).all() and speed.max() > 0.02:
-            # From half speed to half speed, so that the lags of starting and stopping cancel.
-            under_way = np.flatnonzero(speed > speed.max() / 2)
-            if speed[-10:].max() < speed.max() / 5:
-                stopped.append((np.ptp(under_way) + 1) * TICK)
-            else:
+            # The clocks agree only roughly, so the next command may show in the very last ticks.
+            still = np.flatnonzero(speed < speed.max() / 5)
+            if np.sum(still >= len(speed) - 30) < 10:
                 outlasted.append(waits[row])
+            elif len(under_way := np.flatnonzero(speed[: still[-1]] > speed.max() / 2)):
+                # From half speed to half speed, so that the lags of starting and stopping cancel.
+                stopped.append((np.ptp(under_way) + 1) * TICK)
     if stopped:
         seconds = float(np.median(stopped))
         if len(stopped) > sum(wait > seconds + TIMEOUT for wait in outlasted):

@@ -150,8 +150,10 @@ def _joystick(topic: str, tracks: list[Track]) -> Joystick:
     usual, values = Joystick(), np.vstack([track.values for track in tracks])
     # A trigger rests at one end, and a stick in the middle.
     steered = (np.abs(values).max(axis=0) > 0.3) & (np.abs(np.median(values, axis=0)) < 0.9)
-    others = tuple(axis for axis in RIGHT_STICK if steered[axis])[-1:]
-    turning = others if others and not steered[list(usual.angular_axes)].any() else ()
+    # A thumb that pushes the left stick forward also moves it sideways, though only a little.
+    use = np.mean(values**2, axis=0) * steered
+    right = [axis for axis in RIGHT_STICK if steered[axis]][-1:]
+    turning = tuple(axis for axis in right if use[axis] > use[list(usual.angular_axes)].max())
     pushed = np.abs(values[:, list(usual.linear_axes)]).max(axis=1) > 0.1
     held = values[pushed, AXES:].sum(axis=0)
     held[usual.stop_button] = 0

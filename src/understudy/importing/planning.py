@@ -12,7 +12,7 @@ from understudy.importing import commands
 from understudy.importing.bags import Recording
 from understudy.importing.clock import Span, spans
 from understudy.importing.continuous import limit_notes, plan_frames
-from understudy.importing.driving import TICK, Driving, is_under_way
+from understudy.importing.driving import TICK, TIMEOUT, Driving, Hold, is_under_way
 from understudy.importing.index import Progress, build_index
 from understudy.importing.plan import Plan
 from understudy.importing.readings import MAX_AGE, drop_unplaced
@@ -41,7 +41,8 @@ def make_plan(
     streams, candidates = finder.streams(needed_streams(settings)), finder.commands()
     joystick = finder.joystick() if commands.button_actions(settings) else None
     odometry = finder.odometry()
-    measured = filter(None, (*candidates, joystick, odometry))
+    velocities = recording.of_type(*commands.VELOCITIES) if settings.task.action_space else []
+    measured = filter(None, (*candidates, *velocities, joystick, odometry))
     measures = {topic: commands.measure(types[topic], settings) for topic in measured}
     sensors = {t: sensor_of(settings.robot.streams[name]) for name, t in streams.topics.items()}
     index = build_index(recording, sensors, measures, progress)
@@ -60,6 +61,8 @@ def make_plan(
         if not options.simulated:
             span = _without_frozen(plan, span, driving)
         if settings.task.action_space:
+            for other in velocities:
+                span = _without_driving_by(other, plan, span, driving)
             plan_frames(plan, span, driving)
         else:
             pressed = commands.presses(span.tracks[joystick], settings) if joystick else []
@@ -93,6 +96,23 @@ def _without_frozen(plan: Plan, span: Span, driving: Driving) -> Span:
             # The frame that froze goes too, so that no later moment is paired with it.
             tracks[topic] = track.only(~(frozen | np.append(frozen[1:], False)))
     return replace(span, tracks=tracks)
+
+
+def _without_driving_by(other: str, plan: Plan, span: Span, driving: Driving) -> Span:
+    """Drop the frames at which our topic has let go and another drives: they show no stop."""
+    ours, theirs = driving.track, plan.index.tracks[other].by_arrival()
+    if other == plan.commands or not len(ours):
+        return span
+    frames = span.tracks[plan.streams.main_topic]
+    # The other topic is not aligned, so it is compared on the recorder's clock.
+    arrivals = frames.times + np.interp(frames.times, ours.times, ours.arrivals - ours.times)
+    sent = theirs.times[theirs.latest(arrivals)]
+    is_newer = sent > ours.arrivals[ours.latest(frames.times)] + commands.RELAY_TIME
+    drives = is_under_way(Driving(theirs, Hold(TIMEOUT)).at(arrivals), plan.settings)
+    overridden = is_newer & drives & ~driving.at(frames.times).any(axis=1)
+    seconds = np.diff(frames.times, prepend=frames.times[:1])[overridden].sum()
+    plan.leave_out(f"{other} drove the robot while {plan.commands} was silent", seconds)
+    return replace(span, tracks={**span.tracks, plan.streams.main_topic: frames.only(~overridden)})
 
 
 def _silences(plan: Plan, span: Span, driving: Driving) -> Iterator[str]:
