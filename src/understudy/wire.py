@@ -74,8 +74,7 @@ def _ours(name: str, /, **fields: Any) -> Any:
 def _to_ros(value: Any) -> Any:
     if isinstance(value, Snapshot):
         readings = [_reading_to_ros(*item) for item in value.readings.items()]
-        fields = {**vars(value), "id": _to_ros(value.id), "readings": readings}
-        return _ours("Snapshot", **fields)
+        return _ours("Snapshot", **{**vars(value), "id": _to_ros(value.id), "readings": readings})
     if isinstance(value, tuple):
         return [_to_ros(item) for item in value]
     if isinstance(value, Enum):

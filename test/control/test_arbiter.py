@@ -23,9 +23,10 @@ AHEAD, STILL = Choice("twist", values=(0.1, 0.0)), Choice("twist", values=(0.0, 
 class Drive:
     """One `drive` phase that began at time 10."""
 
-    def __init__(self):
+    def __init__(self, stick=None):
         self.executor = Executor(task_for(SETTINGS), armed=True)
-        self.arbiter = Arbiter(self.executor, SETTINGS, LoopState(1, "drive", driver="policy"), 10)
+        loop = LoopState(1, "drive", driver="policy")
+        self.arbiter = Arbiter(self.executor, SETTINGS, loop, 10, stick)
 
     def step(self, number, stamp, now, stick=None, stick_age=0):
         snapshot = Snapshot(StepId("run", number), stamp, {})
@@ -72,6 +73,10 @@ def test_letting_go_hands_back_only_a_robot_that_never_stopped(policy_drove, sti
         drive.step(0, 10, 10)
     assert drive.step(1, 10.05, 10.05, stick).driver == "teleop"
     assert bool(drive.step(2, 10.1, 10.1).result.action) == hands_back
+
+
+def test_a_tap_of_the_dead_man_that_armed_the_robot_does_not_start_the_policy():
+    assert "let go" in Drive(stick=AHEAD).step(0, 10, 10).result.stop
 
 
 def test_a_silent_pad_never_hands_back():

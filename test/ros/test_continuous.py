@@ -37,9 +37,20 @@ class Reckless(Policy):
 """
 
 PLUGIN = """
+import time
+from pathlib import Path
+
 import numpy as np
 
 from understudy import Policy, Sensor
+from understudy.datasets.writer import EpisodeWriter
+
+def append(writer, step, append=EpisodeWriter.append):
+    while Path("stall").exists():
+        time.sleep(0.01)
+    append(writer, step)
+
+EpisodeWriter.append = append  # A disk that the test can stall.
 
 class Whisker(Sensor):
     name, message_types = "whisker", ("whisker_msgs/Whisker",)
@@ -247,7 +258,7 @@ def test_a_step_limit_stops_the_base_with_neither_pad_nor_terminal(tmp_path, wat
     assert (episode.result.outcome, episode.result.steps) == ("step_limit", 15)
 
 
-def test_plug_ins_reach_every_node_and_a_sensor_may_have_its_own_message(tmp_path):
+def test_plug_ins_reach_every_node_and_a_stalled_disk_stops_the_robot(tmp_path):
     (tmp_path / "whiskers.py").write_text(PLUGIN)
     task = {
         "extends": write_task(tmp_path).name,
@@ -259,9 +270,26 @@ def test_plug_ins_reach_every_node_and_a_sensor_may_have_its_own_message(tmp_pat
     with Whisker(), running("autonomous.launch", "task.yaml", **arguments) as run:
         run.start()
         run.rover.await_speed(0.25)
+        (tmp_path / "stall").touch()
+        assert run.watcher.stopped() == "recorder: the disk is not keeping up"
+        assert stays_still(run.rover)
+        (tmp_path / "stall").unlink()
         run.end()
     (steps,) = steps_in(tmp_path / "out")
     assert {step.snapshot["whisker"].message.bend for step in steps} == {0.25}
+
+
+def test_the_simulator_is_driven_continuously_too(tmp_path):
+    axes = {"linear": {"min": 0, "max": 0.15}, "angular": {"min": -0.3, "max": 0.3}}
+    space = {"type": "twist", "rate": 5, "timeout": 1, "axes": axes}
+    task = {"extends": "stepfield", "actions": None, "mirror": [], "action_space": space}
+    (tmp_path / "task.yaml").write_text(json.dumps(task))
+    arguments = {"task": "task.yaml", "model": "forward", "step_limit": 15, "out": "out"}
+    with Launched("autonomous.launch", episodes=1, patience=20, cwd=tmp_path, **arguments) as it:
+        it.finish()
+    (steps,) = steps_in(tmp_path / "out")
+    places = [step.snapshot["odometry"].message.pose.pose.position.x for step in steps]
+    assert len(steps) == 16 and places[-1] - places[0] > 0.2
 
 
 def test_commands_without_a_scale_are_refused_at_launch(tmp_path):

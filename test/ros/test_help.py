@@ -71,5 +71,5 @@ def test_one_press_answers_a_request_for_help_and_the_steps_become_labels(tmp_pa
     steps = list(episode.outline())
     assert [step.action for step in steps] == ["", "", "spin_left", "", "", "forward", ""]
     assert [step.label for step in steps if step.label] == ["spin_left"]
-    assert steps[0].result.stop == steps[1].intervention and "terrain" in steps[1].intervention
+    assert steps[0].result.stop == steps[1].intervention and "outside" in steps[1].intervention
     assert episode.result.interventions == 2

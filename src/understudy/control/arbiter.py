@@ -31,7 +31,15 @@ class Arbiter:
     that was chosen before a stop is carried out after it.
     """
 
-    def __init__(self, executor: Executor, settings: Settings, loop: LoopState, now: float) -> None:
+    def __init__(
+        self,
+        executor: Executor,
+        settings: Settings,
+        loop: LoopState,
+        now: float,
+        stick: Choice | None = None,
+    ) -> None:
+        """`stick` is the set-point of a dead-man that was held when the robot was armed."""
         assert settings.task.action_space
         self.turn = loop.turn
         self._executor, self._usual, self._driver = executor, loop.driver, loop.driver
@@ -39,7 +47,7 @@ class Arbiter:
         self._answer_timeout = settings.robot.safety.answer_timeout
         self._began = self._last_acted = now
         self._last: Snapshot | None = None
-        self._stick: Choice | None = None
+        self._stick = stick
         self._policy_has_driven = self._stop_reported = False
         self._stop: Stop | None = None
 

@@ -38,10 +38,6 @@ class Node:
             _await_simulated_time()
         patch_rospy()
         gc.freeze()  # Or each full collection would stall the node to walk all that it imported.
-        # rospy's own signal handlers close the publishers under whatever the main thread is
-        # doing. Ours let it finish, and so send a last stop or close a bag.
-        rospy.init_node(name, disable_signals=True, disable_rostime=not ros_time)
-        self._log = BackgroundLog()
         self.name = name
         self.checks: list[Callable[[], None]] = []
         """Called in every `pause`; each raises if the node must not go on."""
@@ -52,9 +48,14 @@ class Node:
         self.vigilant = False
         """Whether the heartbeat stops when the main thread does, for a node that must not hang."""
         self._paused = time.monotonic()
+        # Before rospy adds its own hook, which closes the publishers.
+        rospy.core.add_preshutdown_hook(self._on_shutdown)
+        # rospy's own signal handlers close the publishers under whatever the main thread is
+        # doing. Ours let it finish, and so send a last stop or close a bag.
+        rospy.init_node(name, disable_signals=True, disable_rostime=not ros_time)
+        self._log = BackgroundLog()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: self.end())
-        rospy.core.add_preshutdown_hook(self._on_shutdown)
         if UNDER_ROSLAUNCH and not launcher.has_died():
             # roslaunch starts nodes in ~/.ros, but users' paths are relative to where they typed.
             os.chdir(f"/proc/{os.getppid()}/cwd")

@@ -72,6 +72,7 @@ class ExecutorNode:
         self._reports = Publisher("step", StepReport, queue=BACKLOG)
         self._arbiter: Arbiter | None = None
         self._deadman_was_held = False
+        self._stick_at_arming: Choice | None = None
 
         self._begun = self._finished = 0
         self._result = ActionResult(StepId(), "", completed=False)
@@ -140,7 +141,10 @@ class ExecutorNode:
             self._arbiter = None
         if loop.phase != "drive":
             return None
-        self._arbiter = self._arbiter or Arbiter(self._executor, self._settings, loop, state.time)
+        if self._arbiter is None:
+            # So that a tap which arms the robot, and is over by now, does not start the policy.
+            stick, self._stick_at_arming = self._stick_at_arming, None
+            self._arbiter = Arbiter(self._executor, self._settings, loop, state.time, stick)
         self._arbiter.hear_stick(self._stick(), self._proposals["teleop"].age)
         return self._arbiter.step(
             self._snapshots.recent, self._proposals[loop.driver].latest, state
@@ -196,6 +200,9 @@ class ExecutorNode:
     def _arm(self, repositioned: bool = False) -> None:
         self._executor.arm(repositioned)
         self._backend.release()
+        options = self._settings.task.action_space
+        fresh = options and self._proposals["teleop"].age <= options.timeout
+        self._stick_at_arming = self._stick() if fresh else None
 
     def _serve(self, loop: LoopState, state: RobotState, blocker: str) -> None:
         executor, snapshot, stop = self._executor, self._snapshots.latest, self._executor.stop

@@ -159,8 +159,9 @@ class Teleop:
         self._prompt = prompt
 
     def _picture(self, snapshot: Snapshot) -> np.ndarray:
-        report = self._reports.latest if self._reports else None
-        choice = report and driven(Step(snapshot, report.driver, report.proposals, report.result))
+        choice = None
+        if self._reports and (report := self._reports.latest):
+            choice = driven(Step(snapshot, report.driver, report.proposals, report.result))
         return step_picture(snapshot, self._settings, gauges(self._settings, choice))
 
     def _armed(self) -> bool:
