@@ -62,7 +62,7 @@ def dagger(
     from understudy.sim.simulation import Setup
     from understudy.sim.workers import Workers
     from understudy.training.settings import common_settings
-    from understudy.workflows.dagger import Dagger, claim
+    from understudy.workflows.dagger import SETTINGS, Dagger, claim
 
     training_seeds(seed, episodes)
     flags.learner(out)  # Now, and not after a round of driving.
@@ -94,7 +94,7 @@ def dagger(
         "--episodes": episodes,
         "--seed": seed,
         "--difficult": difficult,
-        "the task's settings": settings.model_dump(mode="json"),
+        SETTINGS: settings.comparable(),
     }
     recipe = {f"--{name.replace('_', '-')}": value for name, value in flags.given().items()}
     contents = sorted((each.digest, each.excluded, each.result.outcome) for each in shown)

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, Callable, Iterable, Iterator, Mapping, Sequence
 
 from understudy.actions import ActionSpace, action_space
+from understudy.config import Settings
 from understudy.datasets.disk import ACTIVE, BAG, bags_under, explained, is_live
 from understudy.datasets.reader import Episode, open_episode
 from understudy.episode import EpisodeResult
@@ -28,6 +29,10 @@ from understudy.training.cards import agrees
 from understudy.workflows.collect import collect
 
 TAG = "dagger"
+SETTINGS = "the task's settings"
+"""The key of dagger.json that holds them."""
+OLD_DEFAULTS = (("--mirror", True), ("--by-cost", False), ("--depth", False))
+"""What version 0.1.0 wrote for a flag that was not given."""
 MAX_PLAN_BYTES = 10_000_000
 
 
@@ -138,8 +143,13 @@ def claim(folder: Path, driving: Mapping[str, Any], training: Mapping[str, Any])
 def _read_plan(path: Path) -> dict[str, Any]:
     refuse_oversized(path, MAX_PLAN_BYTES, "record of the rounds beside it")
     try:
-        return dict(json.loads(path.read_text("utf-8")))
-    except (TypeError, ValueError, RecursionError):
+        plan = dict(json.loads(path.read_text("utf-8")))
+        if SETTINGS in plan:
+            if "action_space" not in plan[SETTINGS]["task"]:  # Version 0.1.0 wrote it.
+                plan.update({key: None for key, value in OLD_DEFAULTS if plan.get(key) is value})
+            plan[SETTINGS] = Settings.model_validate(plan[SETTINGS]).comparable()
+        return plan
+    except (KeyError, TypeError, ValueError, RecursionError):
         raise UnderstudyError(f"{path}: not as `understudy dagger` wrote it") from None
 
 

@@ -67,7 +67,7 @@ class NetworkLearner(Learner):
         """Return how it is trained on a task."""
 
     def prepare(self, job: Job, parent: Model | None) -> str | None:
-        """Fetch any pretrained weights before the episodes are read, and return their name."""
+        """Fetch any pretrained weights before anything slow is done, and return their name."""
         return parent.card.training.pretrained if parent else None
 
     def trunk(self, encoder: Encoder, scale: Scale | None) -> Trunk:
@@ -80,9 +80,10 @@ class NetworkLearner(Learner):
 
     def train(self, job: Job) -> Path:
         parent = self._parent(job.source.settings)
+        pretrained = self.prepare(job, parent)
         from understudy.training.networks.train import train_network
 
-        return train_network(self, job, parent)
+        return train_network(self, job, parent, pretrained)
 
     def _parent(self, settings: Settings) -> Model | None:
         if self.options.parent is None:

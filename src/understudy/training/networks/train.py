@@ -41,7 +41,9 @@ FINE_TUNING_RATE = 0.3
 """Of the recipe's own."""
 
 
-def train_network(learner: NetworkLearner, job: Job, parent: Model | None) -> Path:
+def train_network(
+    learner: NetworkLearner, job: Job, parent: Model | None, pretrained: str | None
+) -> Path:
     """Train, or resume the same run, and return the best epoch's file. Its curves go beside it.
 
     Under `torchrun` only the first process returns. The others exit when the last epoch ends.
@@ -50,11 +52,10 @@ def train_network(learner: NetworkLearner, job: Job, parent: Model | None) -> Pa
     inputs = parent.card.inputs if parent else learner.inputs(source)
     recipe = _recipe(learner, job, parent)
     with process_group() as group:
-        with group.first_goes_first():  # The others then find the weights and episodes cached.
+        with group.first_goes_first():  # The others then find the episodes cached.
             refuse_existing(job.out.with_suffix(CURVES), job.overwrite)
             origin = parent.hash if parent else None
             checkpoint = Checkpoint.claim(job, learner.name, options, origin, group.size)
-            facts = {"parent": origin, "pretrained": learner.prepare(job, parent)}
             examples = read_for_training(source, inputs, options.mirror, reporter)
         parts = split(examples, recipe.held_out, job.seed)
         input_scales, output_scale = _scales(learner, examples, parts.training, parent)
@@ -90,7 +91,8 @@ def train_network(learner: NetworkLearner, job: Job, parent: Model | None) -> Pa
         best_epoch=trainer.best_epoch,
         input_scales=input_scales,
         output_scale=output_scale,
-        **facts,
+        parent=origin,
+        pretrained=pretrained,
         **figures,
     )
     out, png = job.save(seal(graph, card)), BytesIO()
