@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -125,3 +126,12 @@ def test_a_renamed_episode_is_not_imported_again(tmp_path):
     bag = write_bag(tmp_path / "drive.bag", RECORDS)
     Path(run(tmp_path, bag)["episodes"][0]).rename(tmp_path / "out" / "corridor.bag")
     assert run(tmp_path, bag)["episodes"] == []
+
+
+@pytest.mark.parametrize("place", ["out", "out/discarded"])
+def test_a_bag_that_was_imported_in_format_1_is_not_imported_again(tmp_path, place):
+    (tmp_path / place).mkdir(parents=True)
+    earlier = tmp_path / place / "20200913-122640-imported-12345678-001.bag"
+    shutil.copy(ROOT / "test" / "fixtures" / "format-1" / "imported.bag", earlier)
+    result = run(tmp_path, write_bag(tmp_path / "drive.bag", RECORDS))
+    assert (result["episodes"], result["already_imported"]) == ([], [str(earlier)])

@@ -19,6 +19,7 @@ from understudy.episode import IMPORTED, SOURCE_BAG, EpisodeHeader, EpisodeResul
 from understudy.errors import UnderstudyError
 from understudy.files import clear_scratch, scratch_folder
 from understudy.importing.checks import Reader, doubt, refuse_doubtful, refuse_upside_down
+from understudy.importing.driving import TICK
 from understudy.importing.plan import Plan, PlannedEpisode
 from understudy.importing.readings import fetch
 from understudy.messages import ActionResult, Choice, Outcome, Proposal, Reading, Snapshot, StepId
@@ -85,11 +86,20 @@ class Destination:
 
     def _earlier(self, plan: Plan, prefix: str, marks: set[str]) -> dict[str, Path]:
         """Return a plan's episodes that exist, by name. Raises if another plan used its bags."""
-        present = {path.stem: path for path in (self.folder / DISCARDED).glob(f"{prefix}-*{BAG}")}
+        present = {}
+        for path in (self.folder / DISCARDED).glob(f"{prefix.rpartition('-')[0]}-*{BAG}"):
+            if path.name.startswith(prefix):
+                present[path.stem] = path
+            elif name := _name_of_format_1(path, plan, prefix, marks):
+                present[name] = path
         for path, header in self._imported.items():
             if header.name.startswith(prefix):
                 present[header.name] = path
-            elif marks & set(header.tags):
+            elif not marks & set(header.tags):
+                continue
+            elif name := _name_of_format_1(path, plan, prefix, marks):
+                present[name] = path
+            else:
                 raise UnderstudyError(
                     f"{plan.recording}: already imported with other settings, options or parts, "
                     f"as {path}; choose another --out, or discard those episodes first"
@@ -128,6 +138,24 @@ def _prefix(plan: Plan) -> str:
         digest.update(episode.velocities.astype(np.float32).tobytes() if continuous else b"")
     began = time.strftime("%Y%m%d-%H%M%S", time.gmtime(plan.recording.start))
     return f"{began}-{IMPORTED}-{digest.hexdigest()[:8]}"
+
+
+def _name_of_format_1(path: Path, plan: Plan, prefix: str, marks: set[str]) -> str | None:
+    """Return the name of the planned episode that this one is. Format 1 named them otherwise."""
+    try:
+        episode = open_episode(path)
+    except UnderstudyError:  # It may have been discarded for that.
+        return None
+    header = episode.header
+    if episode.format != 1 or not marks <= set(header.tags):
+        return None
+    if header.settings.comparable() != plan.settings.comparable():
+        return None
+    times, actions = zip(*((step.snapshot.stamp, step.action) for step in episode.outline()))
+    for number, planned in enumerate(plan.episodes, start=1):
+        if list(actions) == planned.actions and np.abs(planned.times - times).max() < 2 * TICK:
+            return f"{prefix}-{number:03}"
+    return None
 
 
 def _refuse_changes(plan: Plan, path: Path, outcome: Outcome | None, simulated: bool) -> None:
