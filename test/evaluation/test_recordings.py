@@ -161,6 +161,7 @@ def test_what_cannot_be_scored_is_refused_by_its_cause(tmp_path):
     assert "the recordings have" in refusal("forward", "--task", "stepfield", "--on", car)
     assert "never labels" in refusal("forward", "--on", own)
     assert "no action on any step" in refusal("replayed:Copier", "--on", car)
+    assert "put --on before each" in refusal("forward", "--on", own, car)
     assert "--perturbed is for the simulator" in refusal("forward", "--on", car, "--perturbed")
 
 

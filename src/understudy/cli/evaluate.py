@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 EPISODES = 50
 VIDEO_RUNS = 3
-"""Of each policy. Filming a run takes far longer than scoring it."""
+"""Of each policy. A video of a run takes far longer than scoring it."""
 BASELINES = {
     "mean": "the mean command",
     "commonest": "the commonest action",
@@ -58,7 +58,7 @@ def evaluate(
     jobs: options.Jobs = 0,
     ray: options.Ray = "",
     video: Annotated[
-        Optional[Path], Option(help=f"Film each policy's first {VIDEO_RUNS} runs in this .mp4.")
+        Optional[Path], Option(help=f"An .mp4 of each policy's first {VIDEO_RUNS} runs.")
     ] = None,
     out: Annotated[
         Optional[Path], Option(help="Also save the results here, for `understudy report`.")
@@ -101,7 +101,7 @@ def evaluate(
     else:
         (_print_recordings if on else _print_runs)(results)
     if video:
-        _film(setups, seed, episodes, video)
+        _record_video(setups, seed, episodes, video)
 
 
 def _score_runs(
@@ -136,10 +136,14 @@ def _score_recordings(
     policies: list[str], folders: list[Path], task: str, outputs: Path | None
 ) -> list[dict[str, Any]]:
     from understudy.config import load_settings
+    from understudy.control.drivers import is_model
     from understudy.datasets.folder import training_episodes
     from understudy.evaluation.recordings import Comparison
 
     named = load_settings(task) if task else None  # First, since it may register plug-ins.
+    for path in map(Path, filter(is_model, policies)):
+        if path.is_dir() or path.suffix == ".bag":
+            raise UnderstudyError(f"{path} is no policy; put --on before each folder or episode")
     episodes, left_out = training_episodes(folders)
     episodes.sort(key=lambda episode: episode.header.name)
     for episode, reason in left_out:
@@ -154,11 +158,11 @@ def _score_recordings(
     return comparison.results()
 
 
-def _film(setups: list[Setup], seed: int, episodes: int, path: Path) -> None:
+def _record_video(setups: list[Setup], seed: int, episodes: int, path: Path) -> None:
     from understudy.evaluation.video import write_video
 
     count = min(episodes, VIDEO_RUNS)
-    list(output.progress(write_video(setups, seed, count, path), count * len(setups), "filming"))
+    list(output.progress(write_video(setups, seed, count, path), count * len(setups), "video"))
     output.err.print(f"Wrote {path}: the first {count} of each policy's {episodes} runs.")
 
 
