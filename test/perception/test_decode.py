@@ -1,6 +1,5 @@
 import struct
 from dataclasses import replace
-from itertools import groupby
 
 import cv2
 import numpy as np
@@ -9,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from support.images import rvl
 from support.scenes import cloud_message
 from understudy.errors import UnderstudyError
 from understudy.messages import CompressedImage, Image, header
@@ -176,25 +176,6 @@ def test_any_layout_decodes_to_its_stated_size_or_is_refused(encoding, height, w
             assert decode(message).shape == shape
         except UnderstudyError as error:
             assert "\n" not in str(error)
-
-
-def rvl(samples):
-    """Code depth samples one by one, as the format's description has it."""
-    numbers, last = [], 0
-    runs = [(seen, list(run)) for seen, run in groupby(samples.ravel().tolist(), bool)]
-    runs = [(False, [])] * runs[0][0] + runs + [(True, [])] * (not runs[-1][0])
-    for seen, run in runs:
-        numbers.append(len(run))
-        for sample in run if seen else ():
-            change, last = sample - last, sample
-            numbers.append(2 * change if change >= 0 else -2 * change - 1)
-    digits = ""
-    for number in numbers:
-        *lower, top = reversed(f"{number:o}")
-        digits += "".join(f"{int(digit) + 8:x}" for digit in lower) + top
-    words = np.frombuffer(bytes.fromhex(digits + "0" * (-len(digits) % 8)), ">u4").astype("<u4")
-    data = bytes(12) + struct.pack("<II", *samples.shape[::-1]) + words.tobytes()
-    return CompressedImage(header(1, ""), "16UC1; compressedDepth rvl", np.frombuffer(data, "u1"))
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
