@@ -78,7 +78,7 @@ class Whisker(Repeating):
         self._publisher.send(self._type(header(time.time(), "whisker"), 0.25))
 
     def close(self):
-        pass
+        self._publisher.close()
 
 
 def steps_in(folder):

@@ -67,6 +67,8 @@ def test_one_press_answers_a_request_for_help_and_the_steps_become_labels(tmp_pa
     finally:
         timer.shutdown()
         base.unregister()
+        for publisher in (depth, info, imu):
+            publisher.close()
     (episode,) = find_episodes([tmp_path / "out"])
     steps = list(episode.outline())
     assert [step.action for step in steps] == ["", "", "spin_left", "", "", "forward", ""]

@@ -122,6 +122,7 @@ class Rover(Repeating):
             self._camera.send(colour_image(header(time.time(), "camera"), self._picture))
 
     def close(self):
+        self._camera.close()
         self._base.unregister()
 
     def _obey(self, twist):

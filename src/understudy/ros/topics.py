@@ -42,6 +42,10 @@ class Publisher(Generic[T]):
         raw._buff = wire.serialise(message)
         self._publisher.publish(raw)
 
+    def close(self) -> None:
+        """Withdraw from the topic."""
+        self._publisher.unregister()
+
 
 class _Arrival:
     """A message as it came, decoded when it is first asked for."""
