@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from understudy.actions import action_space
+from understudy.actions.motions import hold
 from understudy.config import load_settings
 from understudy.control.executor import TICK, Executor
-from understudy.control.task import task_for
+from understudy.control.task import Task, task_for
 from understudy.errors import UnderstudyError
 from understudy.messages import Choice, Snapshot, StepId, StopCause
 from understudy.policies.policy import ask_for_help
@@ -196,3 +197,15 @@ def test_a_setting_that_could_not_work_is_refused_by_name(rover, changes, messag
 def test_a_continuous_run_is_endless_unless_the_file_says_otherwise(rover):
     assert load_settings(rover).task.step_limit is None
     assert load_settings(rover, changes={"task": {"step_limit": 9}}).task.step_limit == 9
+
+
+def test_a_reset_may_have_motions_of_its_own(rover):
+    class BacksUp(Task):
+        def motion(self, choice, snapshot, state):
+            return hold(state, Command(-0.1), *choice.values)
+
+    robot = Robot(load_settings(rover))
+    robot.executor = Executor(BacksUp(load_settings(rover)), armed=True)
+    robot.begin(Choice("back_up", values=(1,)), "reset")
+    assert robot.run(1.5) == [Command(-0.1)] * 50 + [STILL] * 25
+    assert robot.executor.result.completed

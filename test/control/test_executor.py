@@ -247,3 +247,31 @@ def test_a_step_without_valid_odometry_is_a_stop_and_no_label():
         "",
         "odometry gives no valid pose",
     )
+
+
+def drive_smoothed(robot, acceleration, odometry_period, scale=1.0):
+    """Drive a base behind a velocity smoother, with late odometry. Return how far it went."""
+    speed, travelled = 0.0, [0.0]
+    every = round(odometry_period / TICK)
+    for tick in range(400):
+        reported = travelled[max(tick // every * every - 3, 0)] * scale
+        command = robot.executor.tick(RobotState(tick * TICK, Pose2D(reported, 0, 0)))
+        speed += min(max(command.linear - speed, -3 * acceleration * TICK), acceleration * TICK)
+        travelled.append(travelled[-1] + speed * TICK)
+    return travelled[-1]
+
+
+@pytest.mark.parametrize("acceleration", [0.25, 0.5, 2])
+@pytest.mark.parametrize("odometry_period", [0.02, 0.1, 0.2])
+def test_a_velocity_smoother_and_slow_odometry_are_no_stall(acceleration, odometry_period):
+    robot = closed_loop_robot()
+    robot.begin("forward")
+    assert drive_smoothed(robot, acceleration, odometry_period) == pytest.approx(0.15, abs=0.03)
+    assert robot.executor.result.completed
+
+
+def test_odometry_that_only_creeps_stops_a_step_too():
+    robot = closed_loop_robot()
+    robot.begin("forward")
+    assert drive_smoothed(robot, 2, 0.02, scale=0.2) < 2 * 0.15
+    assert "odometry shows only" in robot.executor.stop.reason

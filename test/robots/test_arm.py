@@ -76,3 +76,8 @@ def test_closing_is_asked_once_and_outwaits_a_stale_state_and_a_slow_gripper():
 def test_a_silent_gripper_times_out():
     with pytest.raises(MotionError, match="gripper did not open"):
         play(arm.open_gripper, RobotState)
+
+
+def test_a_joint_of_unknown_angle_has_not_arrived():
+    with pytest.raises(UnderstudyError, match="joint_1"):
+        play(lambda state: arm.move_arm(state, GOAL), arm_at((math.nan, 0, 0, 0, 0)))

@@ -60,7 +60,7 @@ FAULTS = {
     "no_driver": f"no driver subscribes to {COMMAND}",
     "no_events": f"nothing publishes {BUMPER}",
     "stale_core": f"{CORE} has gone stale",
-    "frozen_imu": "/imu is frozen",
+    "frozen_imu": "/imu is frozen: it keeps repeating one message; if its values are just that",
     "stale_tf": "tf from 'imu_link' to 'base_link' has gone stale",
     "nan_odometry": "odometry: ",
     "low_battery": "the battery is low: 10.0 V",

@@ -23,6 +23,10 @@ LEAST_SHARE = 0.15
 """The slowest approach, as a share of full speed, so that friction does not stall it."""
 SLIP, LAG = 0.25, 0.15
 """How much further than its goal a motion may be commanded: a share, and seconds at full speed."""
+SMOOTHER_LAG = 0.5
+"""In place of LAG while odometry shows progress, since a velocity smoother starts slowly."""
+PROGRESS_TIMEOUT = 0.3
+"""Seconds for which odometry counts as showing progress after it last did."""
 NEARLY = 0.2
 """With less than this share of the way to go, a base that stalls has only fallen short."""
 JUMP = 0.5
@@ -91,8 +95,12 @@ def _approach(
     goal = left = remaining(_pose(state))
     deadline = state.time + 1.5 * abs(goal) / speed + 2.0
     # Odometry may freeze while the base drives on, so what is commanded has a limit of its own.
-    allowance = (1 + SLIP) * abs(goal) + LAG * speed
+    commanded, nearest, progressed = 0.0, abs(goal), -math.inf
     while math.copysign(1, goal) * left > tolerance:
+        if abs(left) < nearest - tolerance:
+            nearest, progressed = abs(left), state.time
+        lag = SMOOTHER_LAG if state.time - progressed < PROGRESS_TIMEOUT else LAG
+        allowance = (1 + SLIP) * abs(goal) + lag * speed - commanded
         if allowance < 0 and abs(left) > NEARLY * abs(goal):
             raise StalledError(
                 f"odometry shows only {max(1 - left / goal, 0):.0%} of the motion that was "
@@ -104,7 +112,7 @@ def _approach(
         before, left_before = state.time, left
         state = yield command(math.copysign(pace, goal))
         left = remaining(_pose(state))
-        allowance -= pace * (state.time - before)
+        commanded += pace * (state.time - before)
         if abs(left - left_before) > speed * (JUMP + state.time - before) + 10 * tolerance:
             raise UnderstudyError("odometry has jumped")
     return state

@@ -90,7 +90,8 @@ class Executor:
         self._pending = replace(self._pending, action=choice.action)
         self._base_moved_last = False
         self._may_back_off = self._task.backs_off_from_bumps and driver in ("expert", "reset")
-        if self._actions.continuous:
+        resets_own = driver == "reset" and choice.action != self._actions.name
+        if self._actions.continuous and not resets_own:
             elapsed = max(state.time - self._last_tick, 0)
             self._start(self._actions.motion(choice, state, self._last_command, elapsed))
             self._report()

@@ -52,7 +52,7 @@ class StreamMonitor:
         self._changed = self._agreed = -math.inf
         self.skew = 0.0
         """Seconds by which the newest stamp was ahead of the ROS clock."""
-        self._fresh = False
+        self._fresh = self._stamp_advanced = False
 
     @property
     def period(self) -> float:
@@ -92,16 +92,18 @@ class StreamMonitor:
         if message is self._message:
             return
         self._first = min(self._first, time.monotonic())
-        self._fresh = self._message is None or not self._repeats(message)
+        last = self._message
+        self._stamp_advanced = last is None or stamp_of(message) != stamp_of(last)
+        self._fresh = self._stamp_advanced and not self._repeats(message)
         if self._fresh:
             self._changed = self.subscriber.arrived
         self._message = message
         self.skew = stamp_of(message) - rospy.get_time()
 
     def _repeats(self, message: Any) -> bool:
-        if stamp_of(message) == stamp_of(self._message):
-            return True
-        return not self.stream.noise_free and self.sensor.repeats(message, self._message)
+        if self._message is None or self.stream.noise_free:
+            return False
+        return self.sensor.repeats(message, self._message)
 
     def _placed(self) -> Reading:
         """Return the newest message with its pose and calibration."""
@@ -129,9 +131,10 @@ class StreamMonitor:
         except UnderstudyError as error:
             raise UnderstudyError(f"{self.subscriber.topic}: {error}") from None
         if frozen:
-            raise UnderstudyError(
-                f"{self.subscriber.topic} is frozen: it keeps repeating one message"
-            )
+            cause = f"{self.subscriber.topic} is frozen: it keeps repeating one message"
+            if self._stamp_advanced:
+                cause += "; if its values are just that steady, give the stream `noise_free: true`"
+            raise UnderstudyError(cause)
 
     def _check_stamp(self) -> None:
         if abs(self.skew) <= MAX_SKEW:

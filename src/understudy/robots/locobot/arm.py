@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Sequence
 
 from understudy.actions.motions import Motion, MotionError, hold
@@ -85,7 +86,8 @@ def _grip(state: RobotState, command: Command, ends: Sequence[str]) -> Motion:
 
 
 def _angles(state: RobotState, names: Sequence[str]) -> list[float]:
-    try:
-        return [state.joints[name] for name in names]
-    except KeyError as missing:
-        raise UnderstudyError(f"the robot does not report the joint {missing}") from None
+    for name in names:
+        # NaN would pass for having arrived, and the arm would go on to its next goal.
+        if not math.isfinite(state.joints.get(name, math.nan)):
+            raise UnderstudyError(f"the robot does not report the joint {name!r}")
+    return [state.joints[name] for name in names]

@@ -82,13 +82,9 @@ def _start(robot: Robot) -> Any:
         arm_config={"use_moveit": False},
         base_config={"base_planner": "none", "base_controller": "proportional"},
     )
-    linear, angular = (
-        locobot.configs.BASE.MAX_ABS_FWD_SPEED,
-        locobot.configs.BASE.MAX_ABS_TURN_SPEED,
-    )
-    if (robot.base.max_linear or math.inf) > linear or (
-        robot.base.max_angular or math.inf
-    ) > angular:
+    base, limits = robot.base, locobot.configs.BASE
+    linear, angular = limits.MAX_ABS_FWD_SPEED, limits.MAX_ABS_TURN_SPEED
+    if (base.max_linear or math.inf) > linear or (base.max_angular or math.inf) > angular:
         raise UnderstudyError(
             f"PyRobot clips speeds to {linear} m/s and {angular} rad/s; "
             "set max_linear and max_angular no higher"
