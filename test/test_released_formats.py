@@ -8,6 +8,7 @@ by stock rosbag. The networks were made narrow to keep them small, and are no go
 import dataclasses
 import hashlib
 import json
+import shutil
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,8 +16,12 @@ import numpy as np
 import pytest
 
 from support.data_commands import understudy
+from understudy.config import load_settings
+from understudy.control.drivers import find_policy, settings_for
+from understudy.datasets.folder import recorded_seeds
 from understudy.datasets.reader import open_episode
 from understudy.policies.model import load_model
+from understudy.workflows.dagger import SETTINGS, claim
 
 FIXTURES = Path(__file__).parent / "fixtures" / "format-1"
 EPISODES = ("episode.bag", "stepfield.bag", "pick.bag", "drive.bag")
@@ -38,7 +43,7 @@ MODELS = {
 
 
 def describe_episode(episode):
-    header, ending = episode.header, episode.result
+    header, result = episode.header, episode.result
     return {
         "name": header.name,
         "task": header.settings.task.name,
@@ -48,9 +53,9 @@ def describe_episode(episode):
         "simulated": header.simulated,
         "seed": header.seed,
         "tags": list(header.tags),
-        "outcome": ending.outcome,
-        "actions_executed": ending.steps,
-        "interventions": ending.interventions,
+        "outcome": result.outcome,
+        "actions_executed": result.steps,
+        "interventions": result.interventions,
         "digest": episode.digest,
     }
 
@@ -129,6 +134,10 @@ def test_a_released_model_chooses_as_it_did(name):
     expected = released("models.json", name)
     snapshots = [step.snapshot for step in steps_of(MODELS[name])]
     actions, scores = zip(*choices(load_model(FIXTURES / name), snapshots))
+    if MODELS[name] == "drive.bag":  # Its frames are of one colour, which now stops any clone.
+        assert not any(actions)
+        names = load_model(FIXTURES / name).action_space.names
+        actions = [names[np.argmax(each)] for each in scores]
     assert list(actions) == expected["actions"]
     # In int8, a last bit that differs between CPUs can move a value by a whole level.
     np.testing.assert_allclose(scores, expected["scores"], atol=0.02 if "int8" in name else 2e-3)
@@ -142,3 +151,33 @@ def test_a_released_episode_is_still_trained_on(tmp_path):
     histogram = json.loads(ran.out)["histogram"]
     assert histogram == {action: labels.count(action) for action in histogram}
     assert sum(histogram.values()) == sum(label is not None for label in labels)
+
+
+@pytest.mark.parametrize(
+    ("name", "task"), [("tree.json", "stepfield"), ("resnet18_int8.onnx", "pick")]
+)
+def test_a_model_of_a_shipped_robot_runs_on_hardware_with_no_file_named(name, task):
+    model = str(FIXTURES / name)
+    settings = settings_for(model, hardware=True)
+    assert settings.robot == load_settings(task).robot
+    assert find_policy(model, settings).model
+
+
+@pytest.mark.parametrize("task", ["stepfield", "pick"])
+def test_collect_does_not_record_a_seed_again(task, tmp_path):
+    header = open_episode(shutil.copy(FIXTURES / f"{task}.bag", tmp_path)).header
+    own = header.settings.task.model_dump()  # The fixtures' tasks were changed to end early.
+    settings = load_settings(task, changes={"task": own})
+    assert recorded_seeds(tmp_path, settings, "difficult" in header.tags) == {header.seed}
+
+
+def test_dagger_resumes_its_rounds(tmp_path):
+    stored = json.loads((FIXTURES / "tree.json").read_text())["card"]["settings"]
+    (tmp_path / "dagger.json").write_text(json.dumps({SETTINGS: stored, "--mirror": True}))
+    (tmp_path / "round-0.json").touch()
+    plan = {
+        SETTINGS: load_model(FIXTURES / "tree.json").card.settings.comparable(),
+        "--mirror": None,
+    }
+    with claim(tmp_path, plan, {}):
+        assert json.loads((tmp_path / "dagger.json").read_text()) == plan

@@ -47,7 +47,7 @@ def find(group: str, name: str) -> Any:
         if path is None:
             error = unknown(group.replace("_", " "), name, names(group))
             raise UnderstudyError(f"{error} If it is a plug-in's, install or name that plug-in.")
-        _registered[group, name] = import_class(path)
+        _registered[group, name] = _import(path)
     return _registered[group, name]
 
 
@@ -88,12 +88,17 @@ def registered_paths() -> tuple[str, ...]:
 
 
 def import_class(path: str) -> type[Any]:
-    """Return the class at `package.module:Class`, which may lie in the current folder."""
+    """Return the class at the user's `package.module:Class`, which may be in the current folder."""
+    # Only when the user names code. The folder may otherwise be a stranger's data set.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    return _import(path)
+
+
+def _import(path: str) -> type[Any]:
     if not IMPORT_PATH.fullmatch(path):
         raise UnderstudyError(f"{path!r} is not of the form package.module:Class")
     module, attribute = path.split(":")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
     try:
         found = getattr(importlib.import_module(module), attribute, None)
     except ModuleNotFoundError as error:

@@ -177,3 +177,17 @@ def test_continuous_driving_pauses_only_when_novelty_lasts_and_its_grace_is_in_s
     assert not any(doubts([dark, dark, dark, view()] * 3))
     assert doubts([dark] * 4) == [False, False, False, True]
     assert (doubts([dark], "") + doubts([dark] * 40)).index(True) == 2 * 20
+
+
+def test_the_pause_keeps_its_times_at_another_rate_than_the_model_learnt_at(model, tmp_path):
+    inputs = {"front": model.card.inputs["first"]}
+    changes = {"settings": driving_settings("twist"), "inputs": inputs}
+    card = model.card.model_copy(
+        update={**changes, "novelty": {"front": model.card.novelty["first"]}}
+    )
+    path = write_network(tmp_path / "m.onnx", card=card)
+    policy = find_policy(str(path), driving_settings("twist", rate=5)).policy
+    dark = view(light=0.2)
+    assert pauses(policy, dark, 1, "twist")
+    later = [pauses(policy, dark, 2 + step, "twist" if step else "") for step in range(60)]
+    assert later.index(True) == 10 * 5

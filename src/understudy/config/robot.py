@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
@@ -106,6 +106,12 @@ class Robot(Extensible):
             if name in ("imu", "odometry") and name != stream.kind:
                 raise ValueError(f"the stream named {name!r} must be of kind {name}")
         return self
+
+    def comparable(self) -> dict[str, Any]:
+        """Return plain values that are equal for the same robot, whichever version stored it."""
+        # Format 1 knew no mux, and stored a voltage even where there was no battery.
+        ignored = {"mux"} if self.base.battery else {"mux", "low_voltage"}
+        return self.model_dump(mode="json", exclude={"base": ignored})
 
     @property
     def cameras(self) -> list[str]:

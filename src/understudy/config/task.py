@@ -164,6 +164,10 @@ class Settings(Section):
             offered.update(section.inputs(self))
         return offered
 
+    def comparable(self) -> dict[str, Any]:
+        """Return plain values that are equal for the same settings, in any stored format."""
+        return {"task": self.task.model_dump(mode="json"), "robot": self.robot.comparable()}
+
     def blocked_ahead(self, snapshot: Snapshot) -> str | None:
         """Return why some section forbids driving forward from an observation, if one does."""
         reasons = (section.blocked_ahead(snapshot, self) for section in self.task.sections)

@@ -11,7 +11,6 @@ from typing import Any, Callable, Mapping
 from understudy import registry
 from understudy.config import Settings, load_settings
 from understudy.config.loading import at_home, revise, shipped_files
-from understudy.config.robot import Robot
 from understudy.control.task import task_for
 from understudy.errors import UnderstudyError, unknown
 from understudy.messages import Driver
@@ -54,10 +53,11 @@ def find_policy(name: str, settings: Settings) -> NamedPolicy:
         return NamedPolicy(name, "policy", lambda: registered)
     model = read_model(model_path(name, settings))
     model.check_settings(settings)
-    # The watch is the user's to set: a stranger's model cannot switch it off on hardware.
-    watch = settings.task.watch
+    # These are the user's to set: a stranger's model cannot switch the pauses off on hardware.
+    watch, space = settings.task.watch, settings.task.action_space
+    rate = space.rate if space else None
     return NamedPolicy(
-        model.path.name, "policy", lambda: load_model(model.path).policy(watch), model
+        model.path.name, "policy", lambda: load_model(model.path).policy(watch, rate), model
     )
 
 
@@ -102,18 +102,11 @@ def settings_for(
     if stored.task.name not in shipped_files("task"):
         raise UnderstudyError(f"{policy} is for a task of your own; name its YAML file as the task")
     ours = load_settings(stored.task.name, changes={"robot": {"backend": stored.robot.backend}})
-    if not robot and _recorded(ours.robot) != _recorded(stored.robot):
+    if not robot and ours.robot.comparable() != stored.robot.comparable():
         raise UnderstudyError(
             f"{policy} was not recorded with {ours.robot.name}'s shipped settings; name the robot"
         )
     return load_settings(stored.task.name, robot, changes)
-
-
-def _recorded(robot: Robot) -> dict[str, Any]:
-    """Return what tells a shipped robot from a user's, whichever version stored it."""
-    # Model format 1 knew no mux, and stored a voltage even where there was no battery.
-    ignored = {"mux"} if robot.base.battery else {"mux", "low_voltage"}
-    return robot.model_dump(exclude={"base": ignored})
 
 
 def _users_policy(path: str, settings: Settings) -> Policy:

@@ -120,7 +120,7 @@ def recorded_seeds(
         if header.seed is not None
         and header.driver == ("policy" if policy else "expert")
         and (not policy or policy in (header.model_hash, header.policy))
-        and header.settings == settings
+        and header.settings.comparable() == settings.comparable()
         and (DIFFICULT in header.tags) == difficult
     }
 

@@ -20,12 +20,12 @@ if TYPE_CHECKING:
 class Clone(Policy):
     """The policy of a model file."""
 
-    def __init__(self, model: Model, watch: Watch) -> None:
+    def __init__(self, model: Model, watch: Watch, rate: float | None = None) -> None:
         card = model.card
         super().__init__(card.settings)
         self.model = model
         self.encoders = encoders_for(card.inputs, card.settings)
-        self._novelty = NoveltyMonitor(card, watch.leave) if watch.novelty else None
+        self._novelty = NoveltyMonitor(card, watch.leave, rate) if watch.novelty else None
         breaks_loops = watch.loops and not self.actions.continuous
         self._loops = LoopBreaker(card.settings, watch.patience) if breaks_loops else None
 

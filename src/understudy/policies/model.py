@@ -83,6 +83,12 @@ class ModelFile:
                     f"{self.path} needs a stream named {stream!r}, "
                     f"and robot {robot.name} has only {', '.join(robot.streams)}"
                 )
+            was, now = self.card.settings.robot.streams[stream].kind, robot.streams[stream].kind
+            if was != now:
+                raise UnderstudyError(
+                    f"{self.path} needs {stream!r} to be a stream of kind {was}, "
+                    f"and on robot {robot.name} it is {now}"
+                )
 
     def check_snapshot(self, snapshot: Snapshot) -> None:
         """Raise unless each camera has the pose and field of view that it had in training."""
@@ -100,14 +106,14 @@ class Model(ModelFile):
 
     predictor: Tree | Network
 
-    def policy(self, watch: Watch | None = None) -> Clone:
-        """Return a fresh policy, which keeps `watch` or else that of the task it learnt."""
+    def policy(self, watch: Watch | None = None, rate: float | None = None) -> Clone:
+        """Return a fresh policy. `watch` and the `rate` in Hz default to its own task's."""
         if isinstance(self.predictor, Network):
             # A trial run finds a graph that is not as it declares now, and not in mid-drive.
             with _naming(self.path):
                 if self.predictor.scores(*_blanks(self)).shape != (len(self.card.actions),):
                     raise UnderstudyError("the network does not give a score per action")
-        return Clone(self, watch or self.card.settings.task.watch)
+        return Clone(self, watch or self.card.settings.task.watch, rate)
 
     def decide(self, samples: Mapping[str, np.ndarray] | np.ndarray) -> Choice:
         """Return the bare model's choice, given each input by name, or else its only input."""
@@ -208,7 +214,7 @@ def _parse(text: bytes | str) -> Any:
 
 
 def _check_version(card: Any) -> None:
-    """Look at the version first, since a newer card may differ in any other way."""
+    """Check the version first, since a newer card may differ in any other way."""
     version = card.get("format_version") if isinstance(card, dict) else None
     if not isinstance(version, int):
         raise UnderstudyError("not a model that `understudy train` wrote")

@@ -35,13 +35,15 @@ def blank_picture(card: Card, samples: Mapping[str, np.ndarray]) -> str | None:
 class NoveltyMonitor:
     """Pauses on a novel input. Once the robot is armed again, it allows some steps of grace."""
 
-    def __init__(self, card: Card, grace: int) -> None:
-        """`grace` counts named steps, or seconds of continuous driving."""
+    def __init__(self, card: Card, grace: int, rate: float | None = None) -> None:
+        """`grace` counts named steps, or seconds of driving at `rate`, by default the card's."""
         self._novelty = card.novelty
         self._scorers = {name: novelty.scorer() for name, novelty in card.novelty.items()}
         continuous = card.settings.task.action_space
-        self._grace = round(grace * continuous.rate) if continuous else grace
-        self._persistence = math.ceil(PERSISTENCE * continuous.rate) if continuous else 1
+        self._grace, self._persistence = grace, 1
+        if continuous:
+            rate = rate or continuous.rate
+            self._grace, self._persistence = round(grace * rate), math.ceil(PERSISTENCE * rate)
         self.reset()
 
     def reset(self) -> None:
