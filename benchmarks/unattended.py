@@ -22,7 +22,7 @@ def main(task="pick", episodes="167"):
     true_start, sensed_start = arena.world.robot_pose, arena.world.state().pose
     for seed in range(int(episodes)):
         arena.world.error = 0.0
-        arena.reset(seed, first=seed == 0)
+        arena.reset_by_robot(seed, first=seed == 0)
         spoilt = chance.random() < SPOILT
         arena.world.error = WAIST_ERROR * spoilt
         result, _ = arena.episode()

@@ -40,7 +40,7 @@ def knocked(pose, roll, pitch, lift=0.0):
     return moved
 
 
-def looks(world, streams, count=8):
+def observe(world, streams, count=8):
     found = []
     for step in range(count):
         world.advance(Command(), 0.1)
@@ -79,7 +79,7 @@ def features(settings, snapshot):
 def crooked():
     """A CASTER whose camera has sunk 6 cm and turned 7°, and whose IMU is 5° askew.
 
-    Returns looks at bare floor and one at posts, with their true poses, and the poses on paper.
+    Returns snapshots of bare floor and of posts, with their true poses, and the poses on paper.
     """
     world = world_for(STEPFIELD)
     paper = {name: world.read(name).pose for name in ("range", "imu")}
@@ -89,10 +89,10 @@ def crooked():
         turned
     )
     world.chassis.lay(np.zeros((22, 11)))
-    floor = looks(world, ("range", "imu", "odometry"))
+    floor = observe(world, ("range", "imu", "odometry"))
     world.reset(3)
     world.advance(Command(0.15), 3.0)
-    (posts,) = looks(world, ("range", "imu"), 1)
+    (posts,) = observe(world, ("range", "imu"), 1)
     world.close()
     paper["imu"] = knocked(paper["imu"], -0.05, -0.07)
     return floor, posts, paper
@@ -102,7 +102,7 @@ def test_a_crooked_camera_and_imu_give_the_right_features_once_calibrated(tmp_pa
     floor, posts, paper = crooked
     task = tmp_path / "my task.yaml"
     task.write_text("extends: stepfield\nrobot: {body: []}\n")
-    bag = plain_bag(tmp_path / "standing.bag", [placed(look, **paper) for look in floor])
+    bag = plain_bag(tmp_path / "standing.bag", [placed(snapshot, **paper) for snapshot in floor])
     fitted, result = run(tmp_path, bag, task)
     poses = {name: mount_matrix(fitted.robot.streams[name].mount) for name in paper}
 
@@ -123,7 +123,7 @@ def test_a_crooked_camera_and_imu_give_the_right_features_once_calibrated(tmp_pa
     assert all(box.x[1] < 0.42 and max(map(abs, box.y)) < 0.28 for box in fitted.robot.body)
 
     encoder = TerrainEncoder(fitted)
-    changes, stuck = np.array([encoder.update(look).values[-2:] for look in floor]).T
+    changes, stuck = np.array([encoder.update(snapshot).values[-2:] for snapshot in floor]).T
     assert stuck[-1] == len(floor) - 1 and fitted.task.terrain.stuck_threshold < 2.5 * changes.max()
 
     picture = cv2.imdecode(np.fromfile(result["picture"], np.uint8), cv2.IMREAD_COLOR)[
@@ -134,7 +134,7 @@ def test_a_crooked_camera_and_imu_give_the_right_features_once_calibrated(tmp_pa
 
 def test_an_episode_is_used_until_the_robot_moves(tmp_path, crooked):
     floor, posts, paper = crooked
-    steps = [make_step(placed(look, **paper)) for look in (floor[0], posts, floor[1])]
+    steps = [make_step(placed(snapshot, **paper)) for snapshot in (floor[0], posts, floor[1])]
     fitted, result = run(
         tmp_path, write_episode(tmp_path, steps=steps), "stepfield", "--robot", "caster"
     )
@@ -162,9 +162,9 @@ def test_a_blocks_colour_is_learned_and_then_found_elsewhere(tmp_path, rgb, hue)
     world = world_for(load_settings("pick"))
     world.model.geom_rgba[world.model.body("block").geomadr, :3] = rgb
     world.place(Pose2D(0, 0, 0), Pose2D(0.55, 0.05, 0.3))
-    seen = looks(world, ("colour", "depth"), 4)
+    seen = observe(world, ("colour", "depth"), 4)
     world.place(Pose2D(0, 0, 2), Pose2D(0.8 * math.cos(2), 0.8 * math.sin(2), 0))
-    (later,) = looks(world, ("colour", "depth"), 1)
+    (later,) = observe(world, ("colour", "depth"), 1)
     world.close()
 
     fitted, result = run(tmp_path, plain_bag(tmp_path / "block.bag", seen), "pick")
@@ -178,20 +178,20 @@ def test_a_blocks_colour_is_learned_and_then_found_elsewhere(tmp_path, rgb, hue)
 @settings(derandomize=True, deadline=None, max_examples=15)
 @given(st.floats(-0.3, 0.3), st.floats(-0.3, 0.3), st.floats(-0.4, 0.4))
 def test_any_rough_mount_is_put_right_despite_a_box_on_the_floor(roll, pitch, lift):
-    look = terrain_snapshot(STEPFIELD, lambda x, y: 0.2 * ((x > 0.9) & (y > 0)))
+    snapshot = terrain_snapshot(STEPFIELD, lambda x, y: 0.2 * ((x > 0.9) & (y > 0)))
     rough = knocked(MAST, roll, pitch, lift)
-    pose = floor_pose(points(replace(look["range"], pose=rough)), rough)
+    pose = floor_pose(points(replace(snapshot["range"], pose=rough)), rough)
     assert pose[2] == pytest.approx(MAST[2], abs=0.002)
 
-    imu = replace(look["imu"], pose=knocked(np.eye(4), roll, pitch))
+    imu = replace(snapshot["imu"], pose=knocked(np.eye(4), roll, pitch))
     zeroed = replace(imu, pose=imu_pose(*roll_pitch(imu), imu.pose))
     assert roll_pitch(zeroed) == pytest.approx((0, 0), abs=1e-9)
 
 
 def test_a_plane_that_cannot_be_the_floor_is_refused():
-    look = placed(terrain_snapshot(STEPFIELD), range=knocked(MAST, 0, -1.2))
+    snapshot = placed(terrain_snapshot(STEPFIELD), range=knocked(MAST, 0, -1.2))
     with pytest.raises(UnderstudyError, match="no floor fills"):
-        calibrate(STEPFIELD, [look])
+        calibrate(STEPFIELD, [snapshot])
 
 
 def test_a_real_imu_upside_down_needs_a_rough_mount_and_is_then_zeroed():

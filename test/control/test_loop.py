@@ -58,7 +58,7 @@ class Environment:
         return run_episode(self, TASK, "e", self.commit)
 
 
-def test_each_step_is_committed_before_the_next_look():
+def test_each_step_is_committed_before_the_next_observation():
     environment = Environment({2: Termination("success")})
     assert environment.run() == EpisodeResult("success", 2, 0)
     assert environment.events == ["observe", "act", "commit"] * 2 + ["observe", "commit"]
@@ -72,8 +72,8 @@ def test_only_the_driver_acts_and_the_label_is_the_demonstrators():
 
 def test_a_run_with_an_intervention_is_no_success():
     environment = Environment({1: Termination(intervention="stuck"), 3: Termination("success")})
-    ending = environment.run()
-    assert (ending, ending.success) == (EpisodeResult("success", 2, 1), False)
+    result = environment.run()
+    assert (result, result.success) == (EpisodeResult("success", 2, 1), False)
     assert [step.snapshot.previous_action for step in environment.steps] == [
         "",
         "forward",
@@ -125,10 +125,10 @@ def test_the_skill_judges_an_action_that_an_intervention_cut_short():
 
 
 def test_an_action_that_the_executor_refused_is_no_label():
-    look = Snapshot(StepId(), 0.0, {})
-    proposals = (Proposal(look.id, "teleop", Choice("forward")),)
-    refused = ActionResult(look.id, "", completed=False, stop="cannot see the ground ahead")
-    assert Step(look, "teleop", proposals, refused).label == ""
+    snapshot = Snapshot(StepId(), 0.0, {})
+    proposals = (Proposal(snapshot.id, "teleop", Choice("forward")),)
+    refused = ActionResult(snapshot.id, "", completed=False, stop="cannot see the ground ahead")
+    assert Step(snapshot, "teleop", proposals, refused).label == ""
 
 
 def test_episodes_begun_within_one_second_sort_in_order():

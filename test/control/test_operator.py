@@ -72,11 +72,11 @@ def test_a_pad_that_lacks_the_stop_button_is_a_problem():
 
 def test_the_crew_names_the_node_that_is_missing_unwell_or_silent():
     now = [0.0]
-    crew = HeartbeatMonitor(lambda: now[0])
-    assert crew.problem(["guard"], 1) == "guard has not started"
-    crew.hear(Heartbeat("guard", "starting"))
-    assert crew.problem(["guard"], 1) == "guard: starting"
-    crew.hear(Heartbeat("guard"))
-    assert crew.problem(["guard"], 1) == ""
+    monitor = HeartbeatMonitor(lambda: now[0])
+    assert monitor.problem(["guard"], 1) == "guard has not started"
+    monitor.hear(Heartbeat("guard", "starting"))
+    assert monitor.problem(["guard"], 1) == "guard: starting"
+    monitor.hear(Heartbeat("guard"))
+    assert monitor.problem(["guard"], 1) == ""
     now[0] = 1.5
-    assert crew.problem(["guard"], 1) == "guard is silent"
+    assert monitor.problem(["guard"], 1) == "guard is silent"

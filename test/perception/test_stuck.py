@@ -42,7 +42,7 @@ SCENES = {
 }
 
 
-def look(scene, step, action="forward", episode="e"):
+def observe(scene, step, action="forward", episode="e"):
     return replace(SCENES[scene], id=StepId(episode, step), previous_action=action)
 
 
@@ -53,7 +53,7 @@ def run(*snapshots):
 
 def test_steps_are_counted_since_the_range_last_changed_by_more_than_the_threshold():
     scenes = ["flat", "flat", "nudged", "flat", "raised", "raised"]
-    changes, counts = zip(*run(*(look(scene, step) for step, scene in enumerate(scenes))))
+    changes, counts = zip(*run(*(observe(scene, step) for step, scene in enumerate(scenes))))
     assert counts == (0, 1, 2, 3, 0, 1)
     # Slanting rays shorten by a little more than the ground rises.
     assert changes == pytest.approx([0, 0, 0.011, 0.011, 0.055, 0], rel=0.05)
@@ -61,36 +61,36 @@ def test_steps_are_counted_since_the_range_last_changed_by_more_than_the_thresho
 
 @pytest.mark.parametrize("scene", ["passer-by", "left"])
 def test_change_outside_the_window_and_pixels_that_come_and_go_do_not_count(scene):
-    assert run(look("flat", 0), look(scene, 1))[-1] == (0, 1)
-    assert run(look("left", 0), look("flat", 1))[-1] == (0, 1)
+    assert run(observe("flat", 0), observe(scene, 1))[-1] == (0, 1)
+    assert run(observe("left", 0), observe("flat", 1))[-1] == (0, 1)
 
 
 @pytest.mark.parametrize(
     "stranger",
     [
-        look("left", 2, action=""),
-        look("left", 3),
-        look("left", 0),
-        look("left", 2, episode="another"),
-        look("right", 2),
-        look("resized", 2),
+        observe("left", 2, action=""),
+        observe("left", 3),
+        observe("left", 0),
+        observe("left", 2, episode="another"),
+        observe("right", 2),
+        observe("resized", 2),
     ],
 )
 def test_the_count_starts_afresh_when_nothing_links_a_step_to_the_last(stranger):
-    assert run(look("left", 0), look("left", 1), stranger) == [(0, 0), (0, 1), (0, 0)]
+    assert run(observe("left", 0), observe("left", 1), stranger) == [(0, 0), (0, 1), (0, 0)]
 
 
 def test_a_repeated_step_gets_the_same_answer_and_is_counted_once():
-    counts = [count for _, count in run(*(look("flat", step) for step in (0, 0, 1, 1, 1, 2)))]
+    counts = [count for _, count in run(*(observe("flat", step) for step in (0, 0, 1, 1, 1, 2)))]
     assert counts == [0, 0, 1, 1, 1, 2]
 
 
 def test_a_blind_frame_raises_and_the_next_starts_afresh():
     encoder = TerrainEncoder(SETTINGS)
-    encoder.update(look("flat", 0))
+    encoder.update(observe("flat", 0))
     with pytest.raises(UnderstudyError, match="no valid pixel"):
-        encoder.update(look("blind", 1))
-    assert encoder.update(look("flat", 2)).values[-2:] == (0, 0)
+        encoder.update(observe("blind", 1))
+    assert encoder.update(observe("flat", 2)).values[-2:] == (0, 0)
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
@@ -100,7 +100,7 @@ def test_a_blind_frame_raises_and_the_next_starts_afresh():
 def test_the_two_nodes_apart_give_what_the_encoder_gives_whatever_frames_fail(frames):
     encoder, detector = TerrainEncoder(SETTINGS), StuckDetector(SETTINGS)
     for step, (scene, deliveries) in enumerate(frames):
-        snapshot, together, apart = look(scene, step), None, None
+        snapshot, together, apart = observe(scene, step), None, None
         with suppress(UnderstudyError):
             together = encoder.update(snapshot).values
         with suppress(UnderstudyError):

@@ -166,10 +166,10 @@ def test_no_pixel_in_the_window_is_passed_over_whatever_its_neighbours(seed, kin
         image = cloud_message(points(Reading(image, info=info)))
     tilted = accelerometer(stamp, np.array([0, roll, 1]))
     window = Window(x=(0.4, 1 + far), y=(-0.3, 0.5))
-    look = GroundView(Reading(image, MAST, info), Reading(tilted), BODY, window)
-    expected = describe_ground(look.points, window)
-    assert look.ground.values == pytest.approx(expected.values, abs=1e-6)
-    assert look.ground.coverage.tolist() == expected.coverage.tolist()
+    view = GroundView(Reading(image, MAST, info), Reading(tilted), BODY, window)
+    expected = describe_ground(view.points, window)
+    assert view.ground.values == pytest.approx(expected.values, abs=1e-6)
+    assert view.ground.coverage.tolist() == expected.coverage.tolist()
 
 
 @pytest.mark.parametrize("pitch", [-0.3, 0, 0.3])
@@ -177,31 +177,31 @@ def test_no_pixel_in_the_window_is_passed_over_whatever_its_neighbours(seed, kin
 def test_the_window_holds_none_of_the_body_however_the_robot_tilts(roll, pitch):
     snapshot = terrain_snapshot(SETTINGS, hills, roll=roll, pitch=pitch)
     boxes = (Box(x=(-1, 0), y=(-1, 1), z=(0, 1)), Box(x=(0, 0.6), y=(-0.2, 0.2), z=(-0.4, 0.4)))
-    look, bare = (
+    view, bare = (
         GroundView(snapshot["range"], snapshot["imu"], body, WINDOW) for body in (boxes, ())
     )
-    count = in_window(look.points, WINDOW).sum()
-    assert len(look.range_changes(bare)) == len(bare.range_changes(look)) == count
+    count = in_window(view.points, WINDOW).sum()
+    assert len(view.range_changes(bare)) == len(bare.range_changes(view)) == count
     assert count < len(bare.range_changes(bare))
 
 
 def test_a_thinned_look_is_every_so_many_pixels_of_the_whole():
     snapshot = terrain_snapshot(SETTINGS, hills, roll=0.1, pitch=-0.15)
-    look = GroundView(snapshot["range"], snapshot["imu"], BODY, WINDOW)
-    level, metres = look.thinned(look.points[..., 0].size // 9)
-    np.testing.assert_allclose(level, look.points[::3, ::3], atol=1e-6)
+    view = GroundView(snapshot["range"], snapshot["imu"], BODY, WINDOW)
+    level, metres = view.thinned(view.points[..., 0].size // 9)
+    np.testing.assert_allclose(level, view.points[::3, ::3], atol=1e-6)
     np.testing.assert_array_equal(metres, ranges(snapshot["range"])[::3, ::3])
 
 
 def test_a_snapshot_is_worked_out_once_for_equal_settings_and_no_caller_can_spoil_it():
     snapshot = terrain_snapshot(SETTINGS, hills)
-    look = ground_view(snapshot, SETTINGS)
-    assert level_points(snapshot, SETTINGS.model_copy(deep=True)) is look.points
-    for shared in (look.points, look.points[..., 2], *vars(look.ground).values()):
+    view = ground_view(snapshot, SETTINGS)
+    assert level_points(snapshot, SETTINGS.model_copy(deep=True)) is view.points
+    for shared in (view.points, view.points[..., 2], *vars(view.ground).values()):
         with pytest.raises(ValueError, match="read-only"):
             shared[0] = 0
-    assert ground_view(snapshot, load_settings("stepfield")).ground.values != look.ground.values
-    assert ground_view(terrain_snapshot(SETTINGS), SETTINGS).ground.values != look.ground.values
+    assert ground_view(snapshot, load_settings("stepfield")).ground.values != view.ground.values
+    assert ground_view(terrain_snapshot(SETTINGS), SETTINGS).ground.values != view.ground.values
 
 
 def test_unseen_ground_shows_in_coverage_and_an_empty_cell_gives_its_middle():

@@ -37,7 +37,7 @@ def starts(task, difficult, count=200):
 
 def test_a_seed_gives_one_run_whatever_came_before(arena):
     def outcome(seed):
-        arena.stage(seed)
+        arena.reset(seed)
         run(arena.world, Command(0.1, 0.3), 0.5)
         return arena.world.robot_pose, arena.world.read("colour").message.data.tobytes()
 
@@ -63,7 +63,7 @@ def test_an_unknown_stream_lists_the_simulated_ones(arena):
 
 
 def test_the_head_camera_sees_the_floor_that_a_real_one_does_and_no_arm(arena):
-    arena.stage(0, robot=(-0.7, -0.7, math.pi / 4), block=(0.7, -0.7, 0))
+    arena.reset(0, robot=(-0.7, -0.7, math.pi / 4), block=(0.7, -0.7, 0))
     cloud = points(arena.world.read("depth"))
     near, far = np.nanmedian(cloud[[-1, 0], 150:170], axis=1)
     assert (near[0], far[0]) == pytest.approx((0.33, 1.63), abs=0.02)
@@ -79,14 +79,14 @@ def test_the_overhead_camera_is_four_metres_up(arena):
 @pytest.mark.parametrize("seed", range(12))
 def test_the_block_is_detected_at_the_far_edge_of_view_in_any_light(arena, seed):
     out = 1.54 / math.sqrt(2) - 0.7
-    arena.stage(seed, robot=(-0.7, -0.7, math.pi / 4), block=(out, out, seed))
+    arena.reset(seed, robot=(-0.7, -0.7, math.pi / 4), block=(out, out, seed))
     (mask,) = blobs(colour(arena.world.read("colour").message), arena.settings.task.pick.block)
     assert np.nonzero(mask)[0].min() <= 2
-    assert Sight(arena.look(), arena.settings).block.x == pytest.approx(1.54, abs=0.03)
+    assert Sight(arena.observe(), arena.settings).block.x == pytest.approx(1.54, abs=0.03)
 
 
 def test_the_model_agrees_with_the_kinematics_and_keeps_to_the_joint_speed(arena):
-    arena.stage(0, block=(-0.5, 0, 0))
+    arena.reset(0, block=(-0.5, 0, 0))
     world = arena.world
     states = run(world, Command(arm=(0.3, 0.4, -0.2, 0.9, 0.5)), 2.5)
     assert max(np.diff([state.joints["joint_1"] for state in states])) / 0.02 < 1.1
@@ -96,7 +96,7 @@ def test_the_model_agrees_with_the_kinematics_and_keeps_to_the_joint_speed(arena
 
 
 def test_halting_holds_the_arm(arena):
-    arena.stage(0, block=(-0.5, 0, 0))
+    arena.reset(0, block=(-0.5, 0, 0))
     before = run(arena.world, Command(0.2, arm=(1, 0.7, -1.15, 1.5, 0)), 0.5)[-1]
     arena.world.halt()
     after = run(arena.world, Command(), 1)[-1]
@@ -105,7 +105,7 @@ def test_halting_holds_the_arm(arena):
 
 
 def test_the_gripper_goes_through_the_real_controllers_states(arena):
-    arena.stage(0)
+    arena.reset(0)
     states = run(arena.world, Command(gripper="close"), 3)
     states += run(arena.world, Command(gripper="open"), 3)
     seen = list(dict.fromkeys(state.gripper for state in states))
@@ -113,7 +113,7 @@ def test_the_gripper_goes_through_the_real_controllers_states(arena):
 
 
 def test_only_the_fingers_hold_the_block(arena):
-    arena.stage(0, block=(0.42, 0, 0.3))
+    arena.reset(0, block=(0.42, 0, 0.3))
     assert arena.do("grasp").holding
     run(arena.world, Command(angular=0.5), 60)
     assert arena.world.block_lifted
@@ -122,7 +122,7 @@ def test_only_the_fingers_hold_the_block(arena):
 
 
 def test_a_wall_stops_the_robot_and_presses_the_bumper_while_odometry_runs_on(arena):
-    arena.stage(0, robot=(0.7, 0, 0), block=(0, 0, 0))
+    arena.reset(0, robot=(0.7, 0, 0), block=(0, 0, 0))
     state = run(arena.world, Command(0.2), 2)[-1]
     assert state.contacts == {"bumper"}
     assert arena.world.robot_pose.x < 0.83 < 0.7 + state.pose.x
@@ -131,7 +131,7 @@ def test_a_wall_stops_the_robot_and_presses_the_bumper_while_odometry_runs_on(ar
 
 
 def test_odometry_drifts_and_the_battery_drains(arena):
-    arena.stage(3, block=(0.8, 0.8, 0))
+    arena.reset(3, block=(0.8, 0.8, 0))
     states = run(arena.world, Command(0.1, 0.5), 30)
     assert 0.005 < math.dist(states[-1].pose[:2], arena.world.robot_pose[:2]) < 0.3
     hours = 30 / 3600 * (states[0].voltage - 14) / (states[0].voltage - states[-1].voltage)
@@ -154,8 +154,8 @@ def test_difficult_forward_starts_are_near_a_wall_and_ordinary_ones_are_not():
 
 
 def test_a_place_is_where_the_camera_then_sees_the_block(arena):
-    arena.stage(5)
+    arena.reset(5)
     arena.world.place(Pose2D(0.1, -0.2, math.pi / 2), Pose2D(0.05, 0.2, 0.4))
-    seen = Sight(arena.look(), arena.settings).block
+    seen = Sight(arena.observe(), arena.settings).block
     assert (seen.x, seen.y) == pytest.approx((0.4, 0.05), abs=0.003)
     assert seen.yaw == pytest.approx(0.4, abs=0.1)

@@ -41,9 +41,9 @@ class Arena:
     def __init__(self, task):
         self.settings = load_settings(task, changes=NO_OVERHEAD)
         self.world, self.task = ClumsyWorld(self.settings), PickTask(self.settings)
-        self.stage(0)
+        self.reset(0)
 
-    def stage(self, seed, block=None, robot=(0, 0, 0), difficult=False, policy=None):
+    def reset(self, seed, block=None, robot=(0, 0, 0), difficult=False, policy=None):
         self.world.reset(seed, difficult)
         self.world.error = 0.0
         if block is not None:
@@ -52,7 +52,7 @@ class Arena:
             self.world, self.task, "expert", {"expert": policy or self.task.expert()}
         )
 
-    def look(self):
+    def observe(self):
         return self.environment.observe(StepId("test"), "")
 
     def do(self, action):
@@ -60,11 +60,11 @@ class Arena:
         driver, choice = (
             ("reset", action) if isinstance(action, Choice) else ("expert", Choice(action))
         )
-        return self.environment.act(self.look(), driver, choice)
+        return self.environment.act(self.observe(), driver, choice)
 
     def episode(self):
         steps = []
         return run_episode(self.environment, self.task, "test", steps.append), steps
 
-    def reset(self, seed, first=False):
+    def reset_by_robot(self, seed, first=False):
         run_reset(self.environment, self.task, "test", seed, first)

@@ -61,8 +61,8 @@ class StillRobot:
 
     def publish(self):
         stamp = header(rospy.get_time(), "camera")
-        for outlet, messages in self._topics:
-            outlet.send(replace(next(messages), header=stamp))
+        for publisher, messages in self._topics:
+            publisher.send(replace(next(messages), header=stamp))
 
     def _add(self, topic, cls, messages):
         self._topics.append((Publisher(topic, cls, latch=False), itertools.cycle(messages)))

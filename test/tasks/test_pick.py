@@ -34,8 +34,8 @@ def arena(arenas):
 class Forgetful:
     """The expert with no memory, as a clone is."""
 
-    def __init__(self, skill):
-        self.task = skill
+    def __init__(self, task):
+        self.task = task
 
     def choose(self, snapshot):
         return self.task.expert().choose(snapshot)
@@ -50,7 +50,7 @@ def is_ready(world):
 def start(arena, action, until):
     """Leave an action halfway, as a crash would."""
     world = arena.world
-    motion = arena.task.motion(Choice(action), arena.look(), world.state())
+    motion = arena.task.motion(Choice(action), arena.observe(), world.state())
     world.advance(next(motion), 0.02)
     while not until(world.state()):
         world.advance(motion.send(world.state()), 0.02)
@@ -61,7 +61,7 @@ def start(arena, action, until):
 @pytest.mark.parametrize("seed", range(4))
 def test_the_expert_lifts_the_block_and_knows_it(arenas, task, seed):
     arena = arenas[task]
-    arena.stage(seed, difficult=seed == 3)
+    arena.reset(seed, difficult=seed == 3)
     result, _ = arena.episode()
     assert result.success and arena.world.block_lifted
     assert task == "pick" or 2 <= result.steps - 1 <= 4
@@ -79,15 +79,15 @@ def test_the_expert_lifts_the_block_and_knows_it(arenas, task, seed):
     ],
 )
 def test_the_expert_follows_algorithm_1(arena, block, action):
-    arena.stage(0, block=(*block, 0))
-    assert arena.task.expert().choose(arena.look()).action == action
+    arena.reset(0, block=(*block, 0))
+    assert arena.task.expert().choose(arena.observe()).action == action
 
 
 @pytest.mark.parametrize(
     "block", [(0.325, 0, 0.7), (0.34, 0.1, 0), (0.49, 0, 0.3), (0.46, -0.13, 1)]
 )
 def test_a_grasp_a_step_early_or_late_still_lifts_the_block(arena, block):
-    arena.stage(1, block=block)
+    arena.reset(1, block=block)
     assert arena.do("grasp").completed and arena.world.block_lifted
 
 
@@ -95,13 +95,13 @@ def test_a_grasp_a_step_early_or_late_still_lifts_the_block(arena, block):
     ("robot", "block"), [((0, 0, 0), (-0.1, 0.22, 0)), ((-0.7, -0.7, 0), (0.7, 0.7, 0))]
 )
 def test_a_block_too_near_or_too_far_to_see_is_found_without_memory(arena, robot, block):
-    arena.stage(0, robot=robot, block=block, policy=Forgetful(arena.task))
+    arena.reset(0, robot=robot, block=block, policy=Forgetful(arena.task))
     assert arena.episode()[0].success
 
 
 def test_after_a_fruitless_turn_the_expert_moves_elsewhere_even_with_no_open_floor(arena):
     cramped = revise(arena.settings, changes={"task": {"pick": {"open_floor": 5}}})
-    arena.stage(0, block=(-0.25, 0, 0), policy=PickTask(cramped).expert())
+    arena.reset(0, block=(-0.25, 0, 0), policy=PickTask(cramped).expert())
     result, steps = arena.episode()
     assert [step.action for step in steps[:22]] == ["turn_left"] * 21 + ["forward"]
     assert result.success
@@ -112,39 +112,39 @@ def test_after_a_fruitless_turn_the_expert_moves_elsewhere_even_with_no_open_flo
     [(0.6, 0, "within reach"), (-0.5, 0, "within reach"), (0.42, 0.2, "missed")],
 )
 def test_a_failed_grasp_ends_the_episode_with_the_arm_ready(arena, x, error, note):
-    arena.stage(0, block=(x, 0, 0))
+    arena.reset(0, block=(x, 0, 0))
     arena.world.error = error
     result = arena.do("grasp")
     assert note in result.note and is_ready(arena.world) and not arena.world.block_lifted
-    assert arena.task.judge(arena.look(), result).outcome == "failure"
+    assert arena.task.judge(arena.observe(), result).outcome == "failure"
 
 
 def test_a_block_that_slips_out_unseen_is_noticed(arena):
-    arena.stage(0, block=(0.42, 0, 0))
+    arena.reset(0, block=(0.42, 0, 0))
     world = arena.world
 
     def slip():
         if world.block_position[1] < -0.3 and world.block_lifted:
             world.place(world.robot_pose, Pose2D(0, -0.5, 0))
 
-    rig = SimEnvironment(world, arena.task, "expert", {}, on_tick=slip)
-    assert "missed" in rig.act(arena.look(), "expert", Choice("grasp")).note
+    environment = SimEnvironment(world, arena.task, "expert", {}, on_tick=slip)
+    assert "missed" in environment.act(arena.observe(), "expert", Choice("grasp")).note
 
 
 def test_a_jammed_gripper_is_no_success_while_the_block_is_on_the_floor(arena):
-    arena.stage(0, block=(0.42, 0, 0))
+    arena.reset(0, block=(0.42, 0, 0))
     jam = ActionResult(StepId(), "grasp", completed=True, holding=True)
-    assert arena.task.judge(arena.look(), jam).outcome == "failure"
-    assert not arena.task.judge(arena.look(), replace(jam, action="forward")).outcome
+    assert arena.task.judge(arena.observe(), jam).outcome == "failure"
+    assert not arena.task.judge(arena.observe(), replace(jam, action="forward")).outcome
 
 
 @pytest.mark.parametrize("task", ["pick", "pick_forward"])
 def test_episodes_follow_one_another_with_no_help_despite_misses(arenas, task):
     arena, places = arenas[task], []
-    arena.stage(7)
+    arena.reset(7)
     for number, error in enumerate([0, 0.2, 0, -0.1, 0]):
         arena.world.error = 0
-        arena.reset(number, first=number == 0)
+        arena.reset_by_robot(number, first=number == 0)
         assert is_ready(arena.world) and not arena.world.block_lifted
         places.append((*arena.world.robot_pose[:2], *arena.world.block_position[:2]))
         arena.world.error = error
@@ -161,25 +161,25 @@ def test_episodes_follow_one_another_with_no_help_despite_misses(arenas, task):
 def test_the_forward_reset_moves_away_from_a_wall_ahead_behind_or_beside(arenas, robot, about):
     arena = arenas["pick_forward"]
     x, y, yaw = robot
-    arena.stage(
+    arena.reset(
         0,
         robot=(x, y, yaw + about),
         block=(x + 0.42 * math.cos(yaw + about), y + 0.42 * math.sin(yaw + about), 0),
     )
     assert arena.do("grasp").holding
     arena.do(reset.Move.TURN.by(-about))
-    arena.reset(1)
+    arena.reset_by_robot(1)
     assert np.abs([*arena.world.robot_pose[:2], *arena.world.block_position[:2]]).max() < 0.73
     assert arena.episode()[0].success
 
 
 @pytest.mark.parametrize("gripper", ["closing", "holding"])
 def test_a_run_that_died_in_mid_grasp_resumes(arena, gripper):
-    arena.stage(0, block=(0.42, 0, 0))
+    arena.reset(0, block=(0.42, 0, 0))
     start(arena, "grasp", until=lambda state: state.gripper == gripper)
     for _ in range(50):
         arena.world.advance(Command(head=(0.5, 0.1)), 0.02)
-    arena.reset(0, first=True)
+    arena.reset_by_robot(0, first=True)
     assert is_ready(arena.world) and not arena.world.block_lifted
     assert arena.world.state().joints["head_tilt_joint"] == pytest.approx(0.7, abs=0.01)
     assert arena.episode()[0].success
@@ -188,24 +188,24 @@ def test_a_run_that_died_in_mid_grasp_resumes(arena, gripper):
 @pytest.mark.parametrize("task", ["pick", "pick_forward"])
 def test_a_first_reset_leaves_a_staged_episode_alone(arenas, task):
     arena = arenas[task]
-    arena.stage(4)
+    arena.reset(4)
     before = arena.world.robot_pose
-    arena.reset(0, first=True)
+    arena.reset_by_robot(0, first=True)
     assert math.dist(arena.world.robot_pose, before) < 0.001
 
 
 def test_a_lost_block_stops_the_reset(arena, monkeypatch):
     monkeypatch.setattr(reset, "SEARCH_STEPS", 30)
-    arena.stage(0, block=OUTSIDE)
+    arena.reset(0, block=OUTSIDE)
     with pytest.raises(UnderstudyError, match="the block is lost"):
-        arena.reset(0)
+        arena.reset_by_robot(0)
 
 
 def test_an_arm_that_always_misses_stops_the_reset(arena):
-    arena.stage(0, block=(0.42, 0, 0))
+    arena.reset(0, block=(0.42, 0, 0))
     arena.world.error = 0.3
     with pytest.raises(UnderstudyError, match="missed 5 times"):
-        arena.reset(0)
+        arena.reset_by_robot(0)
 
 
 @pytest.mark.parametrize(
@@ -213,7 +213,7 @@ def test_an_arm_that_always_misses_stops_the_reset(arena):
     [Choice("jump"), reset.Move.TURN.by(), reset.Move.DRIVE.by(math.nan), reset.Move.DROP.by(0.4)],
 )
 def test_a_malformed_action_is_refused(arena, choice):
-    arena.stage(0)
+    arena.reset(0)
     assert "unknown action" in arena.do(choice).stop
 
 

@@ -28,12 +28,12 @@ def simulation():
     simulation.world.close()
 
 
-def look(world, step=0):
+def observe(world, step=0):
     readings = {name: world.read(name) for name in ("range", "imu", "odometry")}
     return Snapshot(StepId("run", step), 0, readings, "forward" if step else "")
 
 
-def stage(simulation, heights, pose):
+def reset(simulation, heights, pose):
     simulation.reset(0)
     simulation.world.chassis.lay(heights)
     simulation.world.chassis.place(pose)
@@ -45,7 +45,7 @@ def test_the_survey_follows_the_robot_where_odometry_slips(simulation):
     world, mapper = simulation.world, Mapper(SETTINGS)
     start = np.array([*world.chassis.pose[:2], 0])
     for step in range(16):
-        elevation, pose = mapper.update(look(world, step))
+        elevation, pose = mapper.update(observe(world, step))
         truth, odometry = world.chassis.pose - start, world.state().pose
         assert (pose.x, pose.y, pose.yaw) == pytest.approx(truth, abs=0.05)
         assert pose.z == pytest.approx(world.chassis.data.qpos[2], abs=0.03)
@@ -56,8 +56,8 @@ def test_the_survey_follows_the_robot_where_odometry_slips(simulation):
 
 
 def test_the_survey_finds_the_lane_though_the_robot_is_askew_and_the_imu_jolted(simulation):
-    stage(simulation, np.zeros((22, 11)), Pose2D(0.5, 0, 0.5))
-    snapshot, mapper = look(simulation.world), Mapper(SETTINGS)
+    reset(simulation, np.zeros((22, 11)), Pose2D(0.5, 0, 0.5))
+    snapshot, mapper = observe(simulation.world), Mapper(SETTINGS)
     jolt = replace(snapshot["imu"], message=sensors.accelerometer(header(1, "imu"), [1.5, 1, 9.8]))
     elevation, pose = mapper.update(replace(snapshot, readings={**snapshot.readings, "imu": jolt}))
     assert pose[3:] == pytest.approx((0, 0, 0.5), abs=0.03)
@@ -67,20 +67,20 @@ def test_the_survey_finds_the_lane_though_the_robot_is_askew_and_the_imu_jolted(
 def test_a_patch_shows_a_post_where_it_stands(simulation):
     heights = np.zeros((22, 11))
     heights[2:4, 7:9] = 0.18  # 18 to 36 cm down the lane, and 13.5 to 31.5 cm to the left
-    stage(simulation, heights, Pose2D(-0.5, 0, 0))
-    elevation, pose = Mapper(SETTINGS).update(look(simulation.world))
+    reset(simulation, heights, Pose2D(-0.5, 0, 0))
+    elevation, pose = Mapper(SETTINGS).update(observe(simulation.world))
     rows, strips = np.nonzero(elevation.patch(pose) * UNIT > 0.12)
     assert (set(rows), set(strips)) == ({22, 23, 24}, {12, 13, 14, 15})
 
 
 def test_a_camera_that_has_slipped_down_does_not_map_the_mast_as_a_post(simulation):
-    stage(simulation, np.zeros((22, 11)), Pose2D(0.5, 0, 0))
+    reset(simulation, np.zeros((22, 11)), Pose2D(0.5, 0, 0))
     camera = simulation.world.chassis.model.camera("range")
     aim = camera.quat.copy()
     slipped = Rotation.from_quat(np.roll(aim, -1)) * Rotation.from_euler("x", -2, degrees=True)
     camera.quat = np.roll(slipped.as_quat(), 1)
     simulation.world.advance(Command(), 0.1)
-    snapshot = look(simulation.world)
+    snapshot = observe(simulation.world)
     camera.quat = aim
     mastless = revise(SETTINGS, changes={"robot": {"body": [SETTINGS.robot.body[0].model_dump()]}})
     assert Mapper(mastless).update(snapshot)[0].heights.max() > 0.2
@@ -91,12 +91,14 @@ def test_a_mirrored_map_is_the_map_of_the_mirrored_run(simulation):
     heights = np.random.default_rng(0).choice([0.045, 0.09], (22, 11))
     vectors = []
     for side, action in ((1, "forward_left"), (-1, "forward_right")):
-        stage(simulation, heights[:, ::side], Pose2D(-0.85, 0.1 * side, 0))
+        reset(simulation, heights[:, ::side], Pose2D(-0.85, 0.1 * side, 0))
         encoder = MapEncoder(SETTINGS)
-        encoder.encode(look(simulation.world))
+        encoder.encode(observe(simulation.world))
         simulation.world.advance(Command(0.12, 0.3 * side), 1.0)
         simulation.world.advance(Command(), 0.3)
-        vectors.append(encoder.encode(replace(look(simulation.world, 1), previous_action=action)))
+        vectors.append(
+            encoder.encode(replace(observe(simulation.world, 1), previous_action=action))
+        )
     order, signs = map_mirror(SETTINGS.task)
     left, right = vectors
     assert abs(left[order] * signs - right).mean() < abs(left - right).mean() / 2
@@ -107,7 +109,7 @@ def test_a_mirrored_map_is_the_map_of_the_mirrored_run(simulation):
 def test_the_expert_goes_round_posts_that_would_stop_it(simulation, side):
     heights = np.zeros((22, 11))
     heights[3:6, 5 + side : 5 + 3 * side : side] = 0.36
-    stage(simulation, heights, Pose2D(-0.85, 0, 0))
+    reset(simulation, heights, Pose2D(-0.85, 0, 0))
     path = []
     result = simulation.run("round", lambda step: path.append(simulation.world.chassis.pose))
     assert result.success
@@ -117,14 +119,14 @@ def test_the_expert_goes_round_posts_that_would_stop_it(simulation, side):
 def test_the_expert_only_drives_forward_on_a_bare_floor_and_starts_each_run_afresh(simulation):
     runs = [], []
     for steps in runs:
-        stage(simulation, np.zeros((22, 11)), Pose2D(1.5, 0, 0))
+        reset(simulation, np.zeros((22, 11)), Pose2D(1.5, 0, 0))
         assert simulation.run("bare", steps.append).success
     assert {step.action for step in runs[0][:-1]} == {"forward"}
     assert [step.proposals for step in runs[0]] == [step.proposals for step in runs[1]]
 
 
 def test_the_expert_refuses_a_blind_frame(simulation):
-    snapshot = look(simulation.world)
+    snapshot = observe(simulation.world)
     nothing = sensors.depth_image(header(1, "range"), np.full((124, 160), np.nan))
     readings = {**snapshot.readings, "range": replace(snapshot["range"], message=nothing)}
     with pytest.raises(UnderstudyError, match="valid"):
@@ -145,6 +147,6 @@ def test_the_shipped_clone_is_small_and_goes_round_posts_that_stop_a_blind_drive
     crossed = {}
     for policy in ("forward", "pretrained"):
         driven = Simulation(Setup(SETTINGS, policy), world=simulation.world)
-        stage(driven, heights, Pose2D(-0.85, 0, 0))
+        reset(driven, heights, Pose2D(-0.85, 0, 0))
         crossed[policy] = driven.run("round").success
     assert crossed == {"forward": False, "pretrained": True}

@@ -63,9 +63,8 @@ class LoopBreaker:
         """Return the choice or, if it would go on with a loop, a way out or a request for help."""
         action = self._actions[choice.action]
         if not (action.linear or action.angular or action.special):
-            return (
-                choice  # It has learnt to wait, perhaps for a person, so it must not be moved on.
-            )
+            # It has learnt to wait, perhaps for a person, so it must not be moved on.
+            return choice
         *past, now = self._visits
         here = [index for index, visit in enumerate(past) if self._same_place(visit, now)]
         again = [index for index in here if past[index].action == choice.action]

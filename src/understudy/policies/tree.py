@@ -39,7 +39,7 @@ class Leaf(Section):
             raise ValueError("a leaf's counts must have a positive sum")
         return self
 
-    def verdict(self, actions: Sequence[str]) -> str:
+    def describe(self, actions: Sequence[str]) -> str:
         """Return the leaf's action and its support in words."""
         most = max(self.counts)
         return f"{actions[self.counts.index(most)]} ({most:g} of {sum(self.counts):g})"
@@ -62,14 +62,14 @@ class Tree(Section):
 
     @model_validator(mode="after")
     def _is_a_tree(self) -> Tree:
-        links = [
+        edges = [
             (parent, child)
             for parent, node in enumerate(self.nodes)
             if isinstance(node, Split)
             for child in (node.below, node.above)
         ]
-        children = sorted(child for _, child in links)
-        if children != list(range(1, len(self.nodes))) or any(a >= b for a, b in links):
+        children = sorted(child for _, child in edges)
+        if children != list(range(1, len(self.nodes))) or any(a >= b for a, b in edges):
             raise ValueError("the nodes are not a tree: each needs one parent, listed before it")
         return self
 
@@ -101,7 +101,7 @@ class Tree(Section):
             index, depth, condition = pending.pop()
             node, line = self.nodes[index], "|   " * depth + condition
             if isinstance(node, Leaf):
-                yield f"{line}: {node.verdict(actions)}"
+                yield f"{line}: {node.describe(actions)}"
                 continue
             if index:
                 yield line

@@ -22,7 +22,7 @@ from understudy.state import Command
 QUIET = 1.0
 """Seconds for which a sender counts after its last message: the longest that a stock mux waits."""
 ASK_MASTER = 1.0
-"""Seconds between looks for a mux."""
+"""Seconds between searches for a mux."""
 
 
 class Sent(NamedTuple):

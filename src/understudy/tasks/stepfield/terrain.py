@@ -38,11 +38,11 @@ MIDDLE = (SUBCELLS - 1) / 2
 CENTRES = (np.arange(GRID) + 0.5) / GRID
 OFF_CENTRE = np.tile(np.abs(np.arange(GRID) - (GRID - 1) / 2).reshape(3, SUBCELLS), (3, 1))
 """9×10: how far each column of each cell is from the window's centre line."""
-SHARES = np.zeros((2 * GRID - 1, GRID))
+COLUMN_WEIGHTS = np.zeros((2 * GRID - 1, GRID))
 """From each column and each edge between two, left to right, to the column that it counts in."""
-SHARES[range(GRID), np.arange(GRID).repeat(2)[1 : GRID + 1]] = 1
-SHARES += SHARES[::-1, ::-1]
-SHARES /= SHARES.sum(axis=1, keepdims=True)
+COLUMN_WEIGHTS[range(GRID), np.arange(GRID).repeat(2)[1 : GRID + 1]] = 1
+COLUMN_WEIGHTS += COLUMN_WEIGHTS[::-1, ::-1]
+COLUMN_WEIGHTS /= COLUMN_WEIGHTS.sum(axis=1, keepdims=True)
 MIN_SPREAD = 1e-3
 """Points whose standard deviation across some line is less, in metres, fix no plane."""
 MAX_DROP = 1.5
@@ -238,9 +238,9 @@ def _subcell_means(x: np.ndarray, y: np.ndarray, z: np.ndarray, window: Window) 
     """Return GRID×GRID mean heights, near to far by left to right, NaN where there is no point.
 
     A point's floor plus its ceiling, in subcells from the centre line, is odd inside a column and
-    even on an edge. `SHARES` then deals the edges out, in the same way on either side.
+    even on an edge. `COLUMN_WEIGHTS` then splits the edges, alike on either side.
     """
-    (near, far), (right, left), places = window.x, window.y, len(SHARES)
+    (near, far), (right, left), places = window.x, window.y, len(COLUMN_WEIGHTS)
     # In place and in 16 bits, to stay within the processor's cache.
     row, across = x - near, (left + right) / 2 - y
     row *= GRID / (far - near)
@@ -251,7 +251,7 @@ def _subcell_means(x: np.ndarray, y: np.ndarray, z: np.ndarray, window: Window) 
     index += column.astype(np.int16).clip(1 - GRID, GRID - 1)
     index = index.astype(np.intp)
     sums, counts = (
-        np.bincount(index, weights, GRID * places).reshape(GRID, places) @ SHARES
+        np.bincount(index, weights, GRID * places).reshape(GRID, places) @ COLUMN_WEIGHTS
         for weights in (z, None)
     )
     return sums / np.where(counts > 0, counts, np.nan)
