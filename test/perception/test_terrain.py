@@ -185,7 +185,7 @@ def test_the_window_holds_none_of_the_body_however_the_robot_tilts(roll, pitch):
     assert count < len(bare.range_changes(bare))
 
 
-def test_a_thinned_look_is_every_so_many_pixels_of_the_whole():
+def test_a_thinned_view_is_every_so_many_pixels_of_the_whole():
     snapshot = terrain_snapshot(SETTINGS, hills, roll=0.1, pitch=-0.15)
     view = GroundView(snapshot["range"], snapshot["imu"], BODY, WINDOW)
     level, metres = view.thinned(view.points[..., 0].size // 9)

@@ -186,7 +186,7 @@ def test_a_run_that_died_in_mid_grasp_resumes(arena, gripper):
 
 
 @pytest.mark.parametrize("task", ["pick", "pick_forward"])
-def test_a_first_reset_leaves_a_staged_episode_alone(arenas, task):
+def test_a_first_reset_leaves_an_episode_that_is_set_up_alone(arenas, task):
     arena = arenas[task]
     arena.reset(4)
     before = arena.world.robot_pose

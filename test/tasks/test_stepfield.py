@@ -40,7 +40,7 @@ def reset(simulation, heights, pose):
     simulation.world.advance(Command(), 0.4)
 
 
-def test_the_survey_follows_the_robot_where_odometry_slips(simulation):
+def test_the_mapper_follows_the_robot_where_odometry_slips(simulation):
     simulation.reset(2)
     world, mapper = simulation.world, Mapper(SETTINGS)
     start = np.array([*world.chassis.pose[:2], 0])
@@ -55,7 +55,7 @@ def test_the_survey_follows_the_robot_where_odometry_slips(simulation):
     assert np.add(elevation.walls, start[1]) == pytest.approx([-0.495, 0.495], abs=0.04)
 
 
-def test_the_survey_finds_the_lane_though_the_robot_is_askew_and_the_imu_jolted(simulation):
+def test_the_mapper_finds_the_lane_though_the_robot_is_askew_and_the_imu_jolted(simulation):
     reset(simulation, np.zeros((22, 11)), Pose2D(0.5, 0, 0.5))
     snapshot, mapper = observe(simulation.world), Mapper(SETTINGS)
     jolt = replace(snapshot["imu"], message=sensors.accelerometer(header(1, "imu"), [1.5, 1, 9.8]))
