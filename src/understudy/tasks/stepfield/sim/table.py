@@ -16,7 +16,7 @@ MAX_BYTES = 1_000_000
 MAX_ROWS = 110
 MIN_COLUMNS, MAX_COLUMNS = 6, 33
 """Six posts is the narrowest lane that the robot fits."""
-NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
+NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
 
 
 def read_heights(path: Path) -> np.ndarray:
