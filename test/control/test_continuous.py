@@ -1,5 +1,6 @@
 """Continuous driving's promises, tick by tick, on a user's own minimal file."""
 
+import copy
 import math
 from dataclasses import replace
 
@@ -209,3 +210,10 @@ def test_a_reset_may_have_motions_of_its_own(rover):
     robot.begin(Choice("back_up", values=(1,)), "reset")
     assert robot.run(1.5) == [Command(-0.1)] * 50 + [STILL] * 25
     assert robot.executor.result.completed
+
+
+def test_a_steering_scale_in_degrees_is_refused(rover):
+    in_degrees = copy.deepcopy(CAR)
+    in_degrees["task"]["action_space"]["axes"]["steering"]["scale"] = 25
+    with pytest.raises(UnderstudyError, match=r"25° is 0\.44"):
+        load_settings(rover, changes=in_degrees)

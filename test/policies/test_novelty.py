@@ -191,3 +191,20 @@ def test_the_pause_keeps_its_times_at_another_rate_than_the_model_learnt_at(mode
     assert pauses(policy, dark, 1, "twist")
     later = [pauses(policy, dark, 2 + step, "twist" if step else "") for step in range(60)]
     assert later.index(True) == 10 * 5
+
+
+@pytest.mark.parametrize(
+    ("then", "previous_action"), [([view()] * 9, "twist"), ([view(light=0.1)], "")]
+)
+def test_continuous_grace_ends_at_a_familiar_sight_or_another_stop(model, then, previous_action):
+    card = model.card.model_copy(update={"settings": driving_settings("twist")})
+    monitor, dark = NoveltyMonitor(card, grace=10), view(light=0.1)
+
+    def doubts(pictures, previous_action="twist"):
+        snapshot = Snapshot(StepId(), 0, {}, previous_action)
+        return [bool(monitor.doubt(snapshot, {"first": picture})) for picture in pictures]
+
+    assert doubts([dark] * 4)[-1]
+    assert not any(doubts([dark], "") + doubts([dark] * 20))
+    doubts(then, previous_action)
+    assert doubts([dark] * 4)[-1]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any, ClassVar, Mapping, NamedTuple
 
 import numpy as np
@@ -86,6 +87,11 @@ class Continuous(ActionSpace):
         for kind, reach, scale in zip(self.kinds, self._reach, self._scale):
             limit = getattr(base, kind.limit)
             known = self.options.axes[kind.name].scale or not self.options.unitless
+            if known and kind.part == "steering" and (angle := reach * scale) >= math.pi / 2:
+                raise UnderstudyError(
+                    f"the axis {kind.name} reaches {angle:g} rad, past a right angle; "
+                    f"its limits and scale are in radians ({angle:g}° is {math.radians(angle):.2g})"
+                )
             if known and limit is not None and reach * scale > limit:
                 raise UnderstudyError(
                     f"the axis {kind.name} reaches {reach * scale:g} {kind.unit}, "

@@ -76,6 +76,8 @@ def model_path(name: Path | str, settings: Settings | None = None) -> Path:
             raise UnderstudyError(f"task {task.settings.task.name} has no pretrained model")
         return task.pretrained
     path = at_home(name)
+    if path.suffix == ".py":
+        raise UnderstudyError(f"name a policy of your own by its class, as in {path.stem}:Class")
     if not path.suffix and not path.exists():
         others = [PRETRAINED, "a model file", "package.module:Class"]
         raise unknown("policy", str(name), [EXPERT, *registry.names(Policy.group), *others])

@@ -188,7 +188,9 @@ def _finished_bags(folder: Path) -> list[Path]:
             else:
                 bags.append(bag)
     if not bags:
-        aside = f", but for those in {DISCARDED}/" if discarded_episodes(folder) else ""
+        aside = "; `understudy import` makes them of bags and tubs"
+        if discarded_episodes(folder):
+            aside = f", but for those in {DISCARDED}/"
         raise UnderstudyError(f"{folder}: the folder holds no finished episodes (*{BAG}){aside}")
     return bags
 

@@ -40,6 +40,7 @@ class NoveltyMonitor:
         self._novelty = card.novelty
         self._scorers = {name: novelty.scorer() for name, novelty in card.novelty.items()}
         continuous = card.settings.task.action_space
+        self._continuous = bool(continuous)
         self._grace, self._persistence = grace, 1
         if continuous:
             rate = rate or continuous.rate
@@ -49,18 +50,25 @@ class NoveltyMonitor:
     def reset(self) -> None:
         """Drop any request for help, and any grace."""
         self._asked = False
-        self._grace_left = self._novel_steps = 0
+        self._grace_left = self._novel_steps = self._familiar_steps = 0
 
     def doubt(self, snapshot: Snapshot, samples: Mapping[str, np.ndarray]) -> str | None:
         """Return why the robot should pause at this step, if it should."""
         if self._asked and not snapshot.previous_action:
             # The robot did stop. Had another driver been acting, nobody would have been told.
             self._grace_left = self._grace
+        elif self._continuous and self._grace_is_spent(snapshot):
+            self._grace_left = 0
         finding = self._finding(samples)
         self._novel_steps = self._novel_steps + 1 if finding else 0
+        self._familiar_steps = 0 if finding else self._familiar_steps + 1
         self._asked = self._novel_steps >= self._persistence and not self._grace_left
         self._grace_left = max(self._grace_left - 1, 0)
         return finding if self._asked else None
+
+    def _grace_is_spent(self, snapshot: Snapshot) -> bool:
+        """Seconds of grace are for the sight that the operator saw, and not for the next one."""
+        return not snapshot.previous_action or self._familiar_steps >= 2 * self._persistence
 
     def _finding(self, samples: Mapping[str, np.ndarray]) -> str | None:
         for name, novelty in self._novelty.items():
