@@ -19,7 +19,7 @@ from scipy.stats import binned_statistic_2d
 from understudy.config import load_settings
 from understudy.messages import Reading, Snapshot, StepId
 from understudy.sim import sensors
-from understudy.sim.camera import Renderer
+from understudy.sim.mujoco.camera import Renderer
 from understudy.state import Command
 from understudy.tasks.stepfield.sim.noise import noisy_depth
 from understudy.tasks.stepfield.sim.world import CasterWorld

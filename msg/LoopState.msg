@@ -8,6 +8,6 @@ string driver
 string[] required_nodes
 # observe: the action before this step. act: the action to carry out.
 Choice choice
-# stage: the scene that the simulator is to set up.
+# reset: the scene that the simulator is to set up.
 uint64 seed
 bool difficult

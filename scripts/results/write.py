@@ -18,18 +18,18 @@ def main(folder: Path, page: Path) -> None:
     def result(name: str):
         return json.loads((folder / "results" / f"{name}.json").read_text())
 
-    def endings(name: str) -> list[EpisodeResult]:
+    def runs(name: str) -> list[EpisodeResult]:
         return [EpisodeResult(**run) for run in result(name)[0]["runs"]]
 
     def score(name: str) -> Score:
-        return Score.of(endings(name))
+        return Score.of(runs(name))
 
     def rate(name: str) -> str:
         low, high = map(percent, score(name).interval)
         return f"{100 * score(name).success_rate:g}% ({low[:-1]}–{high})"
 
     def p(name: str, other: str) -> str:
-        value = paired_p_value(endings(name), endings(other))
+        value = paired_p_value(runs(name), runs(other))
         return f"{value:.2g}" if value >= 0.001 else "< 0.001"
 
     def training(model: str):

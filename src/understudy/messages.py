@@ -29,7 +29,7 @@ Driver = Literal["teleop", "expert", "policy", "reset"]
 Outcome = Literal["success", "failure", "step_limit", "interrupted", "unknown"]
 """`unknown` is an imported run that nobody has judged."""
 Phase = Literal[
-    "idle", "stage", "open", "observe", "judge", "decide", "act", "drive", "commit", "close",
+    "idle", "reset", "open", "observe", "judge", "decide", "act", "drive", "commit", "close",
     "discard", "restore", "reposition", "resume", "await_arming",
 ]  # fmt: skip
 
@@ -162,7 +162,7 @@ class LoopState:
     """In `observe`, the action before this step. In `act`, the action to carry out."""
     seed: int = 0
     difficult: bool = False
-    """In `stage`, the scene that the simulator is to set up."""
+    """In `reset`, the scene that the simulator is to set up."""
 
 
 @dataclass(frozen=True)

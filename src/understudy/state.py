@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal, Mapping, NamedTuple
+from typing import Any, Literal, Mapping, NamedTuple
+
+import numpy as np
 
 Gripper = Literal["unknown", "open", "closing", "holding", "empty"]
 Contact = Literal["bumper", "cliff", "wheel_drop"]
@@ -40,8 +42,15 @@ class Command:
     angular: float = 0.0
     steering: float = 0.0
     """The front wheels' angle, which an Ackermann base takes in place of `angular`."""
+    sideways: float = 0.0
+    """To the left. We never send it, but a user's own teleop may."""
     arm: tuple[float, ...] | None = None
     """The goal angle of each of the arm's joints."""
     head: tuple[float, float] | None = None
     """Goal pan and tilt. Positive tilt looks down."""
     gripper: Literal["open", "close"] | None = None
+
+
+def is_sideways(ahead: Any, left: Any) -> Any:
+    """Return whether a velocity, or each of an array of them, leads well off the heading."""
+    return np.abs(left) > np.maximum(0.25 * np.abs(ahead), 0.02)

@@ -134,3 +134,11 @@ def test_an_overheard_command_is_a_label_only_while_it_is_surely_in_force():
         heard.in_force(2.2)
     heard.hear(Command(), 3)
     assert (heard.in_force(3.1), heard.in_force(4)) == (Command(), None)
+
+
+def test_an_overheard_strafe_is_no_label():
+    commands = OverheardCommands(timeout=0.35)
+    commands.hear(Command(0.2), 0.0)
+    commands.hear(Command(sideways=0.2), 0.05)
+    with pytest.raises(UnderstudyError, match="sideways"):
+        commands.in_force(0.1)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from understudy.actions import action_space
 from understudy.actions.motions import hold
 from understudy.config import load_settings
-from understudy.control.executor import TICK, Executor
+from understudy.control.executor import TICK, Executor, Stop
 from understudy.control.task import Task, task_for
 from understudy.errors import UnderstudyError
 from understudy.messages import Choice, Snapshot, StepId, StopCause
@@ -217,3 +217,21 @@ def test_a_steering_scale_in_degrees_is_refused(rover):
     in_degrees["task"]["action_space"]["axes"]["steering"]["scale"] = 25
     with pytest.raises(UnderstudyError, match=r"25° is 0\.44"):
         load_settings(rover, changes=in_degrees)
+
+
+def test_a_fast_robot_can_still_reverse_slowly(rover):
+    limits = {"task": {"action_space": {"axes": {"linear": {"min": -0.12, "max": 3}}}}}
+    space = action_space(load_settings(rover, changes=limits))
+    assert space.decode(np.array([-0.11, 0])).values == (-0.11, 0)
+
+
+def test_at_5_hz_one_lost_frame_stops_nothing(rover):
+    robot = Robot(load_settings(rover, changes={"task": {"action_space": {"rate": 5}}}))
+    assert STILL not in robot.drive(0.3, 0) + robot.run(0.32) + robot.drive(0.3, 0)
+
+
+def test_a_bump_while_the_clone_awaits_help_becomes_the_stops_cause(rover):
+    robot = Robot(load_settings(rover))
+    robot.begin(ask_for_help("it is dark"))
+    robot.run(0.1, contacts=frozenset({"bumper"}))
+    assert robot.executor.stop == Stop(StopCause.HAZARD, "the bumper is pressed")

@@ -70,7 +70,7 @@ def test_a_pad_that_lacks_the_stop_button_is_a_problem():
     assert not Joystick(own).problem([0] * 12)
 
 
-def test_the_crew_names_the_node_that_is_missing_unwell_or_silent():
+def test_the_heartbeat_monitor_names_the_node_that_is_missing_unwell_or_silent():
     now = [0.0]
     monitor = HeartbeatMonitor(lambda: now[0])
     assert monitor.problem(["guard"], 1) == "guard has not started"

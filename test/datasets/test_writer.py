@@ -4,6 +4,7 @@ import os
 import resource
 import shutil
 import signal
+import threading
 import tracemalloc
 from dataclasses import replace
 
@@ -24,6 +25,7 @@ from support.episodes import (
     make_steps,
     only,
     stock_messages,
+    write_driving,
     write_episode,
 )
 from understudy.config.loading import revise
@@ -226,3 +228,19 @@ def test_two_recorders_share_a_folder(tmp_path):
     for name, writer in writers.items():
         episode = open_episode(writer.finish(EpisodeResult("success", 4, 0)))
         assert bits(list(episode.steps())) == bits(make_steps(name))
+
+
+def test_append_waits_for_a_disk_that_hangs_so_that_the_robot_is_stopped(tmp_path, monkeypatch):
+    episode = open_episode(write_driving(tmp_path / "source", count=2))
+    writer, steps = EpisodeWriter(tmp_path, episode.header), list(episode.steps())
+    hanging, mended = threading.Event(), threading.Event()
+    monkeypatch.setattr("understudy.datasets.writer.SLOWEST_SYNC", 0)
+    monkeypatch.setattr("os.fsync", lambda _: (hanging.set(), mended.wait()))
+    assert hanging.wait(20)
+    appending = threading.Thread(target=writer.append, args=[steps[0]])
+    appending.start()
+    appending.join(0.3)
+    waited = appending.is_alive()
+    mended.set()
+    appending.join()
+    assert waited and open_episode(writer.finish(episode.result)).length == 1

@@ -316,3 +316,19 @@ def test_a_killed_recorder_stops_the_robot_and_loses_little(tmp_path):
     subprocess.run(["understudy", "repair", tmp_path], check=True)
     (steps,) = steps_in(tmp_path)
     assert killed - steps[-1].snapshot.stamp <= 0.5
+
+
+def test_a_stop_cancels_a_waiting_start_and_an_unknown_command_is_a_stop(tmp_path):
+    with running("autonomous.launch", write_task(tmp_path), model="forward") as run:
+        run.launch.type("s")
+        run.launch.says("Press a to arm. The episode then begins.")
+        run.launch.type(" ")
+        run.watcher.phase("idle")
+        run.watcher.arm()
+        time.sleep(0.6)
+        assert not any(map(any, run.rover.since(0)))
+        run.launch.type("s")
+        run.rover.await_speed(TOP_SPEED)
+        run.watcher.command("stop")
+        assert stays_still(run.rover)
+        assert run.watcher.status.stop == "unknown command 'stop'"

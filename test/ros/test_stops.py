@@ -14,7 +14,7 @@ from sensor_msgs.msg import Joy
 from std_msgs.msg import Bool
 
 from support.corridor import Corridor
-from support.graph import Launched, await_link, until
+from support.graph import Launched, await_link, forget_launch, until
 from support.shared import ROOT
 from understudy.messages import Image, header
 from understudy.ros.topics import Publisher
@@ -129,3 +129,9 @@ def test_a_launch_reads_keys_only_once_it_is_in_the_foreground(tmp_path, watcher
             return not watcher.status.stop
 
         until(armed_by_key, "the keys to work")
+
+
+def test_a_launch_on_hardware_says_that_its_model_knows_only_simulation():
+    forget_launch()
+    with Launched("autonomous.launch", sim="false", model="pretrained") as launch:
+        launch.says("pretrained.onnx learnt only in simulation")

@@ -1,4 +1,4 @@
-"""docs/your-robot.md, followed command by command."""
+"""The named steps and the calibration of docs/your-robot.md, followed command by command."""
 
 import bisect
 import json
@@ -24,7 +24,7 @@ from understudy.messages import Image, header
 from understudy.ros.topics import Publisher, listen
 from understudy.sim.sensors import colour_image
 
-PAGE = (ROOT / "docs" / "your-robot.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs" / "your-robot.md").read_text("utf-8").partition("## Named steps")[2]
 EXAMPLE = ROOT / "examples" / "corridor.yaml"
 SETTINGS = load_settings(str(EXAMPLE))
 Twist = type(twist(0, 0))

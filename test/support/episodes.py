@@ -56,7 +56,7 @@ def make_snapshot(name, number, stamp=None, size=(3, 4), previous_action=""):
 
 
 def make_step(snapshot, action="forward", driver="expert"):
-    """The step in which `driver` chose `action`; with no action, an episode's last look."""
+    """The step in which `driver` chose `action`; with no action, an episode's last observation."""
     if not action:
         return Step(snapshot, driver)
     proposal = Proposal(snapshot.id, driver, Choice(action))

@@ -38,8 +38,9 @@ def recorded(folder, rotation, mirror, listener=None):
     [
         *((AHEAD * Rotation.from_euler("z", k * math.pi / 2), 2 - k % 2) for k in range(4)),
         (Rotation.from_euler("y", 0.3), 2),
+        (Rotation.from_euler("y", -0.6) * AHEAD * Rotation.from_euler("z", math.pi / 2), 1),
     ],
-    ids=["upright", "on one side", "upside down", "on the other side", "a body frame"],
+    ids=["upright", "on one side", "upside down", "on the other side", "a body frame", "tilted up"],
 )
 def test_a_frame_is_flipped_along_the_robots_left_right_axis(tmp_path, rotation, axis):
     examples = recorded(tmp_path, rotation, True)

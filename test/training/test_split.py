@@ -73,3 +73,8 @@ def test_reserved_episodes_are_all_that_is_held_out():
     examples = examples_of([[0, 1] * 20, [1] * 30, [0] * 3])
     training, held = split(replace(examples, source=replace(examples.source, reserved=1)), 0.5, 0)
     assert (training.tolist(), held.tolist()) == (list(range(70)), [70, 71, 72])
+
+
+def test_a_recording_too_short_to_spare_a_stretch_is_learnt_whole():
+    training, held = split(examples_of([np.arange(12) % 2]), 0.1, 0)
+    assert (len(training), len(held)) == (12, 0)

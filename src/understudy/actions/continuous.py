@@ -122,7 +122,9 @@ class Continuous(ActionSpace):
 
     def decode(self, outputs: np.ndarray, reason: str = "") -> Choice:
         values = np.clip(outputs, self.low, self.high)
-        slight = abs(values) < STANDSTILL * self._reach
+        # A robot may reverse far more slowly than it drives forward.
+        own_limit = np.where(values < 0, -self.low, self.high)
+        slight = abs(values) <= np.minimum(STANDSTILL * self._reach, own_limit / 2)
         if slight[0]:  # Or the robot would creep, and slowly turn, where it has learnt to wait.
             values[slight] = 0
         return Choice(self.name, tuple(outputs.tolist()), reason, tuple(values.tolist()))

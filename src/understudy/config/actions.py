@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from pydantic import Field, PositiveFloat, model_validator
 
 from understudy.config.section import Section
@@ -9,6 +11,7 @@ from understudy.config.section import Section
 MAX_SECONDS = 60
 """Of one action, or of the wait after it. More was surely meant as milliseconds."""
 MIN_RATE, MAX_RATE = 5, 30
+TIMEOUT = 0.35
 
 
 class Action(Section):
@@ -47,12 +50,20 @@ class ContinuousActions(Section):
     rate: float = Field(ge=MIN_RATE, le=MAX_RATE)
     """Decisions per second."""
     axes: dict[str, Axis] = Field(min_length=1)
-    timeout: float = Field(default=0.35, gt=0, le=1)
-    """How long a set-point holds if no other comes."""
+    timeout: float = Field(default=TIMEOUT, gt=0, le=1)
+    """How long a set-point holds if no other comes. At a low rate, the default is longer."""
     unitless: bool = False
     """Whether commands are a stick's positions. Each axis then needs a `scale` to drive a robot."""
     mirror: bool = False
     """Whether training also learns each frame's mirror image."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _outlast_one_lost_frame(cls, given: Any) -> Any:
+        rate = given.get("rate") if isinstance(given, dict) else None
+        if isinstance(rate, (int, float)) and rate >= MIN_RATE:
+            return {"timeout": max(TIMEOUT, round(2.25 / rate, 2)), **given}
+        return given
 
     @model_validator(mode="after")
     def _consistent(self) -> ContinuousActions:

@@ -27,6 +27,9 @@ class Stop:
 
 
 DISARMED = Stop(StopCause.DISARMED, "disarmed")
+SEVERITY = (StopCause.DISARMED, StopCause.HELP, StopCause.HAZARD, StopCause.FAULT)
+"""A stop gives way to a later one here. The dead-man clears a request for help, and the simulator a
+hazard too, so neither may hide what came after it."""
 
 
 class Executor:
@@ -58,10 +61,8 @@ class Executor:
         return self._motion is not None
 
     def trip(self, reason: str, cause: StopCause = StopCause.FAULT) -> None:
-        """Drop any action in progress and latch. The first real cause is the one kept."""
-        held = self.stop
-        # A stop that needs a hand gives way to any other, since the simulator clears those itself.
-        if held is None or held == DISARMED or (held.cause.needs_hand and not cause.needs_hand):
+        """Drop any action in progress and latch. Of equally severe causes, the first is kept."""
+        if self.stop is None or SEVERITY.index(cause) > SEVERITY.index(self.stop.cause):
             self.stop = Stop(cause, reason)
         self._end_motion()
 
@@ -170,7 +171,7 @@ class Executor:
         for kind, text in hazards:
             if kind == "bumper" and self._pending and self._may_back_off and self._base_moved_last:
                 self._back_off(self._pending, state)
-            elif not self.stop:
+            elif not self.stop or self.stop.cause is StopCause.HELP:
                 self.trip(text, StopCause.HAZARD)
 
     def _back_off(self, pending: ActionResult, state: RobotState) -> None:

@@ -41,10 +41,12 @@ def key_map(settings: Settings) -> dict[str, str]:
     return keys
 
 
-def key_help(settings: Settings) -> str:
-    """Return the table of keys that teleop prints."""
+def key_help(settings: Settings, listening: bool = False) -> str:
+    """Return the table of keys that teleop prints. While `listening`, none moves the robot."""
     rows = [(action.key, name) for name, action in settings.task.actions.items() if action.key]
     for command, (keys, text) in COMMANDS.items():
+        if listening and command in ("estop", "arm", "takeover"):
+            continue
         if command == "takeover" and settings.task.action_space:
             button = settings.robot.joystick.deadman_button
             rows.append((f"button {button}", "hold it to drive with the stick"))

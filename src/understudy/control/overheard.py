@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 
 from understudy.errors import UnderstudyError
-from understudy.state import Command
+from understudy.state import Command, is_sideways
 
 FLICKERS = 3
 """Changes between motion and zero within one time-out. A hand makes fewer."""
@@ -43,9 +43,11 @@ class OverheardCommands:
         moving = [_moves(command) for command in recent]
         if sum(before != after for before, after in zip(moving, moving[1:])) >= FLICKERS:
             raise UnderstudyError("zeros alternate with the commands; do two nodes send them?")
+        if is_sideways(recent[-1].linear, recent[-1].sideways):
+            raise UnderstudyError("the robot is driven sideways, which no action reproduces")
         self._has_moved |= moving[-1]
         return recent[-1] if self._has_moved else None
 
 
 def _moves(command: Command) -> bool:
-    return bool(command.linear or command.angular)
+    return bool(command.linear or command.angular or command.sideways)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import fcntl
+import math
 import os
 import shutil
 import threading
+import time
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -23,6 +25,8 @@ from understudy.files import sync
 MIN_FREE_BYTES = 200_000_000
 SYNC_PERIOD = 0.2
 """Seconds between syncs in a continuous task."""
+SLOWEST_SYNC = 2.0
+"""Seconds after which `append` waits for a sync, so that its caller notices a disk that hangs."""
 BUFFER_BYTES = 2**18
 TICK = 1_000
 """Nanoseconds between the messages of a step, so that every reader gives them in one order."""
@@ -88,6 +92,8 @@ class EpisodeWriter:
                 self._file.flush()
                 if self._syncer is None:
                     os.fsync(self._file.fileno())
+                else:
+                    self._syncer.wait_if_overdue()
 
     def finish(self, result: EpisodeResult) -> Path:
         """Write the ending and the index, and return the finished bag's path."""
@@ -154,9 +160,16 @@ class _Syncer:
 
     def __init__(self, descriptor: int) -> None:
         self.error: OSError | None = None
-        self._stopped = threading.Event()
+        self._stopped, self._syncing = threading.Event(), threading.Lock()
+        self._began = math.inf
         self._thread = threading.Thread(target=self._run, args=[descriptor], daemon=True)
         self._thread.start()
+
+    def wait_if_overdue(self) -> None:
+        """Return at once, unless a sync has lasted SLOWEST_SYNC; then return when it ends."""
+        if time.monotonic() - self._began > SLOWEST_SYNC:
+            with self._syncing:
+                pass
 
     def stop(self) -> None:
         """Return once the thread has let go of the file."""
@@ -166,7 +179,10 @@ class _Syncer:
     def _run(self, descriptor: int) -> None:
         try:
             while not self._stopped.wait(SYNC_PERIOD):
-                os.fsync(descriptor)
+                with self._syncing:
+                    self._began = time.monotonic()
+                    os.fsync(descriptor)
+                    self._began = math.inf
         except OSError as error:
             self.error = error
 

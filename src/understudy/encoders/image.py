@@ -97,7 +97,7 @@ class ImageEncoder(Encoder):
         across, down = abs(rotation[1, :2]) > math.cos(MAX_MIRROR_ERROR)
         # An optical frame's z looks ahead or down. If z points up, this is the frame of the
         # camera's body (REP 103), or the identity of an unknown pose: y then runs across the image.
-        if across or (down and rotation[2, 2] > math.sin(MAX_MIRROR_ERROR)):
+        if across or (down and rotation[2, 2] > math.sqrt(0.5)):
             return samples[:, :, ::-1]
         if down:
             return samples[:, ::-1]

@@ -9,10 +9,11 @@ import numpy as np
 from understudy.actions import action_space
 from understudy.actions.continuous import Continuous
 from understudy.importing.clock import Span
-from understudy.importing.driving import SIDEWAYS, SILENT, Driving, is_sideways, is_under_way
+from understudy.importing.driving import SIDEWAYS, SILENT, Driving, is_under_way
 from understudy.importing.plan import EPISODE_PAUSE, Plan, PlannedEpisode
 from understudy.importing.readings import MAX_AGE, ordinals_at
 from understudy.importing.track import runs
+from understudy.state import is_sideways
 
 LONGEST_STOP = 60.0
 """Seconds. A longer stop is idle time between two runs."""
@@ -35,7 +36,7 @@ def plan_frames(plan: Plan, span: Span, driving: Driving) -> None:
     faults = {
         SILENT: np.isnan(velocities).any(axis=1),
         IDLE: _idle(times, is_under_way(velocities, plan.settings), unbroken),
-        SIDEWAYS: is_sideways(velocities),
+        SIDEWAYS: is_sideways(velocities[:, 0], velocities[:, 2]),
     }
     for column, stream in enumerate(plan.streams.needed):
         faults[f"no fresh {stream} message"] = ordinals[:, column] < 0

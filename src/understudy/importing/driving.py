@@ -107,11 +107,6 @@ def is_under_way(velocities: np.ndarray, settings: Settings) -> np.ndarray:
     return (np.abs(velocities[:, axes]) > DRIFT).any(axis=1)
 
 
-def is_sideways(velocities: np.ndarray) -> np.ndarray:
-    """Return which of N×3 velocities lead well off the robot's heading."""
-    return np.abs(velocities[:, 2]) > np.maximum(0.25 * np.abs(velocities[:, 0]), 0.02)
-
-
 def _finite(track: Track) -> Track:
     return track.only(np.isfinite(track.values).all(axis=1))
 

@@ -14,10 +14,11 @@ from understudy.config import Settings
 from understudy.config.actions import Action
 from understudy.importing.clock import Span
 from understudy.importing.commands import full_speeds
-from understudy.importing.driving import SILENT, TICK, Driving, is_sideways
+from understudy.importing.driving import SILENT, TICK, Driving
 from understudy.importing.plan import EPISODE_PAUSE, Plan, PlannedEpisode
 from understudy.importing.readings import MAX_AGE, ordinals_at
 from understudy.importing.track import runs
+from understudy.state import is_sideways
 
 IDLE, UNLIKE, UNKNOWN = -1, -2, -3
 CAUSES = {
@@ -162,7 +163,7 @@ def _nearest_actions(velocities: np.ndarray, settings: Settings) -> np.ndarray:
             labels[better], best[better] = index, cost[better]
             slowest = min(slowest, abs(own))
     labels[np.abs(driven) < min(DEAD_BAND, slowest / 2)] = IDLE
-    labels[is_sideways(velocities)] = UNLIKE
+    labels[is_sideways(velocities[:, 0], velocities[:, 2])] = UNLIKE
     labels[np.isnan(velocities).any(axis=1)] = UNKNOWN
     return labels
 

@@ -76,7 +76,7 @@ def _action_space(findings: Findings) -> Iterator[str]:
     yield f"rate: {findings.rate}  # decisions a second; camera: {1 / findings.interval:.1f} Hz"
     if _patience(findings):
         yield f"timeout: {_patience(findings)}  # seconds for which a command holds"
-    yield "mirror: false  # true also trains on mirror images; not if the robot keeps to one side"
+    yield "mirror: false  # for episodes made from now on; `train --mirror` mirrors any"
     if findings.unitless:
         yield "# The commands are a stick's positions, and drive nothing until each has a scale."
         yield "unitless: true"

@@ -64,7 +64,9 @@ class Palette(Section):
     """The colours of the training frames, and how much of a frame each has ever filled."""
 
     type: Literal["palette"] = "palette"
-    shares: dict[Annotated[int, Field(ge=0, lt=int(np.prod(SHADES)))], PositiveFloat]
+    shares: dict[
+        Annotated[int, Field(ge=0, lt=int(np.prod(SHADES)))], Annotated[float, Field(gt=0, le=1)]
+    ]
     """By flat index into `SHADES`."""
     reach: int = Field(ge=0, le=MAX_REACH)
     """How many shades a colour may be from one of these, and still count as it."""

@@ -80,7 +80,7 @@ class BaseCommands:
         body = self._body(message)
         if self._base.ackermann:
             return Command(body.speed, steering=body.steering_angle)
-        return Command(body.linear.x, body.angular.z)
+        return Command(body.linear.x, body.angular.z, sideways=body.linear.y)
 
     def _body(self, message: Any) -> Any:
         if not self._base.stamped:

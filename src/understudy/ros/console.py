@@ -95,8 +95,6 @@ class Terminal:
                 time.sleep(POLL)
                 if launcher.in_foreground():
                     self._take()
-            # Standard output may be a pipe, and a hung terminal must not block this thread.
-            screen = os.open(os.ttyname(0), os.O_WRONLY | os.O_NONBLOCK | os.O_NOCTTY)
             unfinished = ""
             while not (self._closing and self._asked is None):
                 # Never blocked in a read, which would take the first key meant for the shell.
@@ -109,7 +107,7 @@ class Terminal:
                     text = unfinished + typed.decode(errors="ignore")
                     unfinished = "".join(UNFINISHED.findall(text))
                     self._pass_on(UNFINISHED.sub("", text), on_keys)
-                self._ask(screen, timeout)
+                self._ask(timeout)
         self.lost = True
 
     def _pass_on(self, text: str, on_keys: Callable[[str], None]) -> None:
@@ -119,7 +117,7 @@ class Terminal:
         if REPLY.search(text):
             self._replied, self._asked, self.hung = time.monotonic(), None, False
 
-    def _ask(self, screen: int, timeout: float) -> None:
+    def _ask(self, timeout: float) -> None:
         now = time.monotonic()
         if self._asked is None:
             due = now - self._replied > ASK_EVERY
@@ -130,8 +128,10 @@ class Terminal:
             due = False  # A program's pseudo-terminal never replies, and is asked only once.
         if due and not self._closing:
             self._asked = now
-            with suppress(BlockingIOError):
-                os.write(screen, QUESTION)
+            # Standard output may be a pipe, and a hung terminal must not block this thread.
+            with suppress(OSError):
+                if select.select([], [0], [], 0)[1]:
+                    os.write(0, QUESTION)
 
 
 class Window:

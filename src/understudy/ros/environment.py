@@ -214,6 +214,8 @@ class RosEnvironment:
             self._node.end()
         elif command not in COMMANDS:
             rospy.logwarn("%s", unknown("command", command, COMMANDS))
+        elif command == "estop" and self._state.phase == "resume" and not self._simulated:
+            self.commands.append(command)  # It cancels a start that is waiting to be armed.
         elif command not in ("arm", "estop"):
             self.commands.append(command)
         self._node.wake()

@@ -13,6 +13,8 @@ CANDIDATES = 32
 """How many selections are drawn. The one whose labels are most like the whole set's is kept."""
 BINS = 5
 """Ranges into which each continuous axis is divided for that comparison."""
+LEAST_LEARNT = 0.4
+"""A data set so small that less of it would be left to learn from has nothing held out."""
 
 
 class Split(NamedTuple):
@@ -61,10 +63,11 @@ def split(examples: Examples, share: float, seed: int) -> Split:
             raise UnderstudyError(f"{part} have no usable step; see what was left out")
         return Split(np.flatnonzero(~held), np.flatnonzero(held))
     numbers = stretches(examples)
-    if not numbers[-1]:
-        return Split(np.arange(len(examples)), np.arange(0))
     held = np.isin(numbers, _typical(numbers, _classes(examples), share, seed))
-    return Split(np.flatnonzero(_far_from(examples, held)), np.flatnonzero(held))
+    training = np.flatnonzero(_far_from(examples, held))
+    if len(training) < LEAST_LEARNT * len(examples):
+        return Split(np.arange(len(examples)), np.arange(0))
+    return Split(training, np.flatnonzero(held))
 
 
 def _typical(numbers: np.ndarray, classes: np.ndarray, share: float, seed: int) -> np.ndarray:

@@ -110,10 +110,13 @@ class Manager:
         environment.driver = (
             environment.usual_driver if task.actions.continuous else environment.driver
         )
-        environment.await_arming(by_itself=True)
+        environment.await_arming(by_itself=True, unless=("estop",))
+        cancelled = "estop" in environment.commands
         environment.commands.clear()
+        if cancelled:
+            return "estop"
         if self._simulated and not (self._was_reset and task.resets_itself and not difficult):
-            environment.ask_simulator("stage", seed=seed, difficult=difficult)
+            environment.ask_simulator("reset", seed=seed, difficult=difficult)
             self._was_reset = False
         if task.resets_itself:
             environment.resetting = True

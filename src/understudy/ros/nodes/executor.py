@@ -7,6 +7,7 @@ import time
 
 import rospy
 
+from understudy.config.commands import COMMANDS
 from understudy.control.arbiter import Arbiter
 from understudy.control.executor import DISARMED, TICK, Executor, Stop
 from understudy.control.heartbeats import HeartbeatMonitor
@@ -103,7 +104,9 @@ class ExecutorNode:
         # By now the guard may have stopped the robot, which must not simply drive on.
         if time.monotonic() - self._spoke > self._safety.node_timeout - TICK and not executor.stop:
             executor.trip("the executor stalled")
-        if blocker and not executor.stop:
+        # A request for help is answered without `arm`, so it must not hide a fault.
+        asking = executor.stop and executor.stop.cause is StopCause.HELP
+        if blocker and (not executor.stop or (asking and not self._launch.simulated)):
             executor.trip(blocker)
         # The robot may be moved while it is stopped, so an earlier observation is no guide.
         if loop and executor.stop:
@@ -188,6 +191,8 @@ class ExecutorNode:
         if "estop" in commands:
             self._executor.trip(ESTOP)
             self._halt_until = time.monotonic() + REPEAT_HALT
+        elif strange := [command for command in commands if command not in COMMANDS]:
+            self._executor.trip(f"unknown command {strange[0][:40]!r}")  # Perhaps "stop".
         elif "intervene" in commands:
             self._executor.trip(INTERVENTION)
         elif "quit" in commands:

@@ -92,7 +92,7 @@ def _serve(world: World, request: LoopState, framed: bool) -> Termination | None
     if request.phase == "drive" and framed:
         termination = world.judge()
         return None if termination == Termination() else termination
-    if request.phase == "stage":
+    if request.phase == "reset":
         world.reset(request.seed, request.difficult)
     elif request.phase == "reposition":
         world.intervene()

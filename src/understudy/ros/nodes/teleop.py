@@ -69,7 +69,7 @@ class Teleop:
 
     def spin(self) -> None:
         if self._terminal.present:
-            self._terminal.say(f"\n{key_help(self._settings)}\n")
+            self._terminal.say(f"\n{key_help(self._settings, self._listening)}\n")
             if not launcher.in_foreground():
                 self._terminal.say("> No key works here until roslaunch is in the foreground.")
         self._terminal.listen(self._on_keys, 2 * self._settings.robot.safety.node_timeout)
@@ -84,7 +84,7 @@ class Teleop:
     def _presses(self) -> list[str]:
         keys = [self._typed.get() for _ in range(self._typed.qsize())]
         if "?" in keys:
-            self._terminal.say(key_help(self._settings))
+            self._terminal.say(key_help(self._settings, self._listening))
         return [self._keys[key] for key in keys if key in self._keys] + self._pad.presses()
 
     def _press(self, press: str) -> None:
@@ -185,7 +185,8 @@ class Teleop:
             return ""  # The step is still being recorded.
         if status.stop:
             why = "Disarmed" if status.cause is StopCause.DISARMED else f"Stopped: {status.stop}"
-            return f"{why}. Press a to arm."
+            starting = " The episode then begins." if state.phase == "resume" else ""
+            return f"{why}. Press a to arm.{starting}"
         if state.phase == "drive":
             return self._describe_driving(state)
         return f"Step {state.id.step}: your move." if self._awaits_operator(state) else ""

@@ -80,11 +80,12 @@ class Regression(Objective):
 def smoothed(examples: Examples) -> np.ndarray:
     """Return the commands averaged over time, within each episode. A stop stays exactly a stop."""
     labels, rows = examples.labels, np.arange(len(examples))
-    stopped = labels[:, 0] == 0
+    # A stop, a turn on the spot and driving along are never blended.
+    motion = np.where(labels[:, 0] != 0, 2, labels.any(axis=1))
     total, weights = np.zeros(labels.shape), np.zeros(len(labels))
     for offset in range(-NEIGHBOURS, NEIGHBOURS + 1):
         other = (rows + offset).clip(0, len(rows) - 1)
-        alike = (examples.origins[other] == examples.origins) & (stopped[other] == stopped)
+        alike = (examples.origins[other] == examples.origins) & (motion[other] == motion)
         apart = (examples.stamps[other] - examples.stamps) / COMMAND_SMOOTHING
         weight = np.exp(-(apart**2) / 2) * (alike & (other == rows + offset))
         total += weight[:, None] * labels[other]
