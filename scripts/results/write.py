@@ -1,8 +1,9 @@
-"""Write docs/results.md from what scripts/reproduce left: write.py FOLDER PAGE."""
+"""Write a section of docs/results.md from what scripts/reproduce left in a folder."""
 
 from __future__ import annotations
 
 import json
+import re
 from pathlib import Path
 
 import typer
@@ -14,7 +15,17 @@ from understudy.files import atomic
 from understudy.policies.model import read_model
 
 
-def main(folder: Path, page: Path) -> None:
+def with_section(page: str, section: str) -> str:
+    """Return a page with a section in the place of the one that has its heading, or at the end."""
+    sections = re.split(r"(?m)^(?=## )", page)
+    by_heading = {text.partition("\n")[0]: text for text in (*sections, section.lstrip())}
+    return "\n\n".join(text.strip() for text in by_heading.values()) + "\n"
+
+
+def main(section: str, folder: Path, page: Path) -> None:
+    def has(name: str) -> bool:
+        return (folder / "results" / f"{name}.json").exists()
+
     def result(name: str):
         return json.loads((folder / "results" / f"{name}.json").read_text())
 
@@ -44,11 +55,11 @@ def main(folder: Path, page: Path) -> None:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    text = environment.get_template("results.md.j2").render(
-        result=result, score=score, rate=rate, p=p, training=training, steps=steps, percent=percent
-    )
+    helpers = (has, result, runs, score, rate, p, training, steps, percent)
+    template = environment.get_template(f"{section}.md.j2")
+    text = template.render({helper.__name__: helper for helper in helpers})
     with atomic(page) as scratch:
-        scratch.write_text(text, "utf-8")
+        scratch.write_text(with_section(page.read_text("utf-8"), text), "utf-8")
 
 
 if __name__ == "__main__":
