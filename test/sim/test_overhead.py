@@ -17,7 +17,8 @@ from understudy.state import Pose2D
 from understudy.tasks.pick.encoder import OverheadEncoder
 from understudy.tasks.pick.localisation import find_robot
 from understudy.tasks.pick.overhead import Overhead
-from understudy.tasks.pick.sim.world import SERVOS, LocobotWorld
+from understudy.tasks.pick.sim.robot import SERVOS
+from understudy.tasks.pick.sim.world import LocobotWorld
 
 ENCODER = OverheadEncoder(load_settings("pick"), colour="overhead_colour", depth="overhead_depth")
 

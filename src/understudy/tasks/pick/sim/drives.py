@@ -9,7 +9,7 @@ import numpy as np
 
 from understudy.robots.locobot.kinematics import JOINT_LIMIT, JOINT_SPEED
 from understudy.state import Gripper, Pose2D
-from understudy.tasks.pick.sim.model import FINGER_OPEN, FINGER_SHUT
+from understudy.tasks.pick.sim.robot_model import FINGER_OPEN, FINGER_SHUT
 
 ACCELERATION, ANGULAR_ACCELERATION, BRAKING = 1.0, 2.0, 1.5
 """The Kobuki's velocity smoother: m/s², rad/s², and how much harder it brakes."""
@@ -52,9 +52,9 @@ class Wheels:
 class Servos:
     """The arm's five and the head's two. The arm's stop a little off, and report less well."""
 
-    def __init__(self, random: np.random.Generator, angles: Sequence[float]) -> None:
+    def __init__(self, random: np.random.Generator, angles: Sequence[float], error: float) -> None:
         self._random = random
-        self._offset = random.normal(0, SERVO_OFFSET, 5)
+        self._offset = random.normal(0, math.hypot(SERVO_OFFSET, error), 5)
         self._arm_goal: tuple[float, ...] | None = None
         # Lists, since NumPy takes longer over seven numbers than the physics does over a tick.
         self._goals, self._setpoints = list(angles), list(angles)

@@ -12,7 +12,8 @@ from understudy.config import Settings
 from understudy.errors import UnderstudyError
 from understudy.state import Pose2D
 from understudy.tasks.pick.options import Pick
-from understudy.tasks.pick.sim.model import BASE_RADIUS, BLOCK_SIZE, HALF_ARENA
+from understudy.tasks.pick.sim.model import BLOCK_SIZE, HALF_ARENA
+from understudy.tasks.pick.sim.robot_model import BASE_RADIUS
 
 OFF_THE_WALLS = 0.3
 NEAR_A_WALL = (0.15, 0.3)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from operator import add, itemgetter
 
 import mujoco
 import numpy as np
@@ -11,21 +10,15 @@ import numpy as np
 from understudy.config import Settings
 from understudy.errors import unknown
 from understudy.messages import Reading, Termination, header
-from understudy.robots.locobot.arm import STOWED
 from understudy.sim import sensors
 from understudy.sim.mujoco.camera import Renderer, optical_pose
 from understudy.sim.mujoco.perturbation import LOCOBOT, NOMINAL
 from understudy.state import Command, Pose2D, RobotState
-from understudy.tasks.pick.sight import pick_settings
 from understudy.tasks.pick.sim import model as arena
-from understudy.tasks.pick.sim.drives import Fingers, Servos, Wheels
 from understudy.tasks.pick.sim.noise import Noise
+from understudy.tasks.pick.sim.robot import SimulatedLocobot
+from understudy.tasks.pick.sim.robot_model import BASE_RADIUS
 from understudy.tasks.pick.sim.starts import OFF_THE_WALLS, decorate, draw_start
-
-# Where each part lies in MuJoCo's qpos.
-BASE, SERVOS, FINGERS, BLOCK = slice(0, 3), [3, 4, 5, 6, 7, 10, 11], slice(8, 10), slice(12, 19)
-JOINTS = (*arena.SERVO_JOINTS, *arena.FINGER_JOINTS)
-_servo_angles = itemgetter(*SERVOS)
 
 CAMERAS = {
     "colour": "head",
@@ -34,20 +27,19 @@ CAMERAS = {
     "overhead_depth": "overhead",
 }
 FRAMES = {"head": "camera_color_optical_frame", "overhead": "overhead_color_optical_frame"}
-FULL_VOLTAGE, VOLTS_PER_HOUR = 16.4, 0.15
 LIFTED = 0.1
 BUMPER_TRAVEL = 0.002
-TOUCHING = arena.HALF_ARENA - arena.BASE_RADIUS - BUMPER_TRAVEL
+TOUCHING = arena.HALF_ARENA - BASE_RADIUS - BUMPER_TRAVEL
 
 
 class LocobotWorld:
     """A `World` for the pick tasks. It never rules on a run: the robot's own senses do."""
 
     def __init__(self, settings: Settings, perturbed: bool = False) -> None:
-        self._settings, self._pick = settings, pick_settings(settings)
-        self.model = mujoco.MjModel.from_xml_string(arena.arena_xml())
+        self._settings, self.robot = settings, SimulatedLocobot(settings)
+        self.model = mujoco.MjModel.from_xml_string(arena.arena_xml(self.robot.xml))
         self.data = mujoco.MjData(self.model)
-        self._qpos, self._ctrl = self.data.qpos, self.data.ctrl
+        self._block = self.data.joint("block").qpos
         perturbation = self._perturbation = LOCOBOT if perturbed else NOMINAL
         perturbation.apply(self.model, self.data)
         self._renderer = Renderer(self.model, arena.WIDTH, arena.HEIGHT, perturbation)
@@ -60,12 +52,12 @@ class LocobotWorld:
     @property
     def robot_pose(self) -> Pose2D:
         """Where the robot truly is in the arena."""
-        return Pose2D(*self.data.qpos[BASE].tolist())
+        return self.robot.pose
 
     @property
     def block_position(self) -> np.ndarray:
         """Where the middle of the block truly is in the arena."""
-        return self.data.qpos[BLOCK][:3].copy()
+        return self._block[:3].copy()
 
     @property
     def block_lifted(self) -> bool:
@@ -78,13 +70,7 @@ class LocobotWorld:
         decorate(random, self.model)
         self._noise.seed(seed)
         self._began = self._steps
-        angles = (*STOWED, 0.0, self._pick.tilt)
-        self._wheels, self._servos, self._fingers = (
-            Wheels(random, self._perturbation.friction),
-            Servos(random, angles),
-            Fingers(),
-        )
-        self.data.qpos[SERVOS], self.data.qpos[FINGERS] = angles, arena.FINGER_OPEN
+        self.robot.reset(self.data, random, self._perturbation.friction)
         self.place(*draw_start(random, self._settings, difficult))
 
     def rewind(self) -> None:
@@ -93,42 +79,27 @@ class LocobotWorld:
     def place(self, robot: Pose2D, block: Pose2D) -> None:
         """Put the robot and the block somewhere in the arena, as a person would."""
         turn = (math.cos(block.yaw / 2), 0, 0, math.sin(block.yaw / 2))
-        self.data.qpos[BASE] = robot
-        self.data.qpos[BLOCK] = (block.x, block.y, arena.BLOCK_SIZE / 2, *turn)
+        self.robot.place(robot)
+        self._block[:] = (block.x, block.y, arena.BLOCK_SIZE / 2, *turn)
         self.data.qvel[:] = 0
         self._frames.clear()
 
     def advance(self, command: Command, seconds: float) -> None:
         steps = max(1, round(seconds / arena.TIMESTEP))
-        seconds = steps * arena.TIMESTEP
-        linear, angular = self._wheels.roll(command.linear, command.angular, seconds)
-        yaw, finger = self._qpos.item(2), self._qpos.item(FINGERS.start)
-        angles = self._servos.follow(command.arm, command.head, seconds)
-        gap = self._fingers.follow(command.gripper, finger, seconds)
-        self._ctrl[:] = linear * math.cos(yaw), linear * math.sin(yaw), angular, *angles, gap, gap
+        self.robot.control(command, steps * arena.TIMESTEP)
         mujoco.mj_step(self.model, self.data, steps)
         self._steps += steps
         self._frames.clear()
 
     def halt(self) -> None:
-        self._wheels.stop()
-        self._servos.stop()
+        self.robot.halt()
 
     def state(self) -> RobotState:
-        qpos = self._qpos.tolist()
-        reported = *map(add, _servo_angles(qpos), self._servos.report_errors), *qpos[FINGERS]
-        return RobotState(
-            time=self._time,
-            pose=self._wheels.odometry,
-            joints=dict(zip(JOINTS, reported)),
-            gripper=self._fingers.state,
-            contacts=frozenset(["bumper"] if _bumped(*qpos[BASE]) else []),
-            voltage=FULL_VOLTAGE - VOLTS_PER_HOUR * self.data.time / 3600,
-        )
+        return self.robot.state(self._time, _bumped(*self.robot.pose))
 
     def read(self, stream: str) -> Reading:
         if stream == "odometry":
-            base, pose = self._settings.robot.base_frame, self._wheels.odometry
+            base, pose = self._settings.robot.base_frame, self.robot.odometry
             return Reading(sensors.odometry(header(self._time, "odom"), base, pose))
         if stream not in CAMERAS:
             raise unknown("simulated stream", stream, [*CAMERAS, "odometry"])
@@ -152,9 +123,8 @@ class LocobotWorld:
         return Termination()
 
     def intervene(self) -> None:
-        qpos, limit = self.data.qpos, arena.HALF_ARENA - OFF_THE_WALLS
-        qpos[:2] = qpos[:2].clip(-limit, limit)
-        self._wheels.stop()
+        (x, y, yaw), limit = self.robot.pose, arena.HALF_ARENA - OFF_THE_WALLS
+        self.robot.place(Pose2D(*np.clip((x, y), -limit, limit), yaw))
         self._frames.clear()
 
     def picture(self, width: int, height: int) -> np.ndarray:
