@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pydantic import PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from understudy.config.section import Section
 from understudy.config.topics import Topic
@@ -40,6 +40,12 @@ class Base(Section):
     max_angular: PositiveFloat | None = None
     max_steering: PositiveFloat | None = None
     """Named actions need the first two. Continuous ones are also bounded by their own axes."""
+    wheelbase: float | None = Field(default=None, gt=0, le=10)
+    """From the rear axle to the front one, on an Ackermann base."""
+    braking: float = Field(default=0.5, gt=0, le=20)
+    """The deceleration that the base is sure to reach, in m/s². The default is a gentle one."""
+    delay: float = Field(default=0.2, ge=0, le=2)
+    """From sending a command until the wheels begin to obey it."""
     bumper: Topic | None = None
     cliff: Topic | None = None
     wheel_drop: Topic | None = None

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
 from understudy.config.base import Base
+from understudy.config.footprint import Footprint
 from understudy.config.joystick import Joystick
 from understudy.config.options import Extensible, RobotSection
 from understudy.config.section import Section, in_radians
@@ -29,7 +30,7 @@ class Stream(Section):
     """A topic that goes into every snapshot. Its message type is read from the publisher."""
 
     kind: str
-    """A registered sensor type: colour, range, imu, odometry, or a plug-in's."""
+    """A registered sensor type: colour, range, scan, goal, imu, odometry, or a plug-in's."""
     topic: Topic
     info: Topic | None = None
     """A camera's CameraInfo topic. By default, `camera_info` beside the image."""
@@ -74,6 +75,10 @@ class Safety(Section):
     node_timeout: PositiveFloat = 0.35
     answer_timeout: PositiveFloat = 5.0
     """How long the loop waits for a node's answer, a policy's decision among them."""
+    obstacle_guard: bool = True
+    """Whether the base slows and stops for what its lidars and depth cameras see."""
+    clearance: float = Field(default=0.1, ge=0, le=2)
+    """How far short of an obstacle it stops."""
 
     _not_degrees = field_validator("max_roll", "max_pitch")(in_radians)
 
@@ -89,6 +94,7 @@ class Robot(Extensible):
     base_frame: str = "base_link"
     streams: dict[str, Stream] = Field(min_length=1)
     base: Base
+    footprint: Footprint | None = None
     body: tuple[Box, ...] = ()
     """The robot's own body, which is left out of range images."""
     safety: Safety = Safety()
@@ -111,7 +117,13 @@ class Robot(Extensible):
         """Return plain values that are equal for the same robot, whichever version stored it."""
         # Format 1 knew no mux, and stored a voltage even where there was no battery.
         ignored = {"mux"} if self.base.battery else {"mux", "low_voltage"}
-        return self.model_dump(mode="json", exclude={"base": ignored})
+        # What only the obstacle guard reads changes no recording.
+        exclude: dict[str, Any] = {
+            "base": {*ignored, "wheelbase", "braking", "delay"},
+            "footprint": True,
+            "safety": {"obstacle_guard", "clearance"},
+        }
+        return self.model_dump(mode="json", exclude=exclude)
 
     @property
     def cameras(self) -> list[str]:

@@ -1,0 +1,20 @@
+# A TurtleBot3 Waffle Pi, with the topics of turtlebot3_robot.launch and its Pi camera.
+# The lidar is placed by tf, which turtlebot3_remote.launch publishes. See docs/wheeled-robots.md.
+name: turtlebot3
+streams:
+  colour: {kind: colour, topic: /camera/image}
+  scan: {kind: scan, topic: /scan}
+  imu: {kind: imu, topic: /imu}
+  odometry: {kind: odometry, topic: /odom}
+  goal: {kind: goal, topic: /move_base_simple/goal}
+base:  # no mux; the firmware stops 0.5 s after the last command, if it is from March 2019 or later
+  twist: /cmd_vel
+  max_linear: 0.26
+  max_angular: 1.82
+  braking: 1.0
+  delay: 0.15
+footprint: {x: [-0.205, 0.077], y: [-0.155, 0.155], height: 0.15}
+safety:
+  sensor_timeout: 0.5  # the lidar turns at 5 Hz, and may lose a scan
+joystick:
+  buttons: {start: 0, estop: 1, discard: 2, keep: 3, takeover: 6, arm: 7}
