@@ -21,9 +21,11 @@ CameraInfo = noetic.sensor_msgs__msg__CameraInfo
 CompressedImage = noetic.sensor_msgs__msg__CompressedImage
 Image = noetic.sensor_msgs__msg__Image
 Imu = noetic.sensor_msgs__msg__Imu
+LaserScan = noetic.sensor_msgs__msg__LaserScan
 Odometry = noetic.nav_msgs__msg__Odometry
 PointCloud2 = noetic.sensor_msgs__msg__PointCloud2
-SensorMessage = Union[Image, CompressedImage, PointCloud2, Imu, Odometry]
+PoseStamped = noetic.geometry_msgs__msg__PoseStamped
+SensorMessage = Union[Image, CompressedImage, PointCloud2, LaserScan, Imu, Odometry, PoseStamped]
 
 Driver = Literal["teleop", "expert", "policy", "reset"]
 Outcome = Literal["success", "failure", "step_limit", "interrupted", "unknown"]
