@@ -17,6 +17,8 @@
   <arg name="seed" default="0" doc="The seed of the first episode"/>
   <arg name="difficulty" default="" doc="Simulator: easy, standard or hard stepfields"/>
   <arg name="field" default="" doc="Simulator: your own stepfield, a CSV of heights in cm"/>
+  <arg name="scene" default="" doc="Simulator: the room of a pick task"/>
+  <arg name="worlds" default="" doc="Simulator: a map_server YAML file or a folder of BARN files, for navigate"/>
   <arg name="speed" default="1" doc="Simulator: times real time, at most 4"/>
   <arg name="patience" default="1" doc="Simulator: multiplies the time-outs, for a busy machine"/>
 

@@ -12,8 +12,10 @@
       <param name="settings_from" type="str" value="$(arg model)"/>
       <param name="backend" type="str" value="$(arg backend)"/>
       <param name="step_limit" type="str" value="$(arg step_limit)"/>
-      <param name="difficulty" type="str" value="$(arg difficulty)"/>
-      <param name="field" type="str" value="$(arg field)"/>
+      <param name="scene_flags/difficulty" type="str" value="$(arg difficulty)"/>
+      <param name="scene_flags/field" type="str" value="$(arg field)"/>
+      <param name="scene_flags/scene" type="str" value="$(arg scene)"/>
+      <param name="scene_flags/worlds" type="str" value="$(arg worlds)"/>
       <param name="speed" type="str" value="$(arg speed)"/>
       <param name="patience" type="str" value="$(arg patience)"/>
 

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from support.shared import ROOT
 from understudy.config import Settings, load_settings
-from understudy.config.course import course_changes
 from understudy.config.loading import revise
+from understudy.config.scene import with_scene
 from understudy.errors import UnderstudyError
 
 CLEAN = """\
@@ -155,11 +155,16 @@ def test_a_topic_without_its_slash_is_the_drivers_and_not_one_in_our_namespace(t
 
 def test_a_difficulty_replaces_a_field_and_is_never_ignored(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
-    own = load_settings("stepfield", changes=course_changes("", "~/lane.csv"))
+    own = with_scene(load_settings("stepfield"), {"difficulty": "", "field": "~/lane.csv"})
     assert own.task.course.title == str(tmp_path / "lane.csv")
-    assert revise(own, changes=course_changes("hard", "")).task.course.title == "hard"
+    assert with_scene(own, {"difficulty": "hard"}).task.course.title == "hard"
     with pytest.raises(UnderstudyError, match="give that or your own field"):
-        course_changes("hard", "lane.csv")
+        with_scene(own, {"difficulty": "hard", "field": "lane.csv"})
+
+
+def test_another_tasks_scene_flag_is_refused():
+    with pytest.raises(UnderstudyError, match="task pick takes no difficulty"):
+        with_scene(load_settings("pick"), {"difficulty": "hard"})
 
 
 def test_a_file_may_not_extend_itself(tmp_path):

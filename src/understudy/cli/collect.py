@@ -6,14 +6,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import List, Optional
 
-from typer import Option
+from typer import Context, Option
 from typing_extensions import Annotated
 
 from understudy.cli import options, output
+from understudy.cli.scene import given_scene
 from understudy.errors import UnderstudyError
 
 
 def collect(
+    context: Context,
     out: Annotated[Path, Option(help="The folder that gets one bag per episode.")],
     task: options.Task = "stepfield",
     policy: Annotated[
@@ -22,8 +24,6 @@ def collect(
     episodes: options.Episodes = 10,
     seed: options.Seed = 0,
     robot: options.Robot = "",
-    difficulty: options.Difficulty = None,
-    field: options.Field = None,
     difficult: options.Difficult = False,
     tag: Annotated[Optional[List[str]], Option(help="A tag for every episode.")] = None,
     continuous: Annotated[
@@ -40,7 +40,7 @@ def collect(
         raise UnderstudyError("--continuous has the robot set up episodes, so none is --difficult")
 
     from understudy.config import load_settings
-    from understudy.config.course import course_changes
+    from understudy.config.scene import with_scene
     from understudy.control.drivers import find_policy
     from understudy.datasets.folder import recorded_seeds
     from understudy.sim.seeds import training_seeds
@@ -48,7 +48,7 @@ def collect(
     from understudy.sim.workers import Workers
     from understudy.workflows import collect as workflow
 
-    settings = load_settings(task, robot, course_changes(difficulty, field))
+    settings = with_scene(load_settings(task, robot), given_scene(context))
     setup, tags = Setup(settings, policy, difficult), tuple(tag or ())
     try:
         named = find_policy(policy, settings)

@@ -12,11 +12,12 @@ from functools import partial
 from pathlib import Path
 from typing import List, Optional, Sequence
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 from typing_extensions import Annotated
 
 from understudy.cli import options, output
 from understudy.cli.model_flags import ModelFlags, with_model_flags
+from understudy.cli.scene import given_scene
 from understudy.cli.train import train_model
 from understudy.errors import UnderstudyError
 from understudy.files import atomic, refuse_existing
@@ -27,6 +28,7 @@ MAX_ROUNDS = 100
 
 @with_model_flags
 def dagger(
+    context: Context,
     folders: Annotated[
         List[Path], Argument(metavar="PATH", help="Folders of earlier demonstrations.")
     ],
@@ -44,8 +46,6 @@ def dagger(
     task: Annotated[
         str, Option(help="A task's name or YAML file. By default, the demonstrations' own.")
     ] = "",
-    difficulty: options.Difficulty = None,
-    field: options.Field = None,
     difficult: options.Difficult = False,
     jobs: options.Jobs = 0,
     ray: options.Ray = "",
@@ -54,8 +54,8 @@ def dagger(
 ) -> None:
     """Let a clone drive in the simulator while the expert labels, and retrain. Resumes if rerun."""
     from understudy.config import load_settings
-    from understudy.config.course import course_changes
     from understudy.config.loading import revise
+    from understudy.config.scene import with_scene
     from understudy.control.drivers import PRETRAINED, find_policy
     from understudy.datasets.folder import find_episodes, refuse_mixed
     from understudy.sim.seeds import training_seeds
@@ -80,8 +80,7 @@ def dagger(
     used = [episode for episode in shown if not episode.excluded] or shown
     refuse_mixed(used)
     usual, _ = common_settings(sorted(used, key=lambda episode: episode.header.name))
-    changes = course_changes(difficulty, field)
-    settings = load_settings(task, "", changes) if task else revise(usual, "", changes)
+    settings = with_scene(load_settings(task) if task else revise(usual), given_scene(context))
     header = replace(used[0].header, settings=settings)
     refuse_mixed([used[0], replace(used[0], path=Path(f"--task {task}"), header=header)])
     find_policy("expert", settings)

@@ -8,10 +8,11 @@ from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, List, Optional
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 from typing_extensions import Annotated
 
 from understudy.cli import options, output
+from understudy.cli.scene import given_scene
 from understudy.errors import UnderstudyError
 from understudy.files import atomic
 
@@ -31,6 +32,7 @@ BASELINES = {
 
 
 def evaluate(
+    context: Context,
     policies: Annotated[
         List[str],
         Argument(
@@ -49,8 +51,6 @@ def evaluate(
     episodes: options.Episodes = EPISODES,
     seed: options.Seed = 0,
     robot: options.Robot = "",
-    difficulty: options.Difficulty = None,
-    field: options.Field = None,
     difficult: options.Difficult = False,
     perturbed: Annotated[
         bool, Option("--perturbed", help="Change friction, mass, sensor noise and camera pose.")
@@ -68,8 +68,8 @@ def evaluate(
 ) -> None:
     """Score policies on recordings, or in the simulator on seeds that no recording can have."""
     simulator_only = {
-        "episodes": episodes != EPISODES, "seed": seed, "robot": robot, "difficulty": difficulty,
-        "field": field, "difficult": difficult, "perturbed": perturbed, "ray": ray, "video": video,
+        "episodes": episodes != EPISODES, "seed": seed, "robot": robot, **given_scene(context),
+        "difficult": difficult, "perturbed": perturbed, "ray": ray, "video": video,
     }  # fmt: skip
     if on and (given := next((name for name, value in simulator_only.items() if value), None)):
         raise UnderstudyError(f"--{given} is for the simulator, so it cannot go with --on")
@@ -83,14 +83,14 @@ def evaluate(
     if on:
         results = _score_recordings(policies, on, task, outputs)
     else:
-        from understudy.config.course import course_changes
+        from understudy.config.scene import with_scene
         from understudy.control.drivers import is_model, settings_for
         from understudy.sim.simulation import Setup
         from understudy.sim.workers import Workers
 
         # A task file's `plugins:` may name a policy, which until then looks like a model's name.
         first_model = "" if task else next(filter(is_model, policies), "")
-        settings = settings_for(first_model, task, robot, course_changes(difficulty, field))
+        settings = with_scene(settings_for(first_model, task, robot), given_scene(context))
         setups = [Setup(settings, policy, difficult, perturbed) for policy in policies]
         results = _score_runs(setups, seed, episodes, Workers(jobs, ray))
     if out:

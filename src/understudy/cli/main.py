@@ -12,12 +12,14 @@ from typing_extensions import get_type_hints
 from understudy import registry
 from understudy.cli import options
 from understudy.cli.output import err
+from understudy.cli.scene import SceneCommand
 from understudy.errors import UnderstudyError
 
 COMMANDS = (
     "collect", "import_", "train", "evaluate", "dagger", "features", "inspect", "export", "repair",
     "report", "doctor", "calibrate",
 )  # fmt: skip
+SIMULATING = ("collect", "evaluate", "dagger")
 EXTRAS = {
     "workstation": (
         "gymnasium", "jinja2", "joblib", "matplotlib", "mujoco", "pyarrow",
@@ -50,7 +52,8 @@ def _evaluated(command: Callable[..., None]) -> Callable[..., None]:
 app.callback()(_evaluated(_register_plugins))
 for _name in COMMANDS:
     _module = importlib.import_module(f"understudy.cli.{_name}")
-    app.command(_name.rstrip("_"))(_evaluated(getattr(_module, _name)))
+    _kind = SceneCommand if _name in SIMULATING else None
+    app.command(_name.rstrip("_"), cls=_kind)(_evaluated(getattr(_module, _name)))
 
 
 def main() -> None:

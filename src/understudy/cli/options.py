@@ -13,7 +13,7 @@ Folders = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
-Task = Annotated[str, Option(help="stepfield, pick, pick_forward, or a task's YAML file.")]
+Task = Annotated[str, Option(help="A shipped task's name, such as stepfield, or a YAML file.")]
 TaskOfModel = Annotated[str, Option(help="A task's name or YAML file. By default, the model's.")]
 Robot = Annotated[str, Option(help="A robot's name or YAML file, in place of the task's own.")]
 Episodes = Annotated[int, Option(help="How many episodes.")]
@@ -22,8 +22,6 @@ Jobs = Annotated[int, Option(help="Worker processes; 0 means one per core.", min
 Ray = Annotated[
     str, Option(metavar="HOST:PORT", help="Use the workers of the Ray cluster at this address.")
 ]
-Difficulty = Annotated[Optional[str], Option(help="easy, standard or hard stepfields.")]
-Field = Annotated[Optional[Path], Option(help="Your own stepfield: a CSV of heights in cm.")]
 Difficult = Annotated[
     bool, Option("--difficult", help="Start in difficult situations (pick_forward: near walls).")
 ]

@@ -41,6 +41,11 @@ class TaskSection(Section, registry.Plugin):
     """The keys that name a file. A relative path starts at the YAML file that gives it."""
     nodes: ClassVar[tuple[str, ...]] = ()
     """Further nodes that must be alive for the robot to move."""
+    flags: ClassVar[Mapping[str, str]] = {}
+    """The keys that choose the simulated scene, each with a line of help.
+
+    Each is a flag of `collect`, `evaluate` and `dagger`, and the ROS parameter `scene_flags/KEY`.
+    """
 
     @classmethod
     def of(cls: type[T], settings: Settings) -> T | None:
@@ -54,6 +59,10 @@ class TaskSection(Section, registry.Plugin):
         if section is None:
             raise UnderstudyError(f"task {settings.task.name} has no `{cls.name}` section")
         return section
+
+    def scene_changes(self, given: Mapping[str, str]) -> Mapping[str, Any]:
+        """Return the keys to change for the `flags` that were given. None removes a key."""
+        return given
 
     def check(self, settings: Settings) -> None:
         """Raise ValueError if this section does not suit the rest of the settings."""

@@ -7,8 +7,8 @@ from typing import Any, Callable
 
 from understudy import registry
 from understudy.config import Settings
-from understudy.config.course import course_changes
 from understudy.config.loading import merge, revise
+from understudy.config.scene import with_scene
 from understudy.config.section import Section
 from understudy.control.drivers import settings_for
 from understudy.errors import UnderstudyError
@@ -32,7 +32,7 @@ class Launch(Section):
 
 def load(node: Node) -> Launch:
     """Return the launch that the node's parameters describe."""
-    changes: dict[str, Any] = course_changes(node.param("difficulty", ""), node.param("field", ""))
+    changes: dict[str, Any] = {}
     if backend := node.param("backend", ""):
         changes = merge(changes, {"robot": {"backend": backend}})
     if step_limit := node.param("step_limit", 0):
@@ -40,6 +40,7 @@ def load(node: Node) -> Launch:
     model, task, robot = (node.param(name, "") for name in ("settings_from", "task", "robot"))
     simulated = node.param("sim", False)
     settings = settings_for(model, task, robot, changes, hardware=not simulated)
+    settings = with_scene(settings, node.param("scene_flags", {}))
 
     patience = node.param("patience", 1.0)
     if patience != 1:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Iterable, Literal, Mapping
+from typing import TYPE_CHECKING, ClassVar, Iterable, Literal, Mapping
 
 from pydantic import Field, PositiveFloat, model_validator
 
@@ -74,10 +74,22 @@ class Course(TaskSection):
 
     name = "course"
     paths = ("field",)
+    flags: ClassVar[Mapping[str, str]] = {
+        "difficulty": "stepfield: easy, standard or hard.",
+        "field": "stepfield: your own, as a CSV file of heights in cm.",
+    }
 
     difficulty: Literal["easy", "standard", "hard"] = "standard"
     field: str | None = None
     """A table of post heights in cm, used in place of the seeded fields."""
+
+    def scene_changes(self, given: Mapping[str, str]) -> Mapping[str, str | None]:
+        if {"difficulty", "field"} <= given.keys():
+            raise UnderstudyError(
+                "a difficulty is for the seeded fields; give that or your own field"
+            )
+        # The task's or the model's own field would otherwise go on standing in for the seeded ones.
+        return {"field": None, **given}
 
     @property
     def title(self) -> str:
