@@ -20,11 +20,14 @@ def export(
     paths: options.Folders,
     out: Annotated[Path, Option(help="FILE.arff, FILE.csv, or a folder for LeRobot.")],
     format: Format = None,
+    tag: options.Tags = None,
+    skip_tag: options.SkippedTags = None,
     overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
     """Write the steps that training would use as ARFF, CSV or a LeRobot data set."""
     from understudy.datasets import tables
+    from understudy.datasets.tags import TagFilter
     from understudy.training.examples import Demonstrations, read_examples
     from understudy.training.inputs import feature_inputs
 
@@ -36,7 +39,7 @@ def export(
     else:
         output.refuse_unwritable(out, overwrite)
     terminal = output.Terminal()
-    source = Demonstrations.find(paths, terminal)
+    source = Demonstrations.find(paths, terminal, tags=TagFilter.of(tag, skip_tag))
     settings, features = source.settings, feature_inputs(source)
     if format == "arff" and not features:
         raise UnderstudyError(

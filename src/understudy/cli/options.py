@@ -9,7 +9,15 @@ from typer import Argument, Option
 from typing_extensions import Annotated
 
 Folders = Annotated[
-    List[Path], Argument(metavar="PATH", help="Folders of episodes, or single bags.")
+    List[Path], Argument(metavar="PATH", help="Folders of episodes, or episodes by path or name.")
+]
+Tags = Annotated[
+    Optional[List[str]],
+    Option(metavar="NAME", help="Use only episodes with this tag. Repeat it to allow others."),
+]
+SkippedTags = Annotated[
+    Optional[List[str]],
+    Option(metavar="NAME", help="Leave out episodes with this tag. Repeatable."),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]

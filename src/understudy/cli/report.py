@@ -26,6 +26,8 @@ def report(
         Optional[List[Path]],
         Option(help="What `understudy evaluate` saved as JSON. May be repeated."),
     ] = None,
+    tag: options.Tags = None,
+    skip_tag: options.SkippedTags = None,
     overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
@@ -34,6 +36,7 @@ def report(
 
     from understudy.control.drivers import model_path
     from understudy.datasets.folder import find_episodes, refuse_mixed
+    from understudy.datasets.tags import TagFilter
     from understudy.policies.model import load_model
     from understudy.workflows.report.page import render
     from understudy.workflows.report.results import read_results, recorded_tables
@@ -42,7 +45,7 @@ def report(
     evaluated = [table for tables, _ in files for table in tables]
     scored = [each for _, scores in files for each in scores]
     clone = load_model(model_path(model)) if model else None
-    episodes = find_episodes(folders)
+    episodes = find_episodes(folders, TagFilter.of(tag, skip_tag))
     refuse_mixed(episodes)
     for episode in episodes:
         if clone:

@@ -14,6 +14,7 @@ from understudy.cli.inspect import remarks
 from understudy.cli.model_flags import ModelFlags, with_model_flags
 
 if TYPE_CHECKING:
+    from understudy.datasets.tags import TagFilter
     from understudy.policies.card import Card
     from understudy.policies.model import Model
 
@@ -26,13 +27,17 @@ def train(
     seed: Annotated[
         int, Option(help="Fixes the held-out steps and all chance.", min=0, max=2**32 - 1)
     ] = 0,
+    tag: options.Tags = None,
+    skip_tag: options.SkippedTags = None,
     overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
     """Train a clone on recorded episodes, and check it on stretches that it has not seen."""
+    from understudy.datasets.tags import TagFilter
     from understudy.policies.model import load_model
 
-    clone = load_model(train_model(folders, out, flags, seed, overwrite))
+    tags = TagFilter.of(tag, skip_tag)
+    clone = load_model(train_model(folders, out, flags, seed, overwrite, tags))
     if json:
         output.print_json(_result(clone))
     else:
@@ -40,7 +45,12 @@ def train(
 
 
 def train_model(
-    folders: Sequence[Path], out: Path, flags: ModelFlags, seed: int = 0, overwrite: bool = False
+    folders: Sequence[Path],
+    out: Path,
+    flags: ModelFlags,
+    seed: int = 0,
+    overwrite: bool = False,
+    tags: TagFilter | None = None,
 ) -> Path:
     """Train the model that the flags describe, and return its file."""
     from understudy.training.examples import Demonstrations, Reporter, Silence
@@ -50,7 +60,7 @@ def train_model(
     output.refuse_unwritable(out, overwrite)
     # Under torchrun, only the first process prints.
     reporter: Reporter = output.Terminal() if os.environ.get("RANK", "0") == "0" else Silence()
-    source = Demonstrations.find(folders, reporter, flags.validate or ())
+    source = Demonstrations.find(folders, reporter, flags.validate or (), tags)
     return learner.train(Job(source, out, reporter, seed, overwrite))
 
 

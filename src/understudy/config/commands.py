@@ -10,6 +10,8 @@ COMMANDS = {
     "discard": ("x", "discard this episode, or the last"),
     "redo": ("r", "discard it and start again"),
     "undo": ("z", "bring back the last discarded episode"),
+    "drop_last": ("\x7f\b", "drop the last step, or the last 5 seconds, from training"),
+    "mark_difficult": ("!", "mark this moment as difficult"),
     "intervene": ("v", "mark an intervention, and disarm"),
     "takeover": ("t", "take over, or hand back"),
     "quit": ("q", "end the run"),

@@ -21,6 +21,10 @@ TERMINATIONS = {
 }
 """The commands that end or interrupt the episode in progress."""
 
+EDITS = ("drop_last", "mark_difficult")
+"""The commands that the recorder carries out by itself."""
+KEY_NAMES = {"estop": "space or k", "drop_last": "backspace"}
+
 DEFLECTION = 0.5
 GATHER = 0.12
 """Seconds allowed for a stick to reach a diagonal, or for both halves of a D-pad to close."""
@@ -51,7 +55,7 @@ def key_help(settings: Settings, listening: bool = False) -> str:
             button = settings.robot.joystick.deadman_button
             rows.append((f"button {button}", "hold it to drive with the stick"))
         else:
-            rows.append(("space or k" if command == "estop" else keys, text))
+            rows.append((KEY_NAMES.get(command, keys), text))
     return "\n".join(f"  {keys:>10}  {text}" for keys, text in rows)
 
 

@@ -1,4 +1,4 @@
-"""Labels given over the head of a run's usual driver: a takeover's, or the expert's in DAgger.
+"""Labels given over the head of a run's usual driver: by a takeover, DAgger or an edit.
 
 That the run failed is no fault of theirs, and it is where a clone most needs them.
 """
@@ -22,10 +22,14 @@ def corrections_of(episode: Episode) -> Episode:
     """Return an episode with every step, but with labels only on those that were corrected."""
     if episode.header.driver not in DEMONSTRATORS:
         return episode
-    return _Corrections(**{**vars(episode), "digest": f"{episode.digest}-corrections"})
+    return _Corrections(**vars(episode))
 
 
 class _Corrections(Episode):
+    @property
+    def digest(self) -> str:
+        return f"{super().digest}-corrections"
+
     def steps(self) -> Iterator[Step]:
         return (_unless_driven_by(self.header.driver, step) for step in super().steps())
 

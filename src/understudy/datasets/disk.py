@@ -67,6 +67,12 @@ def is_unfinished(path: Path) -> bool:
     return path.name.lower().endswith(ACTIVE)
 
 
+def stem_of(path: Path) -> str:
+    """Return a file's name without the suffix of a finished or unfinished bag."""
+    suffix = BAG if is_finished(path) else ACTIVE if is_unfinished(path) else ""
+    return path.name[: len(path.name) - len(suffix)]
+
+
 def files_under(folder: Path) -> Iterator[Path]:
     """Yield the files at any depth, but for discarded and hidden ones."""
     for path in sorted(folder.iterdir()):

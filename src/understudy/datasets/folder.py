@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Iterable, Sequence
 
@@ -23,18 +22,21 @@ from understudy.datasets.disk import (
     move,
     unused,
 )
+from understudy.datasets.names import locate
 from understudy.datasets.reader import Episode, open_episode
 from understudy.datasets.repeats import repeats
 from understudy.datasets.review import Review, Reviews, is_review, move_review
+from understudy.datasets.tags import ANY_TAGS, TagFilter
 from understudy.episode import DIFFICULT
 from understudy.errors import UnderstudyError
 
 log = logging.getLogger(__name__)
 
 
-def find_episodes(paths: Iterable[Path | str]) -> list[Episode]:
+def find_episodes(paths: Iterable[Path | str], tags: TagFilter = ANY_TAGS) -> list[Episode]:
     """Open the episodes in these files and folders, at any depth, each once however often copied.
 
+    An episode may also be given by its name, or by a unique part of that.
     A bag that cannot be read is an error. One that is still being recorded is left with a warning.
     """
     bags: list[Path] = []
@@ -44,21 +46,22 @@ def find_episodes(paths: Iterable[Path | str]) -> list[Episode]:
             bags += _finished_bags(path)
             review_files += filter(is_review, files_under(path))
         else:
-            bags.append(_file(path))
+            bags.append(locate(path))
     reviews = Reviews(review_files)
     found: dict[str, Episode] = {}
     for episode in map(open_episode, bags):
         episode = _with_review_from(reviews, episode)
-        found[episode.digest] = _one_copy(found.get(episode.digest, episode), episode)
-    return list(found.values())
+        digest = episode.recorded_digest
+        found[digest] = _one_copy(found.get(digest, episode), episode)
+    return tags.select(list(found.values()))
 
 
 def training_episodes(
-    paths: Iterable[Path | str],
+    paths: Iterable[Path | str], tags: TagFilter = ANY_TAGS
 ) -> tuple[list[Episode], list[tuple[Episode, str]]]:
     """Return the episodes to train on, and each of the others with why it is left out."""
     paths = list(paths)
-    episodes = find_episodes(paths)
+    episodes = find_episodes(paths, tags)
     judged = list(zip(episodes, reasons_left_out(episodes)))
     kept = [as_trained(episode) for episode, reason in judged if not reason]
     left_out = [(episode, reason) for episode, reason in judged if reason]
@@ -173,12 +176,6 @@ def _move_with_review(bag: Path, target: Path) -> Path:
     return target
 
 
-def _file(path: Path) -> Path:
-    if not path.exists():
-        raise UnderstudyError(f"{path}: no such folder or episode")
-    return path
-
-
 def _finished_bags(folder: Path) -> list[Path]:
     bags = []
     with explained(folder):
@@ -199,7 +196,7 @@ def _with_review_from(reviews: Reviews, episode: Episode) -> Episode:
     """Honour a review in another folder, as when only the bag was moved."""
     for other in reviews.find(episode.identity, episode.header.name):
         if episode.review == Review():
-            episode = replace(episode, review=other.review)
+            episode = episode.with_review(other)
         elif other.review not in (Review(), episode.review):
             raise UnderstudyError(
                 f"{episode.path} has two different reviews, one of them {other.path}; remove one"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,13 +12,16 @@ from understudy.datasets import layout
 from understudy.datasets.bag_format import MAGIC, ContentError, starts_as_bag
 from understudy.datasets.bag_reader import BagReader, FramingError
 from understudy.datasets.disk import explained, is_live, is_unfinished
+from understudy.datasets.edits import EditedStep
 from understudy.datasets.layout import Closing, Digest, StepRecord
 from understudy.datasets.message_types import VersionError
-from understudy.datasets.review import Review, find_review, identity_of
+from understudy.datasets.review import Review, ReviewFile, find_review, identity_of
 from understudy.episode import EpisodeHeader, EpisodeResult, Step
 from understudy.errors import UnderstudyError
 
 TRY_REPAIR = "`understudy repair` on its folder recovers the finished steps"
+MARKED = "marked"
+"""The tag of an episode in which a difficult moment is marked."""
 
 
 class ForeignBagError(UnderstudyError):
@@ -38,11 +42,27 @@ class Episode:
     review: Review
     length: int
     """How many steps `steps` yields, those without an action among them."""
-    digest: str
-    """Names the content: copies of an episode share it."""
+    recorded_digest: str
+    """Names the bag's content: copies of an episode share it."""
     identity: str
     """Names the run: copies share it, and so does what repair makes of one."""
     format: int
+    review_file: Path | None = None
+
+    @property
+    def digest(self) -> str:
+        """Names the steps as they are read, so it changes with every edit of a label."""
+        if not self.review.edits:
+            return self.recorded_digest
+        edits = self.review.model_dump_json(include={"edits"})
+        return hashlib.sha256(f"{self.recorded_digest} {edits}".encode()).hexdigest()
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        """The recorded tags, after any that the user added or removed."""
+        review = self.review
+        tags = (*self.header.tags, *review.tags, *([MARKED] if review.marks else []))
+        return tuple(dict.fromkeys(tag for tag in tags if tag not in review.removed_tags))
 
     @property
     def result(self) -> EpisodeResult:
@@ -55,20 +75,30 @@ class Episode:
         """Whether the user has kept this episode out of training."""
         return self.review.excluded
 
+    def with_review(self, file: ReviewFile) -> Episode:
+        """Return this episode under a review."""
+        return replace(self, review=file.review, review_file=file.path)
+
     def steps(self) -> Iterator[Step]:
-        """Yield the steps as they were written, loading one at a time."""
+        """Yield the steps, with their labels as edited, loading one at a time."""
         with _reading(self.path) as bag:
-            yield from layout.unpack(bag.messages(), self.format)
+            yield from map(self._edited, layout.unpack(bag.messages(), self.format))
 
     def records(self) -> Iterator[StepRecord]:
-        """Yield each step's record, without loading any sensor message."""
+        """Yield each step's record as it was written, without loading any sensor message."""
         with _reading(self.path) as bag:
             for message in bag.messages({layout.STEP}):
                 yield layout.read_record(message, self.format)
 
     def outline(self) -> Iterator[Step]:
         """Yield the steps with no readings: a cheap way to labels, actions and proposals."""
-        return (record.step({}) for record in self.records())
+        return (self._edited(record.step({})) for record in self.records())
+
+    def _edited(self, step: Step) -> Step:
+        edit = self.review.edit_of(step.snapshot.id.step)
+        if edit is None:
+            return step
+        return EditedStep(**vars(step), replacement=edit.choice(self.header.settings))
 
 
 def open_episode(path: Path | str) -> Episode:
@@ -98,9 +128,11 @@ def open_episode(path: Path | str) -> Episode:
         if closing != digest.closing(closing.ending):
             raise ContentError("its records fail their checksum")
     identity = identity_of(opening)
+    episode = Episode(
+        path, header, closing.ending, Review(), length, closing.digest, identity, format
+    )
     found = find_review(path, identity, header.name)
-    review = found.review if found else Review()
-    return Episode(path, header, closing.ending, review, length, closing.digest, identity, format)
+    return episode.with_review(found) if found else episode
 
 
 def verify(episode: Episode) -> None:

@@ -19,8 +19,10 @@ from understudy.datasets.disk import (
     is_unfinished,
     move,
     naming,
+    stem_of,
     unused,
 )
+from understudy.datasets.names import locate
 from understudy.datasets.reader import DamagedError, Episode, open_episode, verify
 from understudy.datasets.salvage import Salvage
 from understudy.datasets.writer import EpisodeWriter
@@ -47,8 +49,7 @@ class Finding:
 def files_to_check(path: Path) -> list[Path]:
     """Return the bags in a folder, or the one that `path` names."""
     with explained(path):
-        if not path.exists():
-            raise UnderstudyError(f"{path}: no such folder or episode")
+        path = locate(path)
         if not (path.is_dir() or is_finished(path) or is_unfinished(path)):
             raise UnderstudyError(f"{path}: not a folder, *{BAG} or *{ACTIVE}")
         return bags_under(path) if path.is_dir() else [path]
@@ -94,7 +95,7 @@ def _verified(path: Path) -> Episode:
 
 def _rebuild(path: Path, salvage: Salvage) -> Finding:
     """Write the survivors to a hidden folder, read them back, and only then move any file."""
-    name = path.name[: -len(BAG if is_finished(path) else ACTIVE)]
+    name = stem_of(path)
     with scratch_folder(path.parent) as scratch:
         rebuilt = _write(salvage, scratch)
         if rebuilt is None:
@@ -143,7 +144,7 @@ def _write(salvage: Salvage, folder: Path) -> Episode | None:
 def _holds(path: Path, episode: Episode) -> bool:
     """Whether `path` is this episode already, as after a repair that was killed at its end."""
     try:
-        return _verified(path).digest == episode.digest
+        return _verified(path).recorded_digest == episode.recorded_digest
     except UnderstudyError:
         return False
 

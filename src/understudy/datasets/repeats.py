@@ -16,7 +16,7 @@ def repeats(episodes: Iterable[Episode]) -> dict[Path, str]:
     """Return the episodes that repeat another, each with how. The longest of a kind is kept."""
     kept: dict[tuple[object, ...], list[Episode]] = defaultdict(list)
     found = {}
-    for episode in sorted(episodes, key=lambda e: (-e.length, e.header.name, e.digest)):
+    for episode in sorted(episodes, key=_precedence):
         origins = list(_origins(episode))
         rivals = (other for origin in origins for other in kept[origin])
         if how := next(filter(None, (_repetition(episode, other) for other in rivals)), ""):
@@ -25,6 +25,11 @@ def repeats(episodes: Iterable[Episode]) -> dict[Path, str]:
             for origin in origins:
                 kept[origin].append(episode)
     return found
+
+
+def _precedence(episode: Episode) -> tuple[int, bool, str, str]:
+    """Of two equally long, an edited one is kept."""
+    return -episode.length, not episode.review.edits, episode.header.name, episode.digest
 
 
 def _origins(episode: Episode) -> Iterator[tuple[object, ...]]:
@@ -59,4 +64,5 @@ def _repetition(episode: Episode, kept: Episode) -> str:
 
 
 def _choices(episode: Episode) -> list[tuple[str, object]]:
-    return [(step.action, step.label) for step in episode.outline() if step.action]
+    recorded = (record.step({}) for record in episode.records())
+    return [(step.action, step.label) for step in recorded if step.action]

@@ -1,4 +1,4 @@
-"""Second thoughts about an episode, kept in a file beside its bag, which never changes.
+"""What the user has changed of an episode, kept in a file beside its bag, which never changes.
 
 A review says inside which episode it is for, so it still applies when either file is renamed.
 """
@@ -11,15 +11,16 @@ from collections import defaultdict
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Iterable, NamedTuple
+from typing import Callable, Iterable, NamedTuple, Sequence
 
-from pydantic import ValidationError
+from pydantic import NonNegativeInt, ValidationError, field_validator
 
 from understudy.config.section import Section, describe
 from understudy.datasets import layout
 from understudy.datasets.bag_format import ContentError, Message
 from understudy.datasets.bag_reader import BagReader
-from understudy.datasets.disk import BAG, explained
+from understudy.datasets.disk import BAG, explained, naming, stem_of
+from understudy.datasets.edits import Edit, with_edit, without
 from understudy.errors import UnderstudyError
 from understudy.files import atomic, refuse_oversized
 from understudy.messages import Outcome
@@ -35,6 +36,59 @@ class Review(Section):
     """Stands in for the recorded outcome."""
     excluded: bool = False
     note: str = ""
+    tags: tuple[str, ...] = ()
+    """Added to the recorded ones."""
+    removed_tags: tuple[str, ...] = ()
+    edits: tuple[Edit, ...] = ()
+    """In the order of their steps. No two overlap."""
+    marks: tuple[NonNegativeInt, ...] = ()
+    """The numbers of the steps that are marked as difficult moments."""
+
+    @field_validator("edits")
+    @classmethod
+    def _apart(cls, edits: tuple[Edit, ...]) -> tuple[Edit, ...]:
+        ordered = sorted(edits, key=lambda edit: edit.first)
+        for before, after in zip(ordered, ordered[1:]):
+            if after.first <= before.last:
+                raise ValueError(f"two edits cover step {after.first}")
+        return tuple(ordered)
+
+    def edit_of(self, number: int) -> Edit | None:
+        """Return the edit that covers a step."""
+        low, high = 0, len(self.edits)
+        while low < high:  # bisect has no `key` before Python 3.10.
+            middle = (low + high) // 2
+            if number < self.edits[middle].first:
+                high = middle
+            elif number > self.edits[middle].last:
+                low = middle + 1
+            else:
+                return self.edits[middle]
+        return None
+
+    def edited(self, edit: Edit) -> Review:
+        """Return this with an edit, which replaces any earlier one of its steps."""
+        return self.revised(edits=with_edit(self.edits, edit))
+
+    def marked(self, number: int) -> Review:
+        """Return this with a step marked."""
+        return self.revised(marks=tuple(sorted({*self.marks, number})))
+
+    def restored(self, first: int, last: int) -> Review:
+        """Return this with no edit or mark from step `first` to step `last`."""
+        marks = tuple(number for number in self.marks if not first <= number <= last)
+        return self.revised(edits=tuple(without(self.edits, first, last)), marks=marks)
+
+    def tagged(self, added: Sequence[str], removed: Sequence[str] = ()) -> Review:
+        """Return this with some tags added, and others removed, recorded ones too."""
+        return self.revised(
+            tags=tuple(dict.fromkeys(t for t in (*self.tags, *added) if t not in removed)),
+            removed_tags=tuple(sorted({*self.removed_tags, *removed} - set(added))),
+        )
+
+    def revised(self, **changes: object) -> Review:
+        """Return this with some keys changed."""
+        return Review.model_validate({**dict(self), **changes})
 
 
 class _Stored(Review):
@@ -93,29 +147,53 @@ def find_review(bag: Path, identity: str, name: str) -> ReviewFile | None:
 
 def revise_review(bag: Path, **changes: object) -> None:
     """Change some keys of a bag's review."""
-    identity, name = _identify(bag)
-    old = find_review(bag, identity, name)
-    try:
-        review = Review.model_validate({**dict(old.review if old else Review()), **changes})
-    except ValidationError as error:
-        raise UnderstudyError(f"{bag}: {describe(error)}") from None
-    path = old.path if old else _free_path(bag.resolve())
-    text = json.dumps({**dict(review), "episode": identity}, indent=2, ensure_ascii=False)
-    with explained(path), atomic(path) as scratch:
-        scratch.write_text(text + "\n", "utf-8")
+    change_review(bag, lambda review: review.revised(**changes))
+
+
+def change_review(
+    bag: Path, change: Callable[[Review], Review], file: Path | None = None
+) -> ReviewFile:
+    """Store a change to a bag's review, which is in `file` if that was found elsewhere."""
+    return store_review(bag, *identify(bag), change, file)
+
+
+def store_review(
+    bag: Path,
+    identity: str,
+    name: str,
+    change: Callable[[Review], Review],
+    file: Path | None = None,
+) -> ReviewFile:
+    """Do as `change_review`, for a bag that may have no header on the disk yet."""
+    bag = bag.resolve()
+    with explained(bag), naming(bag.parent):  # Or one of two changes at once would be lost.
+        old = _read(file) if file else find_review(bag, identity, name)
+        try:
+            review = change(old.review if old else Review())
+        except ValidationError as error:
+            raise UnderstudyError(f"{bag}: {describe(error)}") from None
+        path = old.path if old else _free_path(bag)
+        content = {**review.model_dump(exclude_defaults=True), "episode": identity}
+        text = json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+        data = text.encode("utf-8", errors="replace")
+        if len(data) > MAX_BYTES:
+            raise UnderstudyError(f"{path} would pass the limit of {MAX_BYTES / 1e6:g} MB")
+        with explained(path), atomic(path) as scratch:
+            scratch.write_bytes(data)
     _reviews_in.cache_clear()
+    return ReviewFile(path, review, identity)
 
 
 def move_review(old_bag: Path, bag: Path) -> None:
     """Move a review after its bag, unless the file of that name is another episode's."""
     path = _beside(old_bag)
-    if path.exists() and _read(path).identity in (None, _identify(bag)[0]):
+    if path.exists() and _read(path).identity in (None, identify(bag)[0]):
         path.rename(_free_path(bag))
         _reviews_in.cache_clear()
 
 
 def _beside(bag: Path) -> Path:
-    return bag.with_suffix(SUFFIX)
+    return bag.with_name(stem_of(bag) + SUFFIX)
 
 
 def _free_path(bag: Path) -> Path:
@@ -126,7 +204,8 @@ def _free_path(bag: Path) -> Path:
     return path
 
 
-def _identify(bag: Path) -> tuple[str, str]:
+def identify(bag: Path) -> tuple[str, str]:
+    """Return an episode's identity and name, reading no more than its header."""
     with explained(bag), bag.open("rb") as file, suppress(ContentError):
         for opening in BagReader(file).messages({layout.HEADER}):
             return identity_of(opening), layout.read_header(opening)[0].name

@@ -45,6 +45,9 @@ class Summary:
     simulated: bool
     seed: int | None
     tags: tuple[str, ...]
+    edits: list[str]
+    """Each relabelled or dropped stretch of steps, in words."""
+    marks: tuple[int, ...]
     note: str
     outcome: str
     """After any relabel. A success that needed an intervention is ASSISTED."""
@@ -110,7 +113,9 @@ def summarise(episode: Episode) -> Summary:
         policy=header.policy,
         simulated=header.simulated,
         seed=header.seed,
-        tags=header.tags,
+        tags=episode.tags,
+        edits=[str(edit) for edit in episode.review.edits],
+        marks=episode.review.marks,
         note=episode.review.note,
         outcome=ASSISTED if assisted else result.outcome,
         recorded_outcome=episode.recorded_result.outcome,

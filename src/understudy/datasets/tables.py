@@ -74,8 +74,9 @@ def provenance(episode: Episode) -> dict[str, object]:
         "simulated": header.simulated,
         "outcome": episode.result.outcome,
         "interventions": episode.result.interventions,
-        "tags": header.tags,
+        "tags": episode.tags,
         "note": episode.review.note,
+        "edits": [str(edit) for edit in episode.review.edits],
     }
 
 
@@ -104,7 +105,7 @@ def write_csv(chosen: Iterable[Chosen], columns: Columns, path: Path) -> None:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(map(_inert, [*COLUMNS, *columns.names]))
         for episode, rows in chosen:
-            name, tags = episode.header.name, ", ".join(episode.header.tags)
+            name, tags = episode.header.name, ", ".join(episode.tags)
             about = (episode.result.outcome, tags, episode.review.note)
             for step, cells in columns.cells((episode, rows)):
                 where = (name, step.snapshot.id.step, step.snapshot.stamp)

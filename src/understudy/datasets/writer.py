@@ -18,6 +18,7 @@ from understudy.datasets.bag_format import SECOND, ContentError, Message
 from understudy.datasets.bag_writer import BagWriter
 from understudy.datasets.disk import ACTIVE, BAG, explained, move, naming
 from understudy.datasets.layout import Digest, Opening
+from understudy.datasets.review import identity_of
 from understudy.episode import EpisodeHeader, EpisodeResult, Step
 from understudy.errors import UnderstudyError
 from understudy.files import sync
@@ -61,6 +62,7 @@ class EpisodeWriter:
 
         if opening is None:
             opening = Opening.of(format=layout.FORMAT, episode=asdict(header)).on(layout.HEADER)
+        self.identity = identity_of(opening)
         # The header waits for the first step's time: `rosbag play` would sleep through any gap.
         self._waiting = [opening]
         self._digest = Digest(opening)

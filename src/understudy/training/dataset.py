@@ -15,6 +15,7 @@ import numpy as np
 
 from understudy.config import Settings
 from understudy.config.inputs import Input
+from understudy.datasets.tags import TagFilter
 from understudy.encoders import encoder_for
 from understudy.encoders.image import ImageEncoder
 from understudy.errors import UnderstudyError
@@ -113,7 +114,11 @@ class Dataset:
 
 
 def load_dataset(
-    *paths: Path | str, inputs: str | Sequence[str] = (), size: tuple[int, int] | None = None
+    *paths: Path | str,
+    inputs: str | Sequence[str] = (),
+    size: tuple[int, int] | None = None,
+    tags: str | Sequence[str] = (),
+    skip_tags: str | Sequence[str] = (),
 ) -> Dataset:
     """Read the steps that `understudy train` would learn from.
 
@@ -122,10 +127,13 @@ def load_dataset(
         inputs: Inputs of the task, or streams of its robot. By default, the task's named features,
             or with none, its first camera.
         size: The height and width of images.
+        tags: If any are given, only episodes with one of them are read.
+        skip_tags: Episodes with any of these are left out.
     """
     if not paths:
         raise UnderstudyError("name a folder of episodes")
-    source = Demonstrations.find([Path(path).expanduser() for path in paths], _Log())
+    expanded = [Path(path).expanduser() for path in paths]
+    source = Demonstrations.find(expanded, _Log(), tags=TagFilter.of(tags, skip_tags))
     names = [inputs] if isinstance(inputs, str) else inputs
     specs = named_inputs(source, names) or _usual_inputs(source)
     for name, spec in specs.items():

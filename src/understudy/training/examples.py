@@ -17,6 +17,7 @@ from understudy.config.inputs import Input
 from understudy.datasets.folder import refuse_mixed, training_episodes
 from understudy.datasets.reader import Episode
 from understudy.datasets.repeats import repeats
+from understudy.datasets.tags import ANY_TAGS, TagFilter
 from understudy.encoders import Encoder, encoders_for
 from understudy.errors import UnderstudyError
 from understudy.messages import Choice
@@ -66,10 +67,14 @@ class Demonstrations:
 
     @classmethod
     def find(
-        cls, paths: Iterable[Path], reporter: Reporter, validate: Sequence[Path] = ()
+        cls,
+        paths: Iterable[Path],
+        reporter: Reporter,
+        validate: Sequence[Path] = (),
+        tags: TagFilter | None = None,
     ) -> Demonstrations:
         """Open the episodes in these files and folders. Their order makes no difference."""
-        kept, dropped = training_episodes(paths)
+        kept, dropped = training_episodes(paths, tags or ANY_TAGS)
         reserved, unused = training_episodes(validate) if validate else ([], [])
         digests = {episode.digest for episode in reserved}
         kept = [episode for episode in kept if episode.digest not in digests]
@@ -159,6 +164,8 @@ def read_examples(
                 if (target := _target(step, space)) is not None:
                     found.append((row, len(states) + step.cameras, origin, step.number, step.stamp))
                     labels.append(target.tolist())
+                elif not step.label and each.review.edit_of(step.number):
+                    omissions.add(each, "dropped by an edit")
                 elif step.label or step.acted:
                     omissions.add(each, *_why_unused(step))
             written += len(encoded.steps)

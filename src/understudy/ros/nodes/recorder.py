@@ -9,16 +9,21 @@ from __future__ import annotations
 import time
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import Callable
 
 import rospy
 
+from understudy.control.operator import EDITS
 from understudy.datasets.folder import discard, restore
+from understudy.datasets.live_edits import LiveEdits
 from understudy.datasets.writer import EpisodeWriter
-from understudy.episode import EpisodeHeader, EpisodeResult, Step
+from understudy.episode import DEMONSTRATORS, EpisodeHeader, EpisodeResult, Step
 from understudy.errors import UnderstudyError
-from understudy.messages import Answer, EpisodeStart, Outcome, RecorderRequest
+from understudy.messages import Answer, EpisodeStart, LoopState, Outcome, RecorderRequest
 from understudy.ros import launch
+from understudy.ros.launch import String
 from understudy.ros.node import BEAT, Node, run
 from understudy.ros.topics import Publisher, listen
 
@@ -33,6 +38,7 @@ class Recorder:
     def __init__(self, folder: Path, started: launch.Launch) -> None:
         self._folder, self._launch = folder, started
         self._writer: EpisodeWriter | None = None
+        self._edits: LiveEdits | None = None
         self._steps = self._actions = self._interventions = 0
         self._kept: list[Path] = []
         self._discarded: list[Path] = []
@@ -52,6 +58,15 @@ class Recorder:
             self._kept.append(restore(self._discarded.pop()))
             rospy.loginfo("Brought back %s", self._kept[-1])
 
+    def edit(self, command: str, state: LoopState | None) -> None:
+        """Carry out one of EDITS, which the operator gave while the loop was in `state`."""
+        if not (self._writer and self._edits):
+            rospy.logwarn("No episode is being recorded; `understudy edit` changes a finished one")
+        elif command == "mark_difficult":
+            rospy.loginfo(self._edits.mark())
+        else:
+            rospy.loginfo(self._edits.drop_last(_under_way(state)))
+
     def interrupt(self) -> None:
         """Finish any open episode as it stands."""
         if self._writer:
@@ -63,6 +78,7 @@ class Recorder:
         fields = {**vars(start), "seed": start.seed if simulated else None}
         header = EpisodeHeader(settings=self._launch.settings, simulated=simulated, **fields)
         self._writer = EpisodeWriter(self._folder, header)
+        self._edits = LiveEdits(self._writer, bool(header.settings.task.action_space))
         self._steps = self._actions = self._interventions = 0
 
     def _append(self, step: Step) -> None:
@@ -72,6 +88,8 @@ class Recorder:
         self._writer = None  # A write that fails closes the file.
         writer.append(step)
         self._writer = writer
+        if self._edits:
+            self._edits.add(step)
         self._steps += 1
         self._actions += bool(step.action)
         self._interventions += bool(step.intervention)
@@ -87,24 +105,40 @@ class Recorder:
         return self._writer
 
 
+def _under_way(state: LoopState | None) -> int | None:
+    """Return the number of the demonstrated step that the robot is carrying out, if it is."""
+    if state and state.phase in ("act", "commit") and state.driver in DEMONSTRATORS:
+        return state.id.step
+    return None
+
+
 def record(node: Node) -> None:
     started = launch.receive(node)
     recorder = Recorder(Path(node.param("out", "")).expanduser().resolve(), started)
     answers = Publisher("answer/recorder", Answer)
     timeout = started.settings.robot.safety.node_timeout
     disk = ThreadPoolExecutor(1)
-    queued: deque[tuple[RecorderRequest, float, Future[None]]] = deque()
+    queued: deque[tuple[bool, float, Future[None]]] = deque()
+    loop = node.subscribe("loop", LoopState)
 
     def serve(request: RecorderRequest) -> None:
         recorder.serve(request)
         if request.turn:
             answers.send(Answer(request.turn))
 
-    def enqueue(request: RecorderRequest) -> None:
+    def enqueue(work: Callable[[], None], awaited: bool) -> None:
         if len(queued) <= MAX_QUEUE:
-            queued.append((request, time.monotonic(), disk.submit(serve, request)))
+            queued.append((awaited, time.monotonic(), disk.submit(work)))
 
-    requests = listen("request/recorder", RecorderRequest, enqueue)
+    def on_request(request: RecorderRequest) -> None:
+        enqueue(partial(serve, request), awaited=bool(request.turn))
+
+    def on_command(message: String) -> None:
+        if message.data in EDITS:
+            enqueue(partial(recorder.edit, message.data, loop.latest), awaited=False)
+
+    requests = listen("request/recorder", RecorderRequest, on_request)
+    commands = listen("command", String, on_command)
     try:
         while True:
             node.pause(BEAT / 2)
@@ -113,10 +147,11 @@ def record(node: Node) -> None:
             if len(queued) > MAX_QUEUE:
                 raise UnderstudyError(f"the disk has stalled; {REPAIR}")
             # The loop itself times the requests that it waits for.
-            late = queued and not queued[0][0].turn and time.monotonic() - queued[0][1] > timeout
+            late = queued and not queued[0][0] and time.monotonic() - queued[0][1] > timeout
             node.report("the disk is not keeping up" if late else "")
     finally:
         requests.unregister()
+        commands.unregister()
         disk.shutdown()
         recorder.interrupt()
 

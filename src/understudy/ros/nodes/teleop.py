@@ -11,7 +11,7 @@ import rospy
 
 from understudy.config.commands import COMMANDS
 from understudy.control.executor import TICK
-from understudy.control.operator import key_help, key_map
+from understudy.control.operator import EDITS, key_help, key_map
 from understudy.control.viewer import driven, gauges
 from understudy.episode import Step
 from understudy.errors import UnderstudyError
@@ -33,7 +33,7 @@ from understudy.ros.pad import Pad
 from understudy.ros.topics import Publisher, Subscriber, listen
 from understudy.sensors.picture import step_picture
 
-FOR_THE_MANAGER = COMMANDS.keys() - {"arm", "estop", "intervene", "quit"}
+FOR_THE_MANAGER = COMMANDS.keys() - {"arm", "estop", "intervene", "quit", *EDITS}
 """The commands that mean nothing to the executor."""
 REDRAW = 0.1
 """The least seconds between two pictures of continuous driving."""
@@ -97,6 +97,8 @@ class Teleop:
             self._terminal.say("> Understudy only listens. Stop the robot with your own teleop.")
         elif press in FOR_THE_MANAGER and not self._commands.reaches("episode_manager"):
             self._terminal.say(f"> Cannot {press}: episode_manager is out of reach")
+        elif press in EDITS and not self._commands.reaches("recorder"):
+            self._terminal.say("> There is nothing to edit, since no recorder is running.")
         elif press in COMMANDS:
             # Armed, the robot waits for the operator's first step, so one press can do both.
             helping = press == "takeover" and self._clone_awaits_help()
@@ -108,6 +110,10 @@ class Teleop:
         elif state and self._awaits_operator(state):
             self._proposals.send(Proposal(state.id, "teleop", Choice(press)))
             self._answered = state.id
+        elif not self._armed():
+            self._terminal.say(f"> Cannot {press}. {self._describe()}")
+        elif state and state.phase == "idle":
+            self._terminal.say(f"> Cannot {press} between episodes. Press s to start one.")
 
     def _clone_awaits_help(self) -> bool:
         state, status = self._loop.latest, self._status.latest
