@@ -57,9 +57,8 @@ def test_evaluate_films_a_continuous_run(task, tmp_path):
     video = tmp_path / "runs.mp4"
     options = ("--task", task, "--episodes", 1, "--jobs", 1, "--video", video, "--json")
     ran = understudy("evaluate", "straight", *options)
-    assert json.loads(ran.out)["runs"] == [
-        {"outcome": "step_limit", "steps": 15, "interventions": 0}
-    ]
+    (run,) = json.loads(ran.out)["runs"]
+    assert (run["outcome"], run["steps"], run["interventions"]) == ("step_limit", 15, 0)
     assert cv2.VideoCapture(str(video)).get(cv2.CAP_PROP_FRAME_COUNT) > 30
 
 

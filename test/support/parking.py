@@ -15,6 +15,21 @@ from understudy.training.cards import card_for
 from understudy.training.inputs import read_for_training, vector_inputs
 from understudy.training.learner import Learner, LearnerOptions
 
+PARKING = """
+plugins: [support.parking:Parking]
+name: parking
+skill: parking
+step_limit: 40
+action_space:
+  type: twist
+  rate: 10
+  axes: {linear: {min: -0.5, max: 0.5}, angular: {min: -1, max: 1}}
+robot:
+  name: cart
+  streams: {odometry: {kind: odometry, topic: /odom}}
+  base: {twist: /cmd_vel}
+"""
+
 
 class Line:
     """A cart on the x axis."""

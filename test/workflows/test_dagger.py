@@ -10,6 +10,7 @@ import typer
 from typer.testing import CliRunner
 
 from support.data_commands import understudy
+from support.parking import PARKING
 from understudy.cli.dagger import dagger
 from understudy.cli.model_flags import ModelFlags
 from understudy.cli.train import train_model
@@ -133,22 +134,6 @@ def test_the_command_passes_on_trains_options_and_replaces_nothing_unasked(run, 
     with pytest.raises(UnderstudyError, match="already exists"):
         run_command(*command)
     assert out.read_text() == "mine"
-
-
-PARKING = """
-plugins: [support.parking:Parking]
-name: parking
-skill: parking
-step_limit: 40
-action_space:
-  type: twist
-  rate: 10
-  axes: {linear: {min: -0.5, max: 0.5}, angular: {min: -1, max: 1}}
-robot:
-  name: cart
-  streams: {odometry: {kind: odometry, topic: /odom}}
-  base: {twist: /cmd_vel}
-"""
 
 
 def test_a_continuous_task_is_corrected_by_its_expert_with_a_users_own_learner(tmp_path):

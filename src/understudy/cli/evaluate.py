@@ -17,6 +17,7 @@ from understudy.errors import UnderstudyError
 from understudy.files import atomic
 
 if TYPE_CHECKING:
+    from understudy.episode import EpisodeResult
     from understudy.sim.simulation import Setup
     from understudy.sim.workers import Workers
 
@@ -29,6 +30,15 @@ BASELINES = {
     "forward": "always forward",
     "last_command": "the last command *",
 }
+
+DRIVING = {
+    "score": ("score", 3),
+    "seconds": ("time of a success, s", 1),
+    "angular_acceleration": ("angular acceleration, rad/s²", 2),
+    "contacts_per_run": ("contacts per run", 2),
+    "metres_between_interventions": ("between interventions, m", 0),
+}
+"""The heading and the decimal places of each figure of a continuous task."""
 
 
 def evaluate(
@@ -125,11 +135,19 @@ def _score_runs(
             "perturbed": setup.perturbed,
             "seed": seed,
             **asdict(Score.of(own)),
+            **_driving(own),
             "p_against_first": paired_p_value(runs[0], own) if index else None,
             "runs": [asdict(result) for result in own],
         }
         for index, (setup, model, own) in enumerate(zip(setups, models, runs))
     ]
+
+
+def _driving(runs: list[EpisodeResult]) -> dict[str, Any]:
+    from understudy.evaluation.driving import Trial, driving_figures
+
+    measured = [run for run in runs if isinstance(run, Trial)]
+    return driving_figures(measured) if measured else {}
 
 
 def _score_recordings(
@@ -196,6 +214,25 @@ def _print_runs(results: list[dict[str, Any]]) -> None:
     output.out.print(output.table(columns[:shown], (row[:shown] for row in rows)))
     if len(results) > 1:
         output.out.print("p: how likely chance alone is to give this gap to the first policy.")
+    if "intervals" in first:
+        _print_driving(results)
+
+
+def _print_driving(results: list[dict[str, Any]]) -> None:
+    rows = [
+        (heading, *(_with_interval(result, key, digits) for result in results))
+        for key, (heading, digits) in DRIVING.items()
+        if key != "score" or results[0][key] is not None
+    ]
+    output.out.print()
+    output.out.print(output.table(["with 95% intervals", *_short_names(results)], rows))
+
+
+def _with_interval(result: dict[str, Any], key: str, digits: int) -> str:
+    if result[key] is None:
+        return f"none in {result['metres']:.0f} m" if key.startswith("metres") else "–"
+    ends = ("∞" if end is None else f"{end:.{digits}f}" for end in result["intervals"][key])
+    return f"{result[key]:.{digits}f} ({'–'.join(ends)})"
 
 
 def _print_recordings(results: list[dict[str, Any]]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Generator, Tuple
 
@@ -21,6 +22,16 @@ Reset = Generator[Choice, Tuple[ActionResult, Snapshot], None]
 """Yields a choice for `Task.motion`, and is sent its result and the observation that followed."""
 
 
+@dataclass(frozen=True)
+class RecoveryNoise:
+    """How `collect` disturbs a continuous task's expert. Its labels stay as it gave them."""
+
+    deviations: tuple[float, ...]
+    """On each axis, in the axis's unit."""
+    seconds: float = 0.5
+    """How long a disturbance lasts: its correlation time."""
+
+
 class Task(Plugin):
     """Plain driving, judged by the operator. Other tasks override what they have more of."""
 
@@ -34,6 +45,7 @@ class Task(Plugin):
     """Whether `reset` sets up the next episode, with no help from a person or the simulator."""
     pretrained: ClassVar[Path | None] = None
     """The model file that `pretrained` stands for."""
+    recovery_noise: ClassVar[RecoveryNoise | None] = None
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Iterator, Sequence
 
 from understudy.episode import EpisodeResult
+from understudy.evaluation.driving import Trial
 from understudy.sim.seeds import evaluation_seeds
 from understudy.sim.simulation import Setup, Simulation
 from understudy.sim.workers import Workers
@@ -19,4 +20,7 @@ def trials(
 
 def _trial(simulation: Simulation, seed: int) -> EpisodeResult:
     simulation.reset(seed, lazy=True)
-    return simulation.run(f"trial-{seed}")
+    result = simulation.run(f"trial-{seed}")
+    if simulation.setup.settings.task.action_space:
+        return Trial(result.outcome, result.steps, result.interventions, simulation.measures())
+    return result

@@ -24,6 +24,8 @@ from understudy.perception.attitude import roll_pitch
 from understudy.perception.geometry import mount_matrix
 from understudy.policies.policy import Policy, consult
 from understudy.sensors import sensor_of
+from understudy.sim.measures import Meter
+from understudy.sim.noise import CommandNoise
 from understudy.sim.world import World
 from understudy.state import RobotState
 
@@ -39,13 +41,16 @@ class SimEnvironment:
         policies: Mapping[Driver, Policy],
         on_tick: Callable[[], None] = lambda: None,
         lazy: bool = False,
+        noise: CommandNoise | None = None,
     ) -> None:
         """`policies` holds the driver's, and any others whose proposals are to be recorded.
 
         If the expert is among those, it drives any step for which the driver has no action.
         If `lazy`, it senses a stream only if someone reads it before the robot moves on.
+        `noise` changes what is executed, and never what is proposed.
         """
-        self._lazy = lazy
+        self._lazy, self._noise = lazy, noise
+        self.meter = Meter(world)
         self.driver = self.usual_driver = driver
         self._world, self._policies, self._on_tick = world, policies, on_tick
         self._streams = task.settings.robot.streams
@@ -75,11 +80,13 @@ class SimEnvironment:
 
     def act(self, snapshot: Snapshot, driver: Driver, choice: Choice) -> ActionResult:
         executor, world = self._executor, self._world
+        choice = self._noise.disturb(choice) if self._noise else choice
         executor.begin(snapshot, driver, choice, self._state())
         self._due = max(self._due, world.state().time - TICK) + self._period
-        while executor.result is None or (executor.moving and world.state().time < self._due):
-            world.advance(executor.tick(self._state()), TICK)
-            self._on_tick()
+        with self.meter.step():
+            while executor.result is None or (executor.moving and world.state().time < self._due):
+                world.advance(executor.tick(self._state()), TICK)
+                self._on_tick()
         if executor.stop:
             world.halt()
             return replace(executor.result, completed=False, stop=executor.stop.reason)
@@ -88,6 +95,7 @@ class SimEnvironment:
     def intervene(self, reason: str) -> None:
         self._executor.release()
         self._world.intervene()
+        self.meter.restart()
         self._executor.arm(repositioned=True)
 
     def recover(self, stop: str) -> str:

@@ -11,6 +11,8 @@ from understudy.control.loop import run_episode, run_reset
 from understudy.control.task import Task, task_for
 from understudy.episode import DIFFICULT, EpisodeHeader, EpisodeResult, Step
 from understudy.sim.in_process import SimEnvironment
+from understudy.sim.measures import Measures
+from understudy.sim.noise import CommandNoise
 from understudy.sim.world import World
 
 LONGEST_RUN = 300
@@ -63,13 +65,19 @@ class Simulation:
         self.world = world or self._task.world(setup.perturbed)
         self._environment = self._new_environment(lazy=False)
 
-    def reset(self, seed: int, lazy: bool = False) -> None:
-        """Have the simulator set up an episode. A `lazy` one is quicker, but cannot be recorded."""
+    def reset(self, seed: int, lazy: bool = False, recoveries: bool = False) -> None:
+        """Have the simulator set up an episode.
+
+        Args:
+            lazy: Whether to sense only what is read, which is quicker but cannot be recorded.
+            recoveries: Whether to disturb the expert by the task's `recovery_noise`, if it drives.
+        """
         self.world.rewind()
         self.world.reset(seed, self.setup.difficult)
         # Someone else's policy may keep an observation, and first read it a step later.
         ours = all(each.__module__.startswith("understudy.") for each in self._policies.values())
-        self._environment = self._new_environment(lazy and ours)
+        noise = self._noise(seed) if recoveries else None
+        self._environment = self._new_environment(lazy and ours, noise)
 
     def reset_by_robot(self, seed: int, first: bool) -> None:
         """Have the robot set up an episode by its own motions, as it must on hardware."""
@@ -92,6 +100,16 @@ class Simulation:
         """Drive the episode that has been set up to its end."""
         return run_episode(self._environment, self._task, name, commit)
 
-    def _new_environment(self, lazy: bool) -> SimEnvironment:
-        driver = self._named.driver
-        return SimEnvironment(self.world, self._task, driver, self._policies, self._on_tick, lazy)
+    def measures(self) -> Measures:
+        """Return how the last episode was driven."""
+        return self._environment.meter.measures()
+
+    def _noise(self, seed: int) -> CommandNoise | None:
+        noise, space = self._task.recovery_noise, self.setup.settings.task.action_space
+        if noise and space and self._named.driver == "expert":
+            return CommandNoise(noise, space.rate, seed)
+        return None
+
+    def _new_environment(self, lazy: bool, noise: CommandNoise | None = None) -> SimEnvironment:
+        driver, policies = self._named.driver, self._policies
+        return SimEnvironment(self.world, self._task, driver, policies, self._on_tick, lazy, noise)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from understudy.messages import Reading, Termination
-from understudy.state import Command, RobotState
+from understudy.state import Command, Pose2D, RobotState
 
 
 class World(Protocol):
@@ -42,3 +42,23 @@ class World(Protocol):
 
     def close(self) -> None:
         """Free the renderer."""
+
+
+class GroundTruth(NamedTuple):
+    """What an onlooker knows of the run so far."""
+
+    pose: Pose2D
+    contacts: int | None = None
+    """How often the robot has run into something."""
+    score: float | None = None
+    """By the task's own rules, if it has any, were the run to end now."""
+    scene: str = ""
+    """A name for the surroundings, if other seeds share them. Such runs are not independent."""
+
+
+@runtime_checkable
+class Observed(Protocol):
+    """A world that tells `evaluate` more than the robot's own odometry does."""
+
+    def ground_truth(self) -> GroundTruth:
+        """Return the truth, of which no policy is told."""

@@ -61,7 +61,7 @@ def _record_remotely(
 def _reset_and_record(
     pattern: str, tags: tuple[str, ...], folder: Path, simulation: Simulation, seed: int
 ) -> EpisodeResult:
-    simulation.reset(seed)
+    simulation.reset(seed, recoveries=True)
     return _record(pattern.format(seed), tags, folder, simulation, seed)
 
 
