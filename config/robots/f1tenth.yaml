@@ -23,3 +23,10 @@ joystick:
   topic: /vesc/joy
   linear_axes: [1]
   angular_axes: [2]
+simulation:
+  base_height: 0.05
+  acceleration: 5.1
+  delay: 0.06
+  timeout: 0.3
+  lidars:  # a Hokuyo UST-10
+    scan: {mount: {xyz: [0.285, 0, 0.127]}, beams: 1081, angles: [-2.356, 2.356], rate: 40}

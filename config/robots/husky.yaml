@@ -22,3 +22,11 @@ joystick:
   angular_axes: [0]
   deadman: 6  # 4 and 5 drive Clearpath's own teleop, which outranks us
   buttons: {start: 0, estop: 1, discard: 2, keep: 3, arm: 7}
+simulation:
+  skid_steer: true
+  base_height: 0.132
+  acceleration: 3
+  delay: 0.14
+  timeout: 0.25
+  lidars:
+    scan: {mount: {xyz: [0.34, 0, 0.3]}, beams: 720, angles: [-2.356, 2.356], rate: 40}

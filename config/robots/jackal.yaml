@@ -21,3 +21,12 @@ joystick:
   angular_axes: [0]
   deadman: 6  # 4 and 5 drive Clearpath's own teleop, which outranks us
   buttons: {start: 0, estop: 1, discard: 2, keep: 3, arm: 7}
+simulation:
+  skid_steer: true
+  base_height: 0.0635
+  acceleration: 20
+  angular_acceleration: 25
+  delay: 0.06
+  timeout: 0.25
+  lidars:  # a Hokuyo UST-10, as in the BARN challenge
+    scan: {mount: {xyz: [0.12, 0, 0.25]}, beams: 720, angles: [-2.356, 2.356], rate: 40}

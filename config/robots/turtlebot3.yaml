@@ -18,3 +18,18 @@ safety:
   sensor_timeout: 0.5  # the lidar turns at 5 Hz, and may lose a scan
 joystick:
   buttons: {start: 0, estop: 1, discard: 2, keep: 3, takeover: 6, arm: 7}
+simulation:
+  base_height: 0.01
+  acceleration: 2.5
+  angular_acceleration: 15
+  delay: 0.1
+  timeout: 0.5
+  lidars:  # an LDS-01
+    scan:
+      mount: {xyz: [-0.064, 0, 0.122]}
+      angles: [0, 6.2657]
+      range: [0.12, 3.5]
+      no_return: zero
+      rate: 5
+  cameras:
+    colour: {mount: {xyz: [0.076, 0, 0.093], rpy: [-1.571, 0, -1.571]}}

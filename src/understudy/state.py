@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal, Mapping, NamedTuple
 
@@ -17,6 +18,16 @@ class Pose2D(NamedTuple):
     x: float
     y: float
     yaw: float
+
+    def compose(self, other: Pose2D) -> Pose2D:
+        """Return, in this pose's frame of reference, a pose that is given relative to it."""
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        x, y = self.x + cos * other.x - sin * other.y, self.y + sin * other.x + cos * other.y
+        return Pose2D(x, y, math.remainder(self.yaw + other.yaw, math.tau))
+
+    def inverse(self) -> Pose2D:
+        """Return the origin, relative to this pose."""
+        return Pose2D(0.0, 0.0, -self.yaw).compose(Pose2D(-self.x, -self.y, 0.0))
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from understudy.messages import CameraInfo, Header, Image, Imu, Odometry, noetic
+from understudy.messages import CameraInfo, Header, Image, Imu, LaserScan, Odometry, noetic
 from understudy.state import Pose2D
 
 Point = noetic.geometry_msgs__msg__Point
@@ -43,16 +44,37 @@ def accelerometer(header: Header, acceleration: np.ndarray) -> Imu:
     return Imu(header, Quaternion(0, 0, 0, 0), absent, Vector3(0, 0, 0), absent, force, np.zeros(9))
 
 
-def odometry(header: Header, child_frame: str, pose: Pose2D) -> Odometry:
-    """Return planar odometry."""
+def imu(header: Header, rotation: np.ndarray, rate: np.ndarray, acceleration: np.ndarray) -> Imu:
+    """Return an IMU message that also has an orientation, given as 3×3, and a rate in rad/s."""
+    orientation = Quaternion(*Rotation.from_matrix(rotation).as_quat().tolist())
+    turning, force = Vector3(*rate.tolist()), Vector3(*acceleration.tolist())
+    return Imu(header, orientation, np.zeros(9), turning, np.zeros(9), force, np.zeros(9))
+
+
+def laser_scan(
+    header: Header,
+    ranges: np.ndarray,
+    angles: tuple[float, float],
+    limits: tuple[float, float],
+    rate: float,
+) -> LaserScan:
+    """Return a sweep taken in an instant. `angles` are of the first beam and the last."""
+    step, metres = (angles[1] - angles[0]) / (len(ranges) - 1), ranges.astype(np.float32)
+    return LaserScan(header, *angles, step, 0.0, 1 / rate, *limits, metres, metres[:0])
+
+
+def odometry(
+    header: Header, child_frame: str, pose: Pose2D, velocity: tuple[float, float] = (0, 0)
+) -> Odometry:
+    """Return planar odometry. `velocity` is in m/s ahead, and rad/s."""
     rotation = Quaternion(0, 0, math.sin(pose.yaw / 2), math.cos(pose.yaw / 2))
     placed = noetic.geometry_msgs__msg__Pose(Point(pose.x, pose.y, 0), rotation)
-    still = noetic.geometry_msgs__msg__Twist(Vector3(0, 0, 0), Vector3(0, 0, 0))
+    twist = noetic.geometry_msgs__msg__Twist(Vector3(velocity[0], 0, 0), Vector3(0, 0, velocity[1]))
     return Odometry(
         header,
         child_frame,
         noetic.geometry_msgs__msg__PoseWithCovariance(placed, np.zeros(36)),
-        noetic.geometry_msgs__msg__TwistWithCovariance(still, np.zeros(36)),
+        noetic.geometry_msgs__msg__TwistWithCovariance(twist, np.zeros(36)),
     )
 
 

@@ -43,6 +43,10 @@ class Renderer:
         """Return a camera's focal length in pixels."""
         return self.height / 2 / math.tan(math.radians(self._model.camera(camera).fovy[0]) / 2)
 
+    def show_group(self, group: int, shown: bool) -> None:
+        """Draw the geoms of one group, or leave them out."""
+        self._options.geomgroup[group] = shown
+
     def render(self, data: mujoco.MjData, camera: str) -> tuple[np.ndarray, np.ndarray]:
         """Return H×W×3 RGB, and H×W metres along the optical axis."""
         model, size = self._model, (self.height, self.width)

@@ -19,6 +19,8 @@ class Perturbation:
     camera_shift: float = 0.0
     camera_tilt: float = 0.0
     """Metres to its right and radians further down than the robot believes each camera is."""
+    delay: float = 0.0
+    """Further seconds before a wheeled base obeys a command."""
 
     def apply(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         """Change a new model's friction and masses."""
@@ -35,3 +37,4 @@ NOMINAL = Perturbation()
 CASTER = Perturbation(0.8, 1.15, 2.0, camera_shift=0.02, camera_tilt=math.radians(2))
 LOCOBOT = replace(CASTER, camera_shift=0.01, camera_tilt=math.radians(1))
 """An arm's camera is calibrated against it, so it errs less than one on a mast."""
+WHEELED = replace(LOCOBOT, friction=0.6, delay=0.04)
