@@ -16,8 +16,8 @@ from understudy.cli.scene import SceneCommand
 from understudy.errors import UnderstudyError
 
 COMMANDS = (
-    "collect", "import_", "train", "evaluate", "dagger", "features", "inspect", "export", "repair",
-    "report", "doctor", "calibrate",
+    "collect", "import_", "train", "evaluate", "dagger", "features", "inspect", "edit", "export",
+    "repair", "report", "doctor", "calibrate",
 )  # fmt: skip
 SIMULATING = ("collect", "evaluate", "dagger")
 EXTRAS = {
