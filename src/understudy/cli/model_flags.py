@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 FORMATS = {".json": "JSON", ".onnx": "ONNX"}
 
 _table = partial(Option, rich_help_panel="For tree, forest, svm and bayes")
-_network = partial(Option, rich_help_panel="For map, mlp and resnet18")
+_network = partial(Option, rich_help_panel="For lidar, map, mlp and resnet18")
 _resnet = partial(Option, rich_help_panel="For resnet18")
 
 
@@ -32,7 +32,7 @@ class ModelFlags:
         str,
         Option(
             help="tree, forest, svm, bayes or mlp (on features), map (on the elevation map), "
-            "resnet18 (on images), or a plug-in's."
+            "resnet18 (on images), lidar (on scans), or a plug-in's."
         ),
     ]
     input: Annotated[
@@ -46,6 +46,10 @@ class ModelFlags:
     validate: Annotated[
         Optional[List[Path]],
         Option(metavar="PATH", help="Validate on these episodes, and never learn them."),
+    ] = None
+    hindsight: Annotated[
+        Optional[bool],
+        Option("--hindsight", help="Learn to reach goals: places where the robot later was."),
     ] = None
     option: Annotated[
         Optional[List[str]],
@@ -96,7 +100,8 @@ class ModelFlags:
         from understudy.training.learner import learner_for
 
         options = {key: value for key, value in self.given().items() if value is not None}
-        options.pop("validate", None)
+        for key in ("validate", "hindsight"):  # These choose the data, for any kind of model.
+            options.pop(key, None)
         for pair in options.pop("option", ()):
             key, equals, value = pair.partition("=")
             if not equals:

@@ -60,7 +60,9 @@ def train_model(
     output.refuse_unwritable(out, overwrite)
     # Under torchrun, only the first process prints.
     reporter: Reporter = output.Terminal() if os.environ.get("RANK", "0") == "0" else Silence()
-    source = Demonstrations.find(folders, reporter, flags.validate or (), tags)
+    source = Demonstrations.find(
+        folders, reporter, flags.validate or (), tags, bool(flags.hindsight)
+    )
     return learner.train(Job(source, out, reporter, seed, overwrite))
 
 

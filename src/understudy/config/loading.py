@@ -61,6 +61,11 @@ def revise(
     return revised
 
 
+def with_goal(settings: Settings) -> Settings:
+    """Return settings whose task has a `goal` section."""
+    return revise(settings, changes={"task": {"goal": {}}})
+
+
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Lay `changes` over `base`, key by key at every depth.
 

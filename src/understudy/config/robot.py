@@ -13,6 +13,9 @@ from understudy.config.options import Extensible, RobotSection
 from understudy.config.section import Section, in_radians
 from understudy.config.topics import Topic
 
+NAMED_BY_KIND = ("imu", "odometry", "goal")
+"""A robot has at most one stream of each of these kinds. None of them sets the pace of driving."""
+
 
 class Mount(Section):
     """Where a sensor's frame (optical, for a camera) lies in the base frame."""
@@ -107,9 +110,9 @@ class Robot(Extensible):
         for name, stream in self.streams.items():
             if not (name.isascii() and name.isidentifier()):
                 raise ValueError(f"stream name {name!r} may hold only letters, digits and _")
-            if stream.kind in ("imu", "odometry") and name != stream.kind:
+            if stream.kind in NAMED_BY_KIND and name != stream.kind:
                 raise ValueError(f"the {stream.kind} stream must be named {stream.kind!r}")
-            if name in ("imu", "odometry") and name != stream.kind:
+            if name in NAMED_BY_KIND and name != stream.kind:
                 raise ValueError(f"the stream named {name!r} must be of kind {name}")
         return self
 

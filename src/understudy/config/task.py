@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Mapping
 from pydantic import Field, model_validator
 
 from understudy.config.actions import MAX_SECONDS, Action, ContinuousActions
+from understudy.config.goal import DEFAULT_STREAM
 from understudy.config.inputs import Input
 from understudy.config.options import Extensible, StreamNeed, TaskSection
 from understudy.config.robot import Robot
@@ -144,22 +145,27 @@ class Settings(Section):
             needs.append(StreamNeed(view.colour, "colour"))
             if view.depth:
                 needs.append(StreamNeed(view.depth, "range"))
-        if any(action.closed_loop for action in task.actions.values()):
+        closed_loop = any(action.closed_loop for action in task.actions.values())
+        if closed_loop or "goal" in self.robot.streams:
             needs.append(StreamNeed("odometry", "odometry"))
         return needs
 
     def needs_pose(self, stream: str) -> bool:
         """Whether a stream is useless without its pose. One that only feeds a network is not."""
-        # The tilt stop reads the IMU in every task.
-        return stream == "imu" or any(need.placed for need in self.needs if need.stream == stream)
+        # The tilt stop reads the IMU in every task, and a scan is always read in the base frame.
+        always = stream in self.robot.streams and self.robot.streams[stream].kind in ("imu", "scan")
+        return always or any(need.placed for need in self.needs if need.stream == stream)
 
     @property
     def inputs(self) -> dict[str, Input]:
-        """What a model could learn from, by name: the camera views, then the sections' inputs."""
+        """What a model could learn from, by name: the camera views, the scans, the sections' own."""
         offered = {
             name: Input(encoder="image", options={"colour": view.colour})
             for name, view in self.task.views.items()
         }
+        for name, stream in self.robot.streams.items():
+            if stream.kind == "scan":
+                offered.setdefault(name, Input(encoder="scan", options={"stream": name}))
         for section in self.task.sections:
             offered.update(section.inputs(self))
         return offered
@@ -184,6 +190,20 @@ class Settings(Section):
         except (AttributeError, KeyError, TypeError, ValueError):
             return given  # No views, or a fault that validation will put into words.
         return {**given, "task": {**task, "views": dict([first, *kept])}}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _listen_for_goals(cls, given: Any) -> Any:
+        """A task with a goal runs on any robot file, since the topic is seldom the robot's own."""
+        try:
+            robot, wanted = given["robot"], given["task"]["goal"] is not None
+            streams = {
+                **robot["streams"],
+                "goal": {**DEFAULT_STREAM, **robot["streams"].get("goal", {})},
+            }
+        except (AttributeError, KeyError, TypeError):
+            return given
+        return {**given, "robot": {**robot, "streams": streams}} if wanted else given
 
     @model_validator(mode="after")
     def _fit(self) -> Settings:

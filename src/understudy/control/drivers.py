@@ -10,7 +10,8 @@ from typing import Any, Callable, Mapping
 
 from understudy import registry
 from understudy.config import Settings, load_settings
-from understudy.config.loading import at_home, revise, shipped_files
+from understudy.config.goal import Goal
+from understudy.config.loading import at_home, revise, shipped_files, with_goal
 from understudy.control.task import task_for
 from understudy.errors import UnderstudyError, unknown
 from understudy.messages import Driver
@@ -56,9 +57,13 @@ def find_policy(name: str, settings: Settings) -> NamedPolicy:
     # These are the user's to set: a stranger's model cannot switch the pauses off on hardware.
     watch, space = settings.task.watch, settings.task.action_space
     rate = space.rate if space else None
-    return NamedPolicy(
-        model.path.name, "policy", lambda: load_model(model.path).policy(watch, rate), model
-    )
+
+    def clone() -> Policy:
+        policy = load_model(model.path).policy(watch, rate)
+        policy.serve(settings if Goal.of(settings) else model.card.settings)
+        return policy
+
+    return NamedPolicy(model.path.name, "policy", clone, model)
 
 
 def is_model(name: str) -> bool:
@@ -97,7 +102,8 @@ def settings_for(
     and programs to start come from the user's files or from ours.
     """
     if task or not is_model(policy):
-        return load_settings(task or DEFAULT_TASK, robot, changes)
+        settings = load_settings(task or DEFAULT_TASK, robot, changes)
+        return with_goal(settings) if _lacks_goal(settings, policy) else settings
     stored = read_model(model_path(policy)).card.settings
     if not hardware:
         return revise(stored, robot, changes)
@@ -109,6 +115,16 @@ def settings_for(
             f"{policy} was not recorded with {ours.robot.name}'s shipped settings; name the robot"
         )
     return load_settings(stored.task.name, robot, changes)
+
+
+def _lacks_goal(settings: Settings, policy: str) -> bool:
+    """Whether a model drives to goals, as by hindsight, and a plain driving task says nothing of them."""
+    if settings.task.sections or "odometry" not in settings.robot.streams or not is_model(policy):
+        return False
+    try:
+        return "goal" in read_model(model_path(policy, settings)).streams
+    except UnderstudyError:  # Whoever runs the model reports that. It may be on another computer.
+        return False
 
 
 def _users_policy(path: str, settings: Settings) -> Policy:

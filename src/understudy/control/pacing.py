@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from typing import Sequence
 
-from understudy.config.robot import Robot
+from understudy.config.robot import NAMED_BY_KIND, Robot
 
 
 def pacing_streams(robot: Robot) -> list[str]:
     """Return the streams that must each have a new message for there to be a new snapshot."""
-    others = [name for name in robot.streams if name not in ("imu", "odometry")]
-    return robot.cameras or others or list(robot.streams)
+    others = [name for name in robot.streams if name not in NAMED_BY_KIND]
+    return robot.cameras or others or [name for name in robot.streams if name != "goal"]
 
 
 class Pacer:

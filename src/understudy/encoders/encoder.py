@@ -25,6 +25,8 @@ class Encoder(Plugin, ABC):
     """What a model's card may say of this input."""
     dtype: ClassVar[type[np.generic]] = np.float32
     """Floats for a vector, or bytes for a height×width×channels image."""
+    can_be_novel: ClassVar[bool] = True
+    """Whether a clone pauses when this input is unlike its training."""
 
     def __init__(self, settings: Settings, **options: Any) -> None:
         self.settings = settings

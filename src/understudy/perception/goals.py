@@ -48,3 +48,9 @@ def goal_offset(reading: Reading) -> tuple[float, float] | None:
         return None
     ahead, left = (reading.pose[:2] @ (p.x, p.y, p.z, 1.0)).tolist()
     return ahead, left
+
+
+def is_within(reading: Reading, metres: float) -> bool:
+    """Whether there is a goal, and the base is so near it."""
+    offset = goal_offset(reading)
+    return offset is not None and math.hypot(*offset) <= metres

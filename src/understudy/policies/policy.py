@@ -7,8 +7,10 @@ from typing import Any, ClassVar
 
 from understudy.actions import ActionSpace, action_space
 from understudy.config import Settings
+from understudy.config.goal import Goal
 from understudy.errors import UnderstudyError
 from understudy.messages import Choice, Snapshot
+from understudy.perception.goals import goal_offset, is_within
 from understudy.registry import Plugin
 from understudy.sensors.observation import Observation
 
@@ -18,10 +20,16 @@ class Policy(Plugin, ABC):
 
     group: ClassVar[str] = "policy"
     _episode: str | None = None
+    _goal: Goal | None = None
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.actions: ActionSpace = action_space(settings)
+        self.serve(settings)
+
+    def serve(self, settings: Settings) -> None:
+        """Wait for a goal, and stop at it, as this task says. A model's own may say otherwise."""
+        self._goal = Goal.of(settings)
 
     def reset(self) -> None:
         """Forget all earlier steps. An episode begins."""
@@ -42,8 +50,21 @@ class Policy(Plugin, ABC):
         if snapshot.id.step == 0 or snapshot.id.episode != self._episode:
             self._episode = snapshot.id.episode
             self.reset()
+        if self._goal and (still := self._standing(snapshot, self._goal)):
+            return still
         action = self.act(Observation(snapshot, self.settings.robot))
         return action if isinstance(action, Choice) else self.actions.choice(action)
+
+    def _standing(self, snapshot: Snapshot, goal: Goal) -> Choice | None:
+        """Return the choice that stands still, if there is nowhere to go."""
+        reading = snapshot["goal"]
+        arrived = is_within(reading, goal.tolerance)
+        if not arrived and goal_offset(reading):
+            return None
+        if not self.actions.continuous:  # No named action stands still. Arrival ends the run first.
+            return None if arrived else ask_for_help("there is no goal; send one, then arm")
+        why = "at the goal" if arrived else "waiting for a goal"
+        return self.actions.choice([0.0] * len(self.actions.names), why)
 
 
 def ask_for_help(why: str, scores: tuple[float, ...] = ()) -> Choice:

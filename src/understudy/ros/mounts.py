@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import rospy
+import yaml
 
 from understudy.config.robot import Robot, Stream
 from understudy.errors import UnderstudyError
@@ -77,10 +78,33 @@ class Mounts:
             self._look_up(frame)
         return self._known[frame].matrix if frame in self._known else None
 
-    def _look_up(self, frame: str) -> None:
+    def between(self, frame: str, target: str, since: float = 0.0) -> np.ndarray | None:
+        """Return tf's transform from `frame` to `target`, unless it is older than a ROS time."""
+        found = self._newest(frame, target)
+        if found is None or 0 < found.header.stamp.to_sec() < since:
+            return None
+        return _matrix(found)
+
+    def ancestry(self, frame: str) -> list[str]:
+        """Return a frame, and then those above it in tf."""
+        links = yaml.safe_load(self._buffer.all_frames_as_yaml()) if self._buffer else None
+        parents = {str(child): link["parent"] for child, link in (links or {}).items()}
+        line = [frame]
+        while parents.get(line[-1], frame) not in line:
+            line.append(parents[line[-1]])
+        return line
+
+    def _newest(self, frame: str, target: str) -> Any:
+        if self._buffer is None:
+            return None
         try:
-            found = self._buffer.lookup_transform(self._base, frame, rospy.Time(0))
+            return self._buffer.lookup_transform(target, frame, rospy.Time(0))
         except self._failure:
+            return None
+
+    def _look_up(self, frame: str) -> None:
+        found = self._newest(frame, self._base)
+        if found is None:
             return  # tf forgets all when the clock jumps back, and that is the fault to report.
         last, stamp, now = self._known.get(frame), found.header.stamp, time.monotonic()
         if last and stamp and stamp == last.stamp:
@@ -90,6 +114,9 @@ class Mounts:
             # Two publishers along one chain take turns, with a short gap and a long one.
             gap = max(now - last.seen, (stamp - last.stamp).to_sec())
             period = gap if last.period == math.inf else max(gap, FADING * last.period)
-        t, q = found.transform.translation, found.transform.rotation
-        matrix = transform_matrix((t.x, t.y, t.z), (q.x, q.y, q.z, q.w))
-        self._known[frame] = Transform(matrix, stamp, now, period)
+        self._known[frame] = Transform(_matrix(found), stamp, now, period)
+
+
+def _matrix(stamped: Any) -> np.ndarray:
+    t, q = stamped.transform.translation, stamped.transform.rotation
+    return transform_matrix((t.x, t.y, t.z), (q.x, q.y, q.z, q.w))

@@ -149,11 +149,14 @@ class StreamMonitor:
 
 
 def monitors_for(
-    settings: Settings, wake: Callable[[], None] = lambda: None
+    settings: Settings, wake: Callable[[], None] = lambda: None, mounts: Mounts | None = None
 ) -> dict[str, StreamMonitor]:
-    """Return a monitor of each stream. All but the IMU and odometry call `wake` on each message."""
+    """Return a monitor of each sensor's stream, which a goal is not.
+
+    All but the IMU and odometry call `wake` on each message.
+    """
     robot = settings.robot
-    mounts, timeout = Mounts(robot), robot.safety.sensor_timeout
+    mounts, timeout = mounts or Mounts(robot), robot.safety.sensor_timeout
     return {
         name: StreamMonitor(
             stream,
@@ -163,4 +166,5 @@ def monitors_for(
             (lambda: None) if name in ("imu", "odometry") else wake,
         )
         for name, stream in robot.streams.items()
+        if name != "goal"
     }

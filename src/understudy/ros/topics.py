@@ -99,6 +99,11 @@ class Subscriber(Generic[T]):
         return self._kept[-1].raw._connection_header["type"] if self._kept else ""
 
     @property
+    def latched(self) -> bool:
+        """Whether the newest message's publisher gives its last one to each new subscriber."""
+        return bool(self._kept) and self._kept[-1].raw._connection_header.get("latching") == "1"
+
+    @property
     def latest(self) -> T | None:
         """The newest message. The same object is returned until another arrives."""
         return self._kept[-1].message if self._kept else None

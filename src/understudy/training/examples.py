@@ -15,6 +15,7 @@ from understudy.actions import ActionSpace, action_space
 from understudy.config import Settings
 from understudy.config.inputs import Input
 from understudy.datasets.folder import refuse_mixed, training_episodes
+from understudy.datasets.hindsight import with_hindsight
 from understudy.datasets.reader import Episode
 from understudy.datasets.repeats import repeats
 from understudy.datasets.tags import ANY_TAGS, TagFilter
@@ -72,6 +73,7 @@ class Demonstrations:
         reporter: Reporter,
         validate: Sequence[Path] = (),
         tags: TagFilter | None = None,
+        hindsight: bool = False,
     ) -> Demonstrations:
         """Open the episodes in these files and folders. Their order makes no difference."""
         kept, dropped = training_episodes(paths, tags or ANY_TAGS)
@@ -85,6 +87,7 @@ class Demonstrations:
             refuse_mixed(episodes)
             for path, how in repeats(episodes).items():
                 raise UnderstudyError(f"--validate repeats a training episode: {path}: {how}")
+        episodes = list(map(with_hindsight, episodes)) if hindsight else episodes
         settings, remark = common_settings(episodes[: len(kept)])
         if remark:
             reporter.say(remark)

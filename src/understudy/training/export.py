@@ -81,8 +81,8 @@ def _resnet_nodes(graph: onnx.GraphProto) -> Iterator[str]:
     shapes, inside = {each.name: each.dims for each in graph.initializer}, False
     for node in graph.node:
         if node.op_type == "Conv":
-            outputs, inputs, *_ = shapes[node.input[1]]
-            inside = outputs >= inputs
+            outputs, inputs, *kernel = shapes[node.input[1]]
+            inside = outputs >= inputs and len(kernel) == 2
         if inside:
             yield node.name
 

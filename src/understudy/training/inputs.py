@@ -24,6 +24,8 @@ DEPTH_MARGIN, DEPTH_STEP = 0.1, 0.25
 def named_inputs(source: Demonstrations, names: Sequence[str]) -> dict[str, Input]:
     """Return the inputs that `--input` names: the task's own, or else streams of the robot."""
     offered, streams = source.settings.inputs, source.settings.robot.streams
+    if "odometry" in streams and "speed" not in streams:
+        offered.setdefault("speed", Input(encoder="speed"))
     for name in names:
         if name not in offered and name not in streams:
             raise unknown("input", name, dict.fromkeys([*offered, *streams]))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import Iterable, Iterator
+from typing import Iterable, Iterator, TypeVar
 
 import numpy as np
 
+from understudy.encoders.scan import ScanEncoder
 from understudy.policies.novelty import (
     ALIKE,
     MAX_REACH,
@@ -20,6 +21,7 @@ from understudy.policies.novelty import (
     swatches,
 )
 from understudy.policies.novelty_monitor import PERSISTENCE
+from understudy.policies.scan_novelty import Clearances, profile
 from understudy.training.examples import Examples
 from understudy.training.split import stretches
 
@@ -33,12 +35,15 @@ MIN_REACH = 2
 COVERED_DETAIL = 28
 """More `detail` than light through a hand, tape or paper has."""
 MIN_RANGE_THRESHOLD = 0.3
+MIN_SCAN_THRESHOLD = math.log(1.5)
 CHUNK = 1000
 """Frames in memory at a time."""
 
+Bounds = TypeVar("Bounds", Ranges, Clearances)
 
-def calibrate(examples: Examples) -> dict[str, Novelty]:
-    """Return the novelty score of each input that is an image or a vector."""
+
+def calibrate(examples: Examples) -> dict[str, Novelty | Clearances]:
+    """Return the novelty score of each input that is an image, a scan or a vector."""
     rows = np.flatnonzero(~examples.reserved)
     episodes, groups = len(np.unique(examples.origins[rows])), stretches(examples)[rows]
     if continuous := examples.source.settings.task.action_space:
@@ -50,9 +55,13 @@ def calibrate(examples: Examples) -> dict[str, Novelty]:
     if groups[-1] + 1 < MIN_STRETCHES:
         groups = np.arange(len(rows)) * MIN_STRETCHES // len(rows)
     chunks = np.array_split(rows, math.ceil(len(rows) / CHUNK))
-    scores: dict[str, Novelty] = {}
+    scores: dict[str, Novelty | Clearances] = {}
     for name, encoder in examples.encoders.items():
-        if len(encoder.shape) == 1:
+        if not encoder.can_be_novel:
+            continue
+        if isinstance(encoder, ScanEncoder):
+            scores[name] = fit_clearances(examples.inputs[name][rows], groups, episodes)
+        elif len(encoder.shape) == 1:
             scores[name] = fit_ranges(examples.inputs[name][rows], groups, episodes)
         elif encoder.dtype == np.uint8:
             frames = (frame for chunk in chunks for frame in examples.take(chunk)[name])
@@ -109,16 +118,30 @@ def _measure(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
 
 def fit_ranges(vectors: np.ndarray, groups: np.ndarray, episodes: int) -> Ranges:
     """Find how far each of the `groups` of N vectors lies outside the others' ranges."""
+    return _fit_bounds(Ranges, MIN_RANGE_THRESHOLD, vectors, groups, episodes)
 
-    def seen(rows: np.ndarray, threshold: float = MIN_RANGE_THRESHOLD) -> Ranges:
+
+def fit_clearances(scans: np.ndarray, groups: np.ndarray, episodes: int) -> Clearances:
+    """Find how much tighter or more open each of the `groups` of N scans is than the others."""
+    return _fit_bounds(Clearances, MIN_SCAN_THRESHOLD, profile(scans), groups, episodes)
+
+
+def _fit_bounds(
+    kind: type[Bounds],
+    least_threshold: float,
+    values: np.ndarray,
+    groups: np.ndarray,
+    episodes: int,
+) -> Bounds:
+    def seen(rows: np.ndarray, threshold: float = least_threshold) -> Bounds:
         least, greatest = rows.min(axis=0).tolist(), rows.max(axis=0).tolist()
-        return Ranges(least=least, greatest=greatest, threshold=threshold)
+        return kind(least=least, greatest=greatest, threshold=threshold)
 
-    scores = np.zeros(len(vectors))
+    scores = np.zeros(len(values))
     for held in _folds(groups):
-        scores[held] = seen(vectors[~held]).outside(vectors[held])
-    # A clone gets into tilts that its demonstrator avoided, so the least threshold is added.
-    return seen(vectors, MIN_RANGE_THRESHOLD + _typical_worst(scores, groups) * _margin(episodes))
+        scores[held] = seen(values[~held]).outside(values[held])
+    # A clone gets into places that its demonstrator avoided, so the least threshold is added.
+    return seen(values, least_threshold + _typical_worst(scores, groups) * _margin(episodes))
 
 
 def _margin(episodes: int) -> float:

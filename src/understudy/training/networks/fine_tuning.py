@@ -40,7 +40,7 @@ def restore(
     stored = _layers(onnx.load(model.path, "protobuf").graph)
     modules, hooks = list(net.modules()), []
     for layer, after in zip(modules, [*modules[1:], None]):
-        if isinstance(layer, (nn.Conv2d, nn.Linear, nn.LayerNorm)):
+        if isinstance(layer, (nn.Conv1d, nn.Conv2d, nn.Linear, nn.LayerNorm)):
             if not stored[tuple(layer.weight.shape)]:
                 raise misfit
             weight, bias = map(torch.tensor, stored[tuple(layer.weight.shape)].pop(0))

@@ -15,6 +15,7 @@ from understudy.config import Settings
 from understudy.config.inputs import Input
 from understudy.encoders import Encoder
 from understudy.encoders.image import MAX_SIDE, MIN_SIDE, ImageEncoder
+from understudy.encoders.scan import ScanEncoder
 from understudy.errors import UnderstudyError, unknown
 from understudy.policies.card import Scale
 from understudy.policies.model import Model, load_model
@@ -73,10 +74,11 @@ class NetworkLearner(Learner):
     def trunk(self, encoder: Encoder, scale: Scale | None) -> Trunk:
         """Return a new trunk for one input."""
         from understudy.training.networks.net import VectorTrunk
+        from understudy.training.networks.scan import ScanTrunk
 
         if scale is None:
             raise UnderstudyError(f"--model {self.name} has no trunk for the {encoder.name} input")
-        return VectorTrunk(scale)
+        return ScanTrunk(scale) if isinstance(encoder, ScanEncoder) else VectorTrunk(scale)
 
     def train(self, job: Job) -> Path:
         parent = self._parent(job.source.settings)
@@ -109,6 +111,31 @@ class Mlp(NetworkLearner):
         return Recipe(epochs=20, batch=64, peak_rate=3e-3, min_steps=1000)
 
 
+class Lidar(NetworkLearner):
+    """A small convolutional network on each scan, beside the goal and any vectors."""
+
+    name = "lidar"
+
+    def inputs(self, source: Demonstrations) -> dict[str, Input]:
+        """The task's scans are added to the named inputs if none of those is one."""
+        settings, named = source.settings, named_inputs(source, self.options.input)
+        scans = _scans(named) or _scans(settings.inputs)
+        if not scans:
+            raise UnderstudyError(
+                f"--model lidar needs a stream of kind scan, and robot {settings.robot.name} has "
+                f"only {', '.join(settings.robot.streams)}"
+            )
+        for name in filter(lambda name: _is_image(named[name]), named):
+            raise UnderstudyError(
+                f"the input {name} is an image; for a camera beside a scan, use "
+                f"--model resnet18 --input {next(iter(scans))}"
+            )
+        return {**scans, **_goal(settings), **named}
+
+    def recipe(self, settings: Settings) -> Recipe:
+        return Recipe(epochs=12, batch=128, peak_rate=4e-3, min_steps=1000)
+
+
 class ResnetOptions(NetworkOptions):
     """The camera, what is made of its frames, and the first weights."""
 
@@ -136,7 +163,7 @@ class ResnetOptions(NetworkOptions):
 
 
 class Resnet18(NetworkLearner):
-    """A ResNet-18 on each camera, beside any vectors."""
+    """A ResNet-18 on each camera, beside the goal and any scans or vectors."""
 
     name = "resnet18"
     Options = ResnetOptions
@@ -152,7 +179,7 @@ class Resnet18(NetworkLearner):
             inputs = {view: settings.inputs[view], **inputs}
         return {
             name: self._image(name, spec, source) if name in images else spec
-            for name, spec in inputs.items()
+            for name, spec in {**inputs, **_goal(settings)}.items()
         }
 
     def recipe(self, settings: Settings) -> Recipe:
@@ -195,7 +222,7 @@ class Resnet18(NetworkLearner):
         if not views:
             raise UnderstudyError(
                 f"task {settings.task.name} has no camera `views`; name a camera's stream with "
-                "--input, or use --model tree or mlp"
+                "--input, or use --model lidar, tree or mlp"
             )
         view = self.options.view or ("first" if "first" in views else views[0])
         if view not in views:
@@ -222,3 +249,12 @@ class Resnet18(NetworkLearner):
 
 def _is_image(spec: Input) -> bool:
     return Encoder.named(spec.encoder).dtype == np.uint8
+
+
+def _scans(inputs: dict[str, Input]) -> dict[str, Input]:
+    kinds = {name: Encoder.named(spec.encoder) for name, spec in inputs.items()}
+    return {name: inputs[name] for name, kind in kinds.items() if issubclass(kind, ScanEncoder)}
+
+
+def _goal(settings: Settings) -> dict[str, Input]:
+    return {name: spec for name, spec in settings.inputs.items() if name == "goal"}

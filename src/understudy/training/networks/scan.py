@@ -1,0 +1,39 @@
+"""A small one-dimensional convolutional network on a laser scan."""
+
+from __future__ import annotations
+
+import math
+from statistics import fmean
+
+import torch
+from torch import nn
+
+from understudy.policies.card import Scale
+from understudy.training.networks.net import Trunk
+
+LAYERS = ((16, 5, 2), (16, 5, 2), (32, 3, 2))
+"""Each convolution's channels, kernel and stride."""
+
+
+class ScanTrunk(Trunk):
+    """Convolutions along the bearings, then one layer that keeps where each thing lies."""
+
+    features = 128
+
+    def __init__(self, scale: Scale) -> None:
+        super().__init__()
+        # One scale for all sectors, so that a shape looks the same at any bearing.
+        self.centre, self.spread = fmean(scale.centre), fmean(scale.spread)
+        self.layers = nn.Sequential()
+        channels, length = 1, len(scale.centre)
+        for width, kernel, stride in LAYERS:
+            convolution = nn.Conv1d(channels, width, kernel, stride, kernel // 2, bias=False)
+            self.layers.extend(nn.Sequential(convolution, nn.BatchNorm1d(width), nn.ReLU()))
+            channels, length = width, math.ceil(length / stride)
+        linear = nn.Linear(channels * length, self.features, bias=False)
+        self.layers.extend(
+            nn.Sequential(nn.Flatten(), linear, nn.BatchNorm1d(self.features), nn.ReLU())
+        )
+
+    def forward(self, scans: torch.Tensor) -> torch.Tensor:
+        return self.layers(((scans - self.centre) / self.spread).unsqueeze(1))
