@@ -41,6 +41,8 @@ class TaskSection(Section, registry.Plugin):
     """The keys that name a file. A relative path starts at the YAML file that gives it."""
     nodes: ClassVar[tuple[str, ...]] = ()
     """Further nodes that must be alive for the robot to move."""
+    avoids_obstacles: ClassVar[bool] = True
+    """False turns the obstacle guard off, as the robot is meant to drive onto what it sees."""
     flags: ClassVar[Mapping[str, str]] = {}
     """The keys that choose the simulated scene, each with a line of help.
 

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import Callable, Iterable
+from typing import Callable, Iterable, Mapping
 
 from understudy.actions.motions import NO_ODOMETRY, Motion, MotionError, StalledError, drive, hold
 from understudy.control.hazards import Hazards
+from understudy.control.obstacles.guard import ObstacleGuard
 from understudy.control.task import Task
 from understudy.errors import UnderstudyError
-from understudy.messages import ActionResult, Choice, Driver, Snapshot, StopCause
+from understudy.messages import ActionResult, Choice, Driver, Reading, Snapshot, StopCause
 from understudy.state import Command, RobotState
 
 TICK = 0.02
 """Seconds between commands."""
 BACK_OFF_DISTANCE, BACK_OFF_SPEED = 0.08, 0.1
+OBSTACLE_WAIT = 2.0
+"""Seconds for which a named step waits for its way to clear, before it falls short."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,9 @@ class Executor:
         """How the last action ended, or None while it runs."""
         self._task, self._settings, self._actions = task, task.settings, task.actions
         self._hazards = Hazards(self._settings.robot.safety)
+        self._guard = ObstacleGuard(self._settings)
+        self._lag = self._waited = 0.0
+        """Seconds that the guard has cost the present step, and for how many it has stood."""
         self._state: RobotState | None = None
         self._motion: Motion | None = None
         self._motion_is_new = False
@@ -60,6 +66,15 @@ class Executor:
         """Whether an action is in progress."""
         return self._motion is not None
 
+    @property
+    def obstacle(self) -> str:
+        """Why the obstacle guard holds the robot still, or empty. That is no stop: it goes on."""
+        return self._guard.reason
+
+    def see(self, readings: Mapping[str, Reading], state: RobotState) -> None:
+        """Show the obstacle guard readings that are newer than the step's snapshot."""
+        self._guard.see(readings, state)
+
     def trip(self, reason: str, cause: StopCause = StopCause.FAULT) -> None:
         """Drop any action in progress and latch. Of equally severe causes, the first is kept."""
         if self.stop is None or SEVERITY.index(cause) > SEVERITY.index(self.stop.cause):
@@ -72,6 +87,7 @@ class Executor:
             self._hazards.forget()
         else:
             self._hazards.excuse()
+        self._guard.arm(repositioned)
         self.stop = None
 
     def release(self) -> None:
@@ -85,6 +101,7 @@ class Executor:
             self.trip("a new step began before the last had ended")
         self._state, self.result = state, None
         self._pending = ActionResult(snapshot.id, "", completed=False)
+        self._guard.see(snapshot.readings, state)
         if refusal := self.stop or self._refusal(snapshot, driver, choice, state):
             self.trip(refusal.reason, refusal.cause)
             return
@@ -95,6 +112,7 @@ class Executor:
         if self._actions.continuous and not resets_own:
             elapsed = max(state.time - self._last_tick, 0)
             self._start(self._actions.motion(choice, state, self._last_command, elapsed))
+            self._pending = replace(self._pending, note=self.obstacle)
             self._report()
         else:
             self._start(self._then_settle(lambda: self._step_motion(choice, snapshot, state)))
@@ -105,7 +123,7 @@ class Executor:
             self.trip("the ROS clock jumped back")
         self._state = state
         self._heed(self._hazards.update(state, self._last_speed).items(), state)
-        command = self._next_command(state)
+        command = self._guard.limit(self._next_command(self._motions_own(state)), state)
         self._last_command, self._last_tick = command, state.time
         self._last_speed = command.linear or self._last_speed
         # A bump is the robot's own doing only if its base, and not its arm, was last to move.
@@ -115,11 +133,27 @@ class Executor:
             self._base_moved_last = False
         return command
 
+    def _motions_own(self, state: RobotState) -> RobotState:
+        """Return the state on the step's own clock, which runs only as fast as the guard allows.
+
+        So a step that is slowed goes as far as any other, and does not look stalled.
+        """
+        if self._pending is None or self._motion_is_new:
+            return state
+        elapsed = max(state.time - self._last_tick, 0)
+        self._lag += (1 - self._guard.share) * elapsed
+        self._waited += 0 if self._guard.share else elapsed
+        return replace(state, time=state.time - self._lag) if self._lag else state
+
     def _next_command(self, state: RobotState) -> Command:
         if self._motion is None:
             return Command()
         try:
-            command = next(self._motion) if self._motion_is_new else self._motion.send(state)
+            if self._waited > OBSTACLE_WAIT:
+                self._waited = 0.0
+                command = self._motion.throw(MotionError(self.obstacle))
+            else:
+                command = next(self._motion) if self._motion_is_new else self._motion.send(state)
         except StopIteration:
             self._end_motion()
             return Command()
@@ -187,12 +221,14 @@ class Executor:
             assert self._pending is not None
             self._pending = replace(self._pending, note=str(error))
         assert self._state is not None
+        self._lag = self._waited = 0.0
         return (yield from hold(self._state, Command(), self._settings.task.settle))
 
     def _start(self, motion: Motion) -> None:
         if self._motion is not None:
             self._motion.close()
         self._motion, self._motion_is_new, self._backing_off = motion, True, False
+        self._lag = self._waited = 0.0
 
     def _end_motion(self) -> None:
         if self._motion is not None:

@@ -16,19 +16,24 @@ class Diagnostics:
     """Publishes a node's reason for stopping the robot when it changes, and once a second."""
 
     def __init__(self, node: str, stop: str = "") -> None:
-        self.stop = stop
+        self.stop, self.waiting = stop, ""
         self._name, self._due = f"understudy: {node}", 0.0
         self._publisher = rospy.Publisher("/diagnostics", DiagnosticArray, queue_size=5)
 
-    def update(self, stop: str) -> None:
-        """Say why the robot is stopped, or with an empty reason that it is not."""
-        changed, self.stop = stop != self.stop, stop
-        if changed and stop:
+    def update(self, stop: str, waiting: str = "") -> None:
+        """Say why the robot is stopped, or why it is armed and `waiting`. Empty is all well."""
+        if stop and stop != self.stop:
             rospy.logwarn("Stopped: %s", stop)
+        if waiting and waiting != self.waiting:
+            rospy.logwarn("Standing: %s", waiting)
+        changed = (stop, waiting) != (self.stop, self.waiting)
+        self.stop, self.waiting = stop, waiting
         if changed or time.monotonic() > self._due:
             level = LEVELS.get(stop, DiagnosticStatus.ERROR)
+            level = DiagnosticStatus.WARN if waiting and not stop else level
+            message = stop or waiting or "ok"
             array = DiagnosticArray()
             array.header.stamp = rospy.Time.now()
-            array.status = [DiagnosticStatus(level=level, name=self._name, message=stop or "ok")]
+            array.status = [DiagnosticStatus(level=level, name=self._name, message=message)]
             self._publisher.publish(array)
             self._due = time.monotonic() + 1

@@ -8,6 +8,7 @@ from typing import Callable, Iterable, Iterator, Mapping
 
 from understudy.control.executor import TICK, Executor
 from understudy.control.loop import Decision
+from understudy.control.obstacles.guard import LOOK_PERIOD, guarded_streams
 from understudy.control.task import Task
 from understudy.errors import UnderstudyError
 from understudy.messages import (
@@ -55,6 +56,7 @@ class SimEnvironment:
         self._world, self._policies, self._on_tick = world, policies, on_tick
         self._streams = task.settings.robot.streams
         self._executor = Executor(task, armed=True)
+        self._guarded = guarded_streams(task.settings)
         continuous = task.settings.task.action_space
         self._period = 1 / continuous.rate if continuous else 0.0
         self._due = -math.inf
@@ -83,9 +85,14 @@ class SimEnvironment:
         choice = self._noise.disturb(choice) if self._noise else choice
         executor.begin(snapshot, driver, choice, self._state())
         self._due = max(self._due, world.state().time - TICK) + self._period
+        looked = snapshot.stamp
         with self.meter.step():
             while executor.result is None or (executor.moving and world.state().time < self._due):
-                world.advance(executor.tick(self._state()), TICK)
+                state = self._state()
+                if not self._period and state.time - looked > LOOK_PERIOD:  # A step may be long.
+                    executor.see({name: self._mounted(name) for name in self._guarded}, state)
+                    looked = state.time
+                world.advance(executor.tick(state), TICK)
                 self._on_tick()
         if executor.stop:
             world.halt()

@@ -59,6 +59,8 @@ class ExecutorNode:
         listen("heartbeat", Heartbeat, self._heartbeats.hear)
         self._loop = node.subscribe("loop", LoopState)
         self._statuses = Publisher("status", ExecutorStatus, latch=False)
+        self._surroundings = Subscriber("surroundings", Snapshot)
+        self._obstacles = Publisher("obstacle", launch.String)
         self._diagnostics = Diagnostics(node.name, DISARMED.reason)
         self._backend = backend_for(settings.robot, simulated=self._launch.simulated)
 
@@ -114,6 +116,8 @@ class ExecutorNode:
         if self._arbiter:
             self._arbiter.note_stop()
         self._obey(blocker)
+        if surroundings := self._surroundings.latest:
+            executor.see(surroundings.readings, state)
         report = self._drive(loop, state) if loop and self._proposals else None
         if loop and loop.turn != self._begun:
             self._serve(loop, state, blocker)
@@ -232,7 +236,9 @@ class ExecutorNode:
         if status != self._status or now - self._spoke > BEAT / 2:
             self._statuses.send(status)
             self._status, self._spoke = status, now
-        self._diagnostics.update(stop.reason)
+        if executor.obstacle != self._diagnostics.waiting:
+            self._obstacles.send(launch.String(executor.obstacle))
+        self._diagnostics.update(stop.reason, executor.obstacle)
 
     def _on_command(self, command: str) -> None:
         self._commands.put(command)

@@ -8,11 +8,14 @@ import rospy
 
 from understudy.config import Settings
 from understudy.control.executor import TICK
+from understudy.control.obstacles.guard import LOOK_PERIOD, guarded_streams
 from understudy.control.pacing import Pacer, pacing_streams
 from understudy.errors import UnderstudyError
 from understudy.messages import LoopState, Reading, Snapshot, StepId, noetic, stamp_of
 from understudy.perception.attitude import roll_pitch
 from understudy.ros import launch
+from understudy.ros.goals import GoalMonitor
+from understudy.ros.mounts import Mounts
 from understudy.ros.node import BEAT, Node, run
 from understudy.ros.streams import monitors_for
 from understudy.ros.topics import Publisher
@@ -26,11 +29,18 @@ class Observer:
 
     def __init__(self, node: Node, settings: Settings) -> None:
         self._node, self._settings = node, settings
-        self._monitors = monitors_for(settings, node.wake)
+        mounts = Mounts(settings.robot)
+        self._monitors = monitors_for(settings, node.wake, mounts)
+        self._goals = GoalMonitor(settings, mounts) if "goal" in settings.robot.streams else None
         self._pacing = pacing_streams(settings.robot)
         self._loop = node.subscribe("loop", LoopState)
         self._snapshots = Publisher("snapshot", Snapshot)
         self._attitudes = Publisher("attitude", Vector3, latch=False)
+        self._surroundings = Publisher("surroundings", Snapshot, latch=False, queue=1)
+        self._guarded = guarded_streams(settings)
+        self._shown: list[float] = []
+        self._shown_at = 0.0
+        """The stamps that the obstacle guard was last sent, and when."""
         self._state = LoopState()
         self._since = 0.0
         """The ROS time at which the phase began."""
@@ -72,6 +82,9 @@ class Observer:
         readings = {name: monitor.reading() for name, monitor in monitors.items()}
         if "imu" in readings:
             self._attitudes.send(Vector3(*roll_pitch(readings["imu"]), 0.0))
+        self._show_guard({name: readings[name] for name in self._guarded}, now)
+        if self._goals:
+            self._goals.listen(readings["odometry"])
         if self._pacer:
             stamps = [stamp_of(readings[name].message) for name in self._pacing]
             new = all(monitors[name].is_after(self._since) for name in self._pacing)
@@ -84,7 +97,16 @@ class Observer:
             if new:
                 self._send(state.id, now, readings, state.choice.action)
 
+    def _show_guard(self, readings: Mapping[str, Reading], now: float) -> None:
+        """The obstacle guard must also see between two snapshots, and while nobody drives."""
+        stamps = [stamp_of(reading.message) for reading in readings.values()]
+        if stamps != self._shown and not 0 <= now - self._shown_at < LOOK_PERIOD:
+            self._surroundings.send(Snapshot(StepId(), now, readings))
+            self._shown, self._shown_at = stamps, now
+
     def _send(self, step: StepId, now: float, readings: Mapping[str, Reading], last: str) -> None:
+        if self._goals:
+            readings = {**readings, "goal": self._goals.reading(step.episode, readings["odometry"])}
         if self._settings.task.action_space:  # Here, so that policy and bag get the same bytes.
             streams = self._settings.robot.streams
             readings = {name: sensor_of(streams[name]).compress(readings[name]) for name in streams}

@@ -51,6 +51,7 @@ class Teleop:
         self._keys = key_map(settings)
         self._loop = node.subscribe("loop", LoopState)
         self._status = node.subscribe("status", ExecutorStatus)
+        self._obstacle = node.subscribe("obstacle", String)
         self._commands = Publisher("command", String, latch=False)
         self._proposals = Publisher("proposal/teleop", Proposal, latch=not self._continuous)
         self._typed: queue.SimpleQueue[str] = queue.SimpleQueue()
@@ -193,6 +194,11 @@ class Teleop:
             why = "Disarmed" if status.cause is StopCause.DISARMED else f"Stopped: {status.stop}"
             starting = " The episode then begins." if state.phase == "resume" else ""
             return f"{why}. Press a to arm.{starting}"
+        obstacle = self._obstacle.latest
+        if obstacle and obstacle.data and not self._awaits_operator(state):
+            return (
+                f"Standing: {obstacle.data}. It goes on when the way is clear, and may back away."
+            )
         if state.phase == "drive":
             return self._describe_driving(state)
         return f"Step {state.id.step}: your move." if self._awaits_operator(state) else ""

@@ -34,6 +34,7 @@ class Terrain(TaskSection):
     """How a range stream becomes the 34 features, and keeps the robot off unseen ground."""
 
     name = "terrain"
+    avoids_obstacles = False  # The ground is not flat.
     nodes = ("terrain_features", "stuck_detector")
 
     stream: str = "range"
@@ -73,6 +74,7 @@ class Course(TaskSection):
     """What the simulator builds."""
 
     name = "course"
+    avoids_obstacles = False
     paths = ("field",)
     flags: ClassVar[Mapping[str, str]] = {
         "difficulty": "stepfield: easy, standard or hard.",
