@@ -97,7 +97,7 @@ def test_a_discarded_episode_is_listed_and_restored_by_either_path(tmp_path, nam
 def test_a_mistaken_change_changes_nothing(tmp_path):
     path = write_episode(tmp_path)
     assert "Did you mean 'success'" in understudy("inspect", path, "--relabel", "sucess").err
-    assert "no such episode" in understudy("inspect", path, tmp_path / "x.bag", "--exclude").err
+    assert "no such folder or" in understudy("inspect", path, tmp_path / "x.bag", "--exclude").err
     assert "a folder, not an episode" in understudy("inspect", tmp_path, "--exclude").err
     assert listing(tmp_path) == ["run.bag"]
 
@@ -132,3 +132,20 @@ def test_a_continuous_model_shows_each_axis_beside_its_baseline(tmp_path):
     text = understudy("inspect", write_network(tmp_path / "model.onnx", card=card)).out
     assert ["angular", "0.400", "-0.100", "0.020", "0.300"] in map(str.split, text.splitlines())
     assert "linear and angular, learnt from 80 steps" in text
+
+
+def test_several_models_stand_side_by_side(tmp_path):
+    models = write_tree(tmp_path / "a.json"), write_network(tmp_path / "b.onnx")
+    assert [each["kind"] for each in inspect(*models)] == ["tree", "resnet18"]
+    text = understudy("inspect", *models).out
+    assert "stepfield" in text and "pick" in text
+    assert "either models or episodes" in understudy("inspect", *models, tmp_path).err
+
+
+def test_names_stay_whole_beside_their_seeds_and_a_task_is_named_once(tmp_path):
+    name = "20270101-070846-123abcde-in-the-long-corridor"
+    write_episode(tmp_path, name, seed=4711)
+    write_episode(tmp_path, "b", settings=revise(SETTINGS, changes={"task": {"step_limit": 7}}))
+    text = understudy("inspect", tmp_path).out
+    assert [name, "expert", "4711"] in [line.split()[:3] for line in text.splitlines()]
+    assert (text.count("Task stepfield"), text.count("in 2 variants")) == (1, 1)

@@ -10,15 +10,17 @@ from typing_extensions import Annotated
 
 from understudy.cli import options
 from understudy.cli.output import err, out, print_json, table
-from understudy.errors import unknown
+from understudy.errors import UnderstudyError, unknown
 
 if TYPE_CHECKING:
     from understudy.policies.card import Card, ContinuousValidation, Validation
+    from understudy.policies.model import Model
 
 MODEL_SUFFIXES = (".json", ".onnx")
 
 Paths = Annotated[
-    List[Path], Argument(metavar="PATH", help="Folders of episodes, episodes, or one model.")
+    List[Path],
+    Argument(metavar="PATH", help="Folders of episodes, episodes by path or name, or models."),
 ]
 Relabel = Annotated[
     Optional[str],
@@ -42,17 +44,28 @@ def inspect(
     discard: Discard = None,
     json: options.Json = False,
 ) -> None:
-    """Show what episodes or a model hold. Relabel, exclude, discard or restore episodes."""
+    """Show what episodes or models hold. Relabel, exclude, discard or restore episodes."""
     from understudy.cli.inspect_episodes import print_episodes
-    from understudy.control.drivers import PRETRAINED, model_path
 
     if any(change is not None for change in (relabel, exclude, note, discard)):
         paths = _change(paths, relabel, exclude, note, discard)
-    model = model_path(PRETRAINED) if str(paths[0]) == PRETRAINED else paths[0]
-    if len(paths) == 1 and model.suffix.lower() in MODEL_SUFFIXES and not paths[0].is_dir():
-        _inspect_model(model, settings, json)
-    else:
+    models = list(filter(None, map(_model_file, paths)))
+    if not models:
         print_episodes(paths, settings, json)
+    elif len(models) == len(paths):
+        _inspect_models(models, settings, json)
+    else:
+        raise UnderstudyError(f"{models[0]} is a model; give either models or episodes")
+
+
+def _model_file(path: Path) -> Path | None:
+    if path.suffix.lower() in MODEL_SUFFIXES and not path.is_dir():
+        return path
+    if path.is_file():  # An episode need not wait for what loads models.
+        return None
+    from understudy.control.drivers import PRETRAINED, model_path
+
+    return model_path(PRETRAINED) if str(path) == PRETRAINED else None
 
 
 def _change(
@@ -64,6 +77,7 @@ def _change(
 ) -> list[Path]:
     """Apply the options to each episode, and return where the episodes are afterwards."""
     from understudy.datasets import folder
+    from understudy.datasets.names import locate
     from understudy.datasets.reader import open_episode
     from understudy.datasets.review import revise_review
     from understudy.messages import Outcome
@@ -71,7 +85,9 @@ def _change(
     if outcome is not None and outcome not in get_args(Outcome):
         raise unknown("outcome", outcome, get_args(Outcome))
     if discard is False:
-        paths = [folder.discarded_path(path) for path in paths]
+        paths = [folder.find_discarded(path) for path in paths]
+    else:
+        paths = [locate(path) for path in paths]
     for path in paths:  # all are checked first, so that one typo changes nothing
         open_episode(path)
     changes = {"outcome": outcome, "excluded": exclude, "note": note}
@@ -87,18 +103,54 @@ def _change(
     return moved
 
 
-def _inspect_model(path: Path, in_full: bool, json: bool) -> None:
-    from understudy.cli.inspect_episodes import print_balance, print_settings
+def _inspect_models(paths: list[Path], in_full: bool, json: bool) -> None:
     from understudy.policies.model import load_model
+
+    models = [load_model(path) for path in paths]
+    if json:
+        documents = [
+            {
+                "path": str(model.path),
+                "hash": model.hash,
+                **model.card.model_dump(mode="json"),
+                "rules": _rules(model),
+            }
+            for model in models
+        ]
+        print_json(documents if len(documents) > 1 else documents[0])
+    elif len(models) == 1 or in_full:
+        for model in models:
+            _print_model(model, in_full)
+    else:
+        columns = ("Model", "Kind", "Task", "Inputs", "Episodes", "Steps", "Seed", "Held out")
+        out.print(table(columns, map(_model_row, models)))
+        out.print("\nEach was scored on its own held-out steps; `evaluate --on` compares them.")
+
+
+def _rules(model: Model) -> list[str]:
     from understudy.policies.tree import Tree
 
-    model = load_model(path)
+    tree = model.predictor
+    return list(tree.rules(model.card.actions)) if isinstance(tree, Tree) else []
+
+
+def _model_row(model: Model) -> tuple[object, ...]:
+    from understudy.policies.card import Validation
+
     card, training = model.card, model.card.training
-    rules = list(model.predictor.rules(card.actions)) if isinstance(model.predictor, Tree) else []
-    if json:
-        document = card.model_dump(mode="json")
-        print_json({"path": str(path), "hash": model.hash, **document, "rules": rules})
-        return
+    held, score = training.validation, ""
+    if isinstance(held, Validation):
+        score = f"{held.accuracy:.1%}"
+    elif held:
+        score = "R² " + ", ".join("–" if r2 is None else f"{r2:.2f}" for r2 in held.r2.values())
+    what = card.kind, card.settings.task.name, ", ".join(card.inputs)
+    return model.path, *what, len(training.episodes), training.steps, training.seed, score
+
+
+def _print_model(model: Model, in_full: bool) -> None:
+    from understudy.cli.inspect_episodes import print_balance, print_settings
+
+    path, card, training = model.path, model.card, model.card.training
     out.print(f"{path}: {card.kind} on {', '.join(model.streams)}; SHA-256 {model.hash}")
     origin = "simulated " * training.simulated + "episode" + "s" * (len(training.episodes) != 1)
     out.print(f"Trained on {len(training.episodes)} {origin} with seed {training.seed}")
@@ -115,9 +167,9 @@ def _inspect_model(path: Path, in_full: bool, json: bool) -> None:
         out.print(f"It gives {' and '.join(card.actions)}, learnt from {training.steps} steps.\n")
     else:
         print_balance(training.histogram)
-    if rules:
+    if rules := _rules(model):
         out.print("\n".join(rules) + "\n")
-    print_settings(card.settings, in_full)
+    print_settings([card.settings], in_full)
 
 
 def _print_validation(held: Validation | ContinuousValidation) -> None:
@@ -154,7 +206,8 @@ def remarks(card: Card) -> Iterator[str]:
         yield f"Stored as {stored}: int8 chose as fp32 did on {agreement:.1%} of held-out frames."
     elif card.kind == "resnet18":
         yield "Stored as fp32: int8 was not checked."
-    for novelty in card.novelty.values():
-        yield f"It pauses for the operator at a novelty score above {novelty.threshold:.0%}."
+    for name, novelty in card.novelty.items():
+        which = f" ({name})" if len(card.inputs) > 1 else ""
+        yield f"It pauses for the operator when {novelty.describe_limit()}{which}."
     if not card.novelty:
         yield "It has no novelty score, so it will not pause at an unfamiliar sight."

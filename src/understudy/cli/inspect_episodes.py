@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from dataclasses import asdict, replace
 from datetime import timedelta
+from itertools import compress
 from pathlib import Path
 from typing import Iterator, Mapping, Sequence
 
@@ -13,6 +14,7 @@ from ruamel.yaml import YAML
 
 from understudy.cli.output import out, print_json, progress, table
 from understudy.config import Settings
+from understudy.datasets.edits import EditedStep
 from understudy.datasets.folder import (
     discarded_episodes,
     find_episodes,
@@ -62,21 +64,22 @@ def print_episodes(paths: Sequence[Path], in_full: bool, json: bool) -> None:
         )
         return
 
-    columns = ("Episode", "Driver", "Outcome", "Steps", "Interventions", "Time", "Pace")
-    out.print(table(columns, map(_row, summaries)))
-    out.print(
-        f"\nEpisodes: {len(summaries)} ({_counted(outcomes)}); steps: {steps}; "
-        f"time: {_clock(duration)}; "
-        f"simulated: {sum(each.simulated for each in summaries)}; "
-        f"left out of training: {len(summaries) - len(used)}\n"
-    )
+    _print_table(summaries)
+    if len(summaries) > 1:
+        out.print(
+            f"Episodes: {len(summaries)} ({_counted(outcomes)}); steps: {steps}; "
+            f"time: {_clock(duration)}; "
+            f"simulated: {sum(each.simulated for each in summaries)}; "
+            f"left out of training: {len(summaries) - len(used)}\n"
+        )
     if axes:
         _print_axes(axes)
     else:
         print_balance(labels)
     if len(summaries) == 1:
         (_print_events if summaries[0].continuous else _print_steps)(episodes[0])
-    common = [tag for tag in summaries[0].tags if all(tag in each.tags for each in summaries)]
+    tags = Counter(tag for each in summaries for tag in each.tags)
+    common = [tag for tag, count in tags.items() if count == len(summaries) > 1]
     if common:
         out.print(f"Every episode has the tags: {', '.join(common)}")
     for summary in summaries:
@@ -87,9 +90,20 @@ def print_episodes(paths: Sequence[Path], in_full: bool, json: bool) -> None:
         out.print("No gaps or repeated frames.")
     for bag in discarded:
         out.print(f"Discarded, until you --restore it: {bag}")
-    for variant in variants:
-        print_settings(variant, in_full)
+    print_settings(variants, in_full)
     _warn_if_mixed([each for each, summary in zip(episodes, summaries) if not summary.left_out])
+
+
+def _print_table(summaries: Sequence[Summary]) -> None:
+    """A column with nothing in it is left out, to leave room for the names."""
+    headings = ("Episode", "Driver", "Seed", "Outcome", "Steps", "Interventions", "Time", "Pace")
+    rows = list(map(_row, summaries))
+    filled = [any(cell != "" for cell in column) for column in zip(*rows)]
+    shown = table(list(compress(headings, filled)), (list(compress(row, filled)) for row in rows))
+    # At its full width, so that no name is folded and each can be copied.
+    shown.width = out.measure(shown, options=out.options.update(width=sys.maxsize)).maximum
+    out.print(shown, crop=False)
+    out.print()
 
 
 def _row(summary: Summary) -> Sequence[object]:
@@ -98,7 +112,8 @@ def _row(summary: Summary) -> Sequence[object]:
         pace = f"{summary.rate:.1f} Hz"
     name, driver = Path(summary.path).stem, summary.policy or summary.driver
     counts = summary.steps, summary.interventions
-    return name, driver, summary.outcome, *counts, _clock(summary.duration), pace
+    seed = "" if summary.seed is None else summary.seed
+    return name, driver, seed, summary.outcome, *counts, _clock(summary.duration), pace
 
 
 def _print_axes(axes: Mapping[str, AxisRange]) -> None:
@@ -112,7 +127,7 @@ def _print_axes(axes: Mapping[str, AxisRange]) -> None:
 
 def _print_steps(episode: Episode) -> None:
     rows = (
-        (step.snapshot.id.step, step.driver, step.label, step.action, _remark(step))
+        (step.snapshot.id.step, step.driver, step.label, step.action, _edit(step) or _remark(step))
         for step in episode.outline()
     )
     out.print(table(("Step", "Driver", "Demonstrated", "Executed", "Remark"), rows))
@@ -134,6 +149,12 @@ def _print_events(episode: Episode) -> None:
         out.print(f"and {more} more\n" if more > 0 else "")
 
 
+def _edit(step: Step) -> str:
+    if not isinstance(step, EditedStep):
+        return ""
+    return "relabelled" if step.label else "dropped"
+
+
 def _remark(step: Step) -> str:
     return step.intervention or (step.result and (step.result.stop or step.result.note)) or ""
 
@@ -151,6 +172,10 @@ def _remarks(summary: Summary) -> Iterator[str]:
         yield f"note: {summary.note}"
     if summary.tags:
         yield f"tags: {', '.join(summary.tags)}"
+    if summary.edits:
+        yield _first_few(summary.edits)
+    if summary.marks:
+        yield f"marked as difficult at step {_first_few(summary.marks)}"
     if summary.stops:
         yield f"stops: {_counted(summary.stops)}"
     if summary.gaps:
@@ -187,13 +212,19 @@ def print_balance(counts: Mapping[str, int]) -> None:
     out.print()
 
 
-def print_settings(settings: Settings, in_full: bool) -> None:
-    """Print a line on a task and its robot, or all their settings."""
-    task, robot = settings.task, settings.robot
-    hint = "" if in_full else "; --settings prints the rest"
-    out.print(f"Task {task.name} on {robot.name}, with streams {', '.join(robot.streams)}{hint}")
-    if in_full:
-        YAML().dump(settings.model_dump(mode="json", exclude_none=True), sys.stdout)
+def print_settings(variants: Sequence[Settings], in_full: bool) -> None:
+    """Print a line on each task and its robot, and on request every variant of their settings."""
+    groups: dict[str, list[Settings]] = {}
+    for each in variants:
+        streams = ", ".join(each.robot.streams)
+        heading = f"Task {each.task.name} on {each.robot.name}, with streams {streams}"
+        groups.setdefault(heading, []).append(each)
+    for heading, own in groups.items():
+        several = f", in {len(own)} variants" if len(own) > 1 else ""
+        out.print(heading + several + ("" if in_full else "; --settings prints the rest"))
+        if in_full:
+            documents = [each.model_dump(mode="json", exclude_none=True) for each in own]
+            YAML().dump_all(documents, sys.stdout)
 
 
 def _counted(counts: Mapping[str, int]) -> str:

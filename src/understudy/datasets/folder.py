@@ -150,6 +150,12 @@ def discarded_path(path: Path) -> Path:
     return path.parent / DISCARDED / path.name
 
 
+def find_discarded(path: Path) -> Path:
+    """Return the discarded episode that has, or had, this path or name."""
+    aside = discarded_path(path)
+    return aside if aside.exists() else locate(path, discarded=True)
+
+
 def discarded_episodes(folder: Path) -> list[Path]:
     """Return the episodes that `restore` can bring back into a folder."""
     return sorted(filter(is_finished, (folder / DISCARDED).glob("*")))

@@ -30,7 +30,8 @@ from understudy.files import scratch_folder
 DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 OUR_MARK = "meta/understudy.json"
 FILES_PER_CHUNK = 1000
-FRAMES_PER_ROW_GROUP = 32
+GROUP_FRAMES, GROUP_BYTES = 32, 8_000_000
+"""A row group, which is built in memory, ends with the frame that reaches either."""
 QUANTILES = (1, 10, 50, 90, 99)
 RATE_SPREAD = 0.15
 """How far an episode's rate may be from the data set's one fps, as a share of that."""
@@ -111,6 +112,18 @@ def _examples(
             yield run, step, rows[number]
 
 
+def _row_groups(rows: Iterable[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+    group, size = [], 0
+    for row in rows:
+        group.append(row)
+        size += sum(len(cell["bytes"]) for key, cell in row.items() if key.startswith(IMAGES))
+        if len(group) == GROUP_FRAMES or size >= GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
 class _Dataset:
     """A data set being written, with one Parquet file for each of its episodes."""
 
@@ -131,10 +144,14 @@ class _Dataset:
         path = self._folder / DATA_PATH.format(chunk_index=chunk, file_index=file)
         path.parent.mkdir(parents=True, exist_ok=True)
         rows = (self._row(episode, *example, index) for index, example in enumerate(examples))
-        groups = iter(lambda: list(itertools.islice(rows, FRAMES_PER_ROW_GROUP)), [])
+        groups = _row_groups(rows)
         first = next(groups)
         schema = pa.schema([(key, arrow_type(each)) for key, each in self._features.items()])
-        with pq.ParquetWriter(path, schema) as writer:
+        # For statistics, the writer would keep each group's least and greatest image in memory.
+        numbers = [key for key in self._features if not key.startswith(IMAGES)]
+        with pq.ParquetWriter(
+            path, schema, write_statistics=numbers, use_dictionary=False
+        ) as writer:
             for group in itertools.chain([first], groups):
                 writer.write_table(pa.Table.from_pylist(group, schema))
         statistics = self._statistics(start)

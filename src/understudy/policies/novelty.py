@@ -92,6 +92,10 @@ class Palette(Section):
         """Return a score in words."""
         return f"{score:.0%} of the image is unlike its training (limit {self.threshold:.0%})"
 
+    def describe_limit(self) -> str:
+        """Return in words when the threshold is passed."""
+        return f"over {self.threshold:.0%} of the image is unlike its training"
+
     def allowed(self) -> np.ndarray:
         """Return the share of a frame that each shade may fill, by flat index."""
         seen, table = np.zeros(SHADES, np.float32), np.zeros(SHADES, np.float32)
@@ -142,10 +146,15 @@ class Ranges(Section):
 
     def describe(self, score: float) -> str:
         """Return a score in words."""
-        return (
-            f"the input is {score:.0%} outside the range of its training "
-            f"(limit {self.threshold:.0%})"
-        )
+        return f"{self._outside_by(f'{score:.2g}')} (limit {self.threshold:.2g})"
+
+    def describe_limit(self) -> str:
+        """Return in words when the threshold is passed."""
+        return self._outside_by(f"over {self.threshold:.2g}")
+
+    def _outside_by(self, widths: str) -> str:
+        values = "two of its inputs lie" if len(self.least) > 1 else "its input lies"
+        return f"{values} outside the range seen in training, by {widths} times that range's width"
 
 
 Novelty = Union[Palette, Ranges]
