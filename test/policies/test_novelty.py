@@ -12,7 +12,6 @@ from support.models import (
     NEVER_FAMILIAR,
     image_card,
     write_network,
-    write_vector_network,
 )
 from understudy.config import load_settings
 from understudy.control.drivers import find_policy, settings_for
@@ -21,7 +20,6 @@ from understudy.messages import Snapshot, StepId
 from understudy.policies import network
 from understudy.policies.model import load_model, read_model
 from understudy.policies.novelty_monitor import NoveltyMonitor
-from understudy.sim.simulation import Setup, Simulation
 from understudy.training.novelty import fit_palette, fit_ranges
 
 BLUE, TAN, GREY = (50, 80, 160), (190, 160, 110), (120, 120, 120)
@@ -153,17 +151,6 @@ def test_settings_and_names_are_read_without_an_onnx_session(model, monkeypatch)
     monkeypatch.setattr(network.Network, "__init__", lambda *_: pytest.fail("a session was built"))
     assert read_model(model.path).card == model.card
     assert find_policy(str(model.path), settings_for(str(model.path))).model_hash == model.hash
-
-
-def test_in_the_simulator_a_pause_is_an_intervention_and_the_run_goes_on(tmp_path):
-    brief = load_settings("stepfield", changes={"task": {"step_limit": 3}})
-    path = write_vector_network(tmp_path / "m.onnx", brief, novelty=NEVER_FAMILIAR)
-    simulation, steps = Simulation(Setup(brief, str(path))), []
-    simulation.reset(0)
-    result = simulation.run("e", steps.append)
-    simulation.world.close()
-    assert ([step.action for step in steps], result.interventions) == (["", "", "forward", ""], 1)
-    assert "needs help" in steps[1].intervention
 
 
 def test_continuous_driving_pauses_only_when_novelty_lasts_and_its_grace_is_in_seconds(model):

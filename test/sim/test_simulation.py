@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from support.episodes import bits
+from support.models import NEVER_FAMILIAR, write_vector_network
 from understudy.config import load_settings
 from understudy.control.task import task_for
 from understudy.errors import UnderstudyError
@@ -105,3 +106,14 @@ def test_a_cluster_that_is_not_there_is_refused_at_once(address, cause):
         workers = Workers(ray=address.format(deaf.getsockname()[1]))
         with pytest.raises(UnderstudyError, match=cause):
             list(trials([Setup(load_settings("stepfield"), "forward")], 0, 1, workers))
+
+
+def test_a_novelty_pause_is_an_intervention_and_the_run_goes_on(tmp_path):
+    brief = load_settings("stepfield", changes={"task": {"step_limit": 3}})
+    path = write_vector_network(tmp_path / "m.onnx", brief, novelty=NEVER_FAMILIAR)
+    simulation, steps = Simulation(Setup(brief, str(path))), []
+    simulation.reset(0)
+    result = simulation.run("e", steps.append)
+    simulation.world.close()
+    assert ([step.action for step in steps], result.interventions) == (["", "", "forward", ""], 1)
+    assert "needs help" in steps[1].intervention
