@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Callable, Protocol
 
 from understudy.control.task import Task
@@ -85,6 +85,19 @@ def observe_and_judge(
     return snapshot, termination
 
 
+def carry_out(
+    environment: Environment, task: Task, snapshot: Snapshot, driver: Driver, choice: Choice
+) -> ActionResult:
+    """Do a whole action. The observation within a two-part action is no step, and is not kept."""
+    result = environment.act(snapshot, driver, choice)
+    if not (result.completed and result.action in task.two_part_actions):
+        return result
+    within = StepId(f"during-{snapshot.id.episode}", snapshot.id.step)
+    second = environment.observe(within, result.action)
+    rest = environment.act(second, "reset", task.second_part(snapshot, second))
+    return replace(rest, id=result.id, action=result.action)
+
+
 def run_episode(
     environment: Environment, task: Task, name: str, commit: Callable[[Step], None]
 ) -> EpisodeResult:
@@ -104,8 +117,9 @@ def run_episode(
         )
         termination = decision.termination
 
-        moving = termination == Termination()
-        result = environment.act(snapshot, decision.driver, decision.choice) if moving else None
+        result = None
+        if termination == Termination():
+            result = carry_out(environment, task, snapshot, decision.driver, decision.choice)
         # A clone that the operator drove past a hard place did not do the task unaided.
         took_over = bool(result and result.action) and decision.driver not in (usual, last)
         last = decision.driver if result and result.action else last
@@ -134,7 +148,7 @@ def run_reset(environment: Environment, task: Task, name: str, seed: int, first:
     reset = task.reset(snapshot, seed, first)
     choice = next(reset, None)
     while choice is not None:
-        result = environment.act(snapshot, "reset", choice)
+        result = carry_out(environment, task, snapshot, "reset", choice)
         if result.battery_low:
             raise UnderstudyError("the battery is low; charge it and run the same command again")
         if result.stop:

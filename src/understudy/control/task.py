@@ -39,6 +39,8 @@ class Task(Plugin):
     name: ClassVar[str] = "drive"
     special_actions: ClassVar[tuple[str, ...]] = ()
     """The actions that `motion` carries out, which a task file marks `special`."""
+    two_part_actions: ClassVar[tuple[str, ...]] = ()
+    """Special actions that pause for a second observation, and go on with `second_part`."""
     backs_off_from_bumps: ClassVar[bool] = False
     """Whether the expert and the resets, which run unattended, may back off and carry on."""
     resets_itself: ClassVar[bool] = False
@@ -54,6 +56,10 @@ class Task(Plugin):
     def motion(self, choice: Choice, snapshot: Snapshot, state: RobotState) -> Motion | None:
         """Return the motion of a special action or of a reset's, and None for any other."""
         return None
+
+    def second_part(self, first: Snapshot, second: Snapshot) -> Choice:
+        """Return how a two-part action goes on, as a choice for `motion` like those of a reset."""
+        raise NotImplementedError
 
     def expert(self) -> Policy:
         """Return the task's scripted demonstrator."""

@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 
 from understudy.config import load_settings
-from understudy.control.loop import observe_and_judge
+from understudy.control.loop import carry_out, observe_and_judge
 from understudy.encoders import Encoder, encoders_for
 from understudy.encoders.image import ImageEncoder
 from understudy.errors import UnderstudyError, unknown
@@ -79,7 +79,8 @@ class Environment(gymnasium.Env):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Carry out an action, and whatever interventions it leads to."""
         before = self._interventions
-        outcome = self._observe(self._loop.act(self.snapshot, "policy", self._choice(action)))
+        result = carry_out(self._loop, self._task, self.snapshot, "policy", self._choice(action))
+        outcome = self._observe(result)
         reward = (outcome == "success") - (self._interventions - before)
         truncated = outcome == "step_limit"
         terminated = bool(outcome) and not truncated
