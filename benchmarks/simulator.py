@@ -25,10 +25,10 @@ from harness import interleaved
 from understudy.config import load_settings
 from understudy.control.task import task_for
 from understudy.messages import Choice, StepId
+from understudy.sim.camera_noise import CameraNoise
 from understudy.sim.in_process import SimEnvironment
 from understudy.sim.mujoco.camera import Renderer
 from understudy.sim.simulation import Setup, Simulation
-from understudy.tasks.pick.sim.noise import Noise
 from understudy.tasks.stepfield.sim import noise as caster_noise
 
 SEED = 1
@@ -124,7 +124,7 @@ def main(rounds=9):
     for name in ("noisy_depth", "noisy_colour"):
         count_as_noise(caster_noise, name)
     for name in ("depth", "colour"):
-        count_as_noise(Noise, name)
+        count_as_noise(CameraNoise, name)
     for task in CASES:
         compare(task, rounds)
 

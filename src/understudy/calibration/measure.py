@@ -23,7 +23,7 @@ from understudy.perception.geometry import mount_matrix
 from understudy.perception.points import points, ranges
 from understudy.policies.camera import Camera
 from understudy.robots.locobot.options import Arm
-from understudy.tasks.pick.options import Pick
+from understudy.tasks.pick.options import Colour, Pick
 from understudy.tasks.stepfield.options import Terrain
 from understudy.tasks.stepfield.stuck import StuckDetector
 
@@ -206,7 +206,7 @@ def _block(result: Calibration, stream: str) -> None:
     except UnderstudyError as error:
         result.findings["block"] = f"left as it was: {error}"
         return
-    result.change({"task": {"pick": {"block": block.model_dump(exclude={"size", "min_area"})}}})
+    result.change({"task": {"pick": {"block": block.model_dump(include={*Colour.model_fields})}}})
     result.findings["block"] = (
         f"hue {block.hue:g}° ± {block.hue_tolerance:g}°, saturation from {block.min_saturation:g}, "
         f"value from {block.min_value:g}"

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from typing import Iterator, Sequence
 
-import cv2
 import numpy as np
 from scipy import ndimage
 
 from understudy.config.robot import Box
 from understudy.errors import UnderstudyError
 from understudy.tasks.pick.block import find_block
+from understudy.tasks.pick.colours import colour_of
 from understudy.tasks.pick.options import Block
 
 REACH = 0.8
@@ -56,34 +56,17 @@ def block_colour(rgb: np.ndarray, xyz: np.ndarray, block: Block) -> Block:
     """Return `block` in the colour of the nearest thing of its size, which is found by shape."""
     if rgb.shape[:2] != xyz.shape[:2]:
         raise UnderstudyError("the depth image is not aligned to the colour image")
+    length, _, height = block.dimensions
     fitting = [
         thing
-        for thing in _things(xyz, block.size / 2)
-        if np.ptp(xyz[thing], axis=0).max() < 2.5 * block.size
-        and xyz[thing][:, 2].max() < 2 * block.size
+        for thing in _things(xyz, height / 2)
+        if np.ptp(xyz[thing], axis=0).max() < 2.5 * max(length, height)
+        and xyz[thing][:, 2].max() < 2 * height
     ]
     if not fitting:
         raise UnderstudyError("no block is in view; lay it on open floor, about 0.5 m ahead")
     nearest = min(fitting, key=lambda thing: xyz[thing][:, 0].mean())
-    hue, saturation, value = cv2.cvtColor(rgb[nearest][None] / np.float32(255), cv2.COLOR_RGB2HSV)[
-        0
-    ].T
-    if np.median(saturation) < 0.3:
-        raise UnderstudyError("the block is too grey to be found by its colour")
-    # The outline's pixels are partly floor.
-    pure = saturation >= 0.8 * np.median(saturation)
-    directions = np.exp(1j * np.radians(hue[pure]))
-    middle = directions.mean()
-    spread = np.degrees(np.quantile(np.abs(np.angle(directions / middle)), 0.9))
-    # The room left below what was seen is for shade, and for other parts of the arena.
-    measured = Block(
-        size=block.size,
-        min_area=block.min_area,
-        hue=round(float(np.angle(middle, deg=True))) % 360,
-        hue_tolerance=round(float(np.clip(2 * spread, 10, 40))),
-        min_saturation=round(0.75 * float(np.median(saturation)), 2),
-        min_value=round(0.6 * float(np.median(value)), 2),
-    )
+    measured = block.model_copy(update=colour_of(rgb[nearest]).model_dump())
     if find_block(rgb, xyz, measured) is None:
         raise UnderstudyError("the block's colour does not set it apart from the floor")
     return measured

@@ -47,6 +47,12 @@ class Renderer:
         """Draw the geoms of one group, or leave them out."""
         self._options.geomgroup[group] = shown
 
+    def upload_textures(self) -> None:
+        """Take up any change to the pixels of the model's textures."""
+        self._gl.make_current()
+        for texture in range(self._model.ntex):
+            mujoco.mjr_uploadTexture(self._model, self._context, texture)
+
     def render(self, data: mujoco.MjData, camera: str) -> tuple[np.ndarray, np.ndarray]:
         """Return H×W×3 RGB, and H×W metres along the optical axis."""
         model, size = self._model, (self.height, self.width)

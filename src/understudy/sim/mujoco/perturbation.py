@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import mujoco
 
@@ -35,6 +35,5 @@ class Perturbation:
 
 NOMINAL = Perturbation()
 CASTER = Perturbation(0.8, 1.15, 2.0, camera_shift=0.02, camera_tilt=math.radians(2))
-LOCOBOT = replace(CASTER, camera_shift=0.01, camera_tilt=math.radians(1))
-"""An arm's camera is calibrated against it, so it errs less than one on a mast."""
-WHEELED = replace(LOCOBOT, friction=0.6, delay=0.04)
+LOCOBOT = CASTER
+WHEELED = Perturbation(0.6, 1.15, 2.0, camera_shift=0.01, camera_tilt=math.radians(1), delay=0.04)

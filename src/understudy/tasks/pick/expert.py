@@ -31,19 +31,24 @@ class PickExpert(Policy):
         forward = self._actions["forward"]
         self._stride = forward.linear * forward.duration
         self._turned = self._driven = 0.0
+        self._approaching = False
 
     def act(self, observation: Observation) -> Choice:
         snapshot = observation.snapshot
         sight = Sight(snapshot, self.settings)
         # Counted from what the robot did, which is not what was proposed while a clone drives.
-        done = self._actions.get(snapshot.previous_action)
-        if done is None or sight.block is not None or self._driven >= MOVE_AWAY:
+        done, block = self._actions.get(snapshot.previous_action), sight.block
+        # What the image's edge cuts is taken for the block only if the robot has driven up to it.
+        if block and not block.whole and not (done and done.linear > 0 and self._approaching):
+            block = None
+        self._approaching = block is not None
+        if done is None or block is not None or self._driven >= MOVE_AWAY:
             self._turned = self._driven = 0.0
         elif self._turned < math.tau:
             self._turned = 0.0 if done.linear else self._turned + done.angular * done.duration
         else:
             self._driven += done.linear * done.duration
-        return self._search(sight) if sight.block is None else self._approach(sight.block)
+        return self._search(sight) if block is None else self._approach(block)
 
     def _approach(self, block: Sighting) -> Choice:
         pick = self._pick

@@ -15,12 +15,10 @@ from understudy.errors import UnderstudyError
 from understudy.messages import Reading
 from understudy.perception.decode import depth
 from understudy.perception.rays import rays
+from understudy.tasks.pick.floor import fit_plane
 
 SAMPLED_ROWS = 40
 MIN_SAMPLES = 100
-FIT_ROUNDS = 4
-INLIER = 3.5
-"""Times the median residual: 2.4 deviations of normal noise."""
 MAX_TILT = math.radians(30)
 MAX_BEND = 0.03
 """How far lens distortion may move a point of the floor."""
@@ -90,14 +88,7 @@ def _floor(directions: np.ndarray, metres: np.ndarray) -> np.ndarray:
     valid = np.isfinite(metres)
     if valid.sum() < MIN_SAMPLES:
         raise UnderstudyError("the overhead depth image has too few valid pixels to show a floor")
-    # A plane's inverse depth is linear in the ray, and a stereo camera's noise is even in it.
-    directions, inverse = directions[valid], 1 / metres[valid]
-    kept = np.ones(len(inverse), bool)
-    for _ in range(FIT_ROUNDS):
-        plane = np.linalg.lstsq(directions[kept], inverse[kept], rcond=None)[0]
-        residuals = np.abs(directions @ plane - inverse)
-        kept = residuals <= INLIER * np.median(residuals[kept])
-    return plane
+    return fit_plane(directions[valid], metres[valid])
 
 
 def _project(points: np.ndarray, homography: np.ndarray) -> np.ndarray:

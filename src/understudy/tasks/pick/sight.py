@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from understudy.config import Settings
 from understudy.errors import UnderstudyError
 from understudy.messages import Snapshot
 from understudy.perception.decode import colour
-from understudy.perception.points import points
+from understudy.perception.points import Scan
 from understudy.robots.locobot.kinematics import BASE_HEIGHT
 from understudy.robots.locobot.options import Arm
 from understudy.tasks.pick.block import clear_ahead, find_block
+from understudy.tasks.pick.floor import levelled
 from understudy.tasks.pick.options import HEAD_VIEW, Pick
 
 MOVES = {
@@ -42,16 +45,24 @@ def pick_settings(settings: Settings) -> Pick:
 
 
 class Sight:
-    """One snapshot, read for the block and the walls."""
+    """One snapshot, read for the block and the walls, with its floor taken for level."""
 
     def __init__(self, snapshot: Snapshot, settings: Settings) -> None:
         view = settings.task.views[HEAD_VIEW]
         assert view.depth is not None
-        self._points = points(snapshot[view.depth])
-        self._points[..., 2] += BASE_HEIGHT
+        self._depth = view.depth
+        believed = snapshot[view.depth].pose.copy()
+        believed[2, 3] += BASE_HEIGHT
+        scan = Scan.of(snapshot[view.depth])
+        self._pose = levelled(believed, scan)
+        self._points = scan.place(self._pose[:3]).transpose(1, 2, 0)
         rgb = colour(snapshot[view.colour].message)
         self.block = find_block(rgb, self._points, Pick.required(settings).block)
         """The block on the floor, if it is in view."""
+
+    def place(self, later: Snapshot) -> np.ndarray:
+        """Return the H×W×3 points of a later snapshot, for which the camera has not moved."""
+        return Scan.of(later[self._depth]).place(self._pose[:3]).transpose(1, 2, 0)
 
     def clear_ahead(self, half_width: float) -> float:
         """Return the metres from the middle of the base to the first wall in a lane ahead."""

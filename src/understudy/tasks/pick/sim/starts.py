@@ -1,18 +1,16 @@
-"""What varies with the seed: where things start, and how they look."""
+"""Where the robot and the block start."""
 
 from __future__ import annotations
 
-import colorsys
 import math
 
-import mujoco
 import numpy as np
 
 from understudy.config import Settings
 from understudy.errors import UnderstudyError
 from understudy.state import Pose2D
 from understudy.tasks.pick.options import Pick
-from understudy.tasks.pick.sim.model import BLOCK_SIZE, HALF_ARENA
+from understudy.tasks.pick.sim.model import HALF_ARENA
 from understudy.tasks.pick.sim.robot_model import BASE_RADIUS
 
 OFF_THE_WALLS = 0.3
@@ -23,21 +21,12 @@ STEPS_AHEAD = (1.05, 3.55)
 IN_THE_OPEN = 0.5
 """The least distance from the walls in an ordinary start with the block ahead."""
 
-# Hue in degrees, saturation and value, each as (least, greatest).
-COLOURS = {
-    "floor": ((205, 230), (0.55, 0.85), (0.5, 0.8)),
-    "wall": ((28, 42), (0.3, 0.55), (0.65, 0.9)),
-    "block": ((-5, 5), (0.82, 0.95), (0.8, 0.95)),
-    "room": ((0, 360), (0, 0.1), (0.35, 0.65)),
-}
-
 
 def draw_start(
     random: np.random.Generator, settings: Settings, difficult: bool
 ) -> tuple[Pose2D, Pose2D]:
     """Return the poses of the robot and the block. A difficult block lies near a wall."""
     pick, forward = Pick.required(settings), settings.task.actions["forward"]
-    assert pick is not None
     ahead, stride = pick.start == "ahead", forward.linear * forward.duration
     margin = IN_THE_OPEN if ahead and not difficult else OFF_THE_WALLS
     least, most = NEAR_A_WALL if difficult else (margin, HALF_ARENA)
@@ -55,21 +44,8 @@ def draw_start(
         facing_wall = np.sign(block[axis]) * (math.cos(yaw), math.sin(yaw))[axis] > 0.7
         if (
             least <= HALF_ARENA - abs(block[axis]) <= most
-            and math.dist(block, (x, y)) > BASE_RADIUS + BLOCK_SIZE
+            and math.dist(block, (x, y)) > BASE_RADIUS + pick.block.dimensions[0]
             and (facing_wall or not (ahead and difficult))
         ):
             return Pose2D(x, y, yaw), Pose2D(block[0], block[1], block_yaw)
     raise UnderstudyError(f"task {settings.task.name}: two steps ahead is outside the arena")
-
-
-def decorate(random: np.random.Generator, model: mujoco.MjModel) -> None:
-    """Paint and light the arena."""
-    for name, spans in COLOURS.items():
-        hue, saturation, value = (random.uniform(*span) for span in spans)
-        model.material(name).rgba[:3] = colorsys.hsv_to_rgb(hue / 360 % 1, saturation, value)
-    tint = 1 + random.uniform(-0.06, 0.06) * np.array([1, 0, -1])
-    model.vis.headlight.ambient = random.uniform(0.6, 0.75) * tint
-    sun = model.light("sun")
-    sun.diffuse = random.uniform(0.15, 0.45) * tint
-    direction = np.append(random.uniform(-0.8, 0.8, 2), -1)
-    sun.dir = direction / np.linalg.norm(direction)

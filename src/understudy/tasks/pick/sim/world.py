@@ -1,4 +1,4 @@
-"""A LoCoBot, a block and four walls."""
+"""A LoCoBot, a block and four walls, in the scene that the task names."""
 
 from __future__ import annotations
 
@@ -11,14 +11,16 @@ from understudy.config import Settings
 from understudy.errors import unknown
 from understudy.messages import Reading, Termination, header
 from understudy.sim import sensors
+from understudy.sim.camera_noise import CameraNoise
 from understudy.sim.mujoco.camera import Renderer, optical_pose
 from understudy.sim.mujoco.perturbation import LOCOBOT, NOMINAL
 from understudy.state import Command, Pose2D, RobotState
+from understudy.tasks.pick.options import Pick
 from understudy.tasks.pick.sim import model as arena
-from understudy.tasks.pick.sim.noise import Noise
 from understudy.tasks.pick.sim.robot import SimulatedLocobot
 from understudy.tasks.pick.sim.robot_model import BASE_RADIUS
-from understudy.tasks.pick.sim.starts import OFF_THE_WALLS, decorate, draw_start
+from understudy.tasks.pick.sim.scenes import scene_for
+from understudy.tasks.pick.sim.starts import OFF_THE_WALLS, draw_start
 
 CAMERAS = {
     "colour": "head",
@@ -37,13 +39,14 @@ class LocobotWorld:
 
     def __init__(self, settings: Settings, perturbed: bool = False) -> None:
         self._settings, self.robot = settings, SimulatedLocobot(settings)
-        self.model = mujoco.MjModel.from_xml_string(arena.arena_xml(self.robot.xml))
+        self.scene = scene_for(Pick.required(settings))
+        self.model = mujoco.MjModel.from_xml_string(self.scene.xml(self.robot.xml))
         self.data = mujoco.MjData(self.model)
         self._block = self.data.joint("block").qpos
         perturbation = self._perturbation = LOCOBOT if perturbed else NOMINAL
         perturbation.apply(self.model, self.data)
         self._renderer = Renderer(self.model, arena.WIDTH, arena.HEIGHT, perturbation)
-        self._noise = Noise(perturbation.noise)
+        self._noise = CameraNoise(perturbation.noise)
         self._frames: dict[str, tuple[np.ndarray, np.ndarray]] = {}
         self._onlooker: Renderer | None = None
         self._steps = 0
@@ -66,11 +69,13 @@ class LocobotWorld:
 
     def reset(self, seed: int, difficult: bool = False) -> None:
         random = np.random.default_rng(seed)
+        self.scene.decorate(self.model, seed, random)
+        for renderer in filter(None, (self._renderer, self._onlooker)):
+            renderer.upload_textures()
         mujoco.mj_resetData(self.model, self.data)
-        decorate(random, self.model)
         self._noise.seed(seed)
-        self._began = self._steps
-        self.robot.reset(self.data, random, self._perturbation.friction)
+        self._began, self._seed = self._steps, seed
+        self.robot.reset(self.data, random, self._perturbation.friction, self.scene.arm_error)
         self.place(*draw_start(random, self._settings, difficult))
 
     def rewind(self) -> None:
@@ -78,9 +83,9 @@ class LocobotWorld:
 
     def place(self, robot: Pose2D, block: Pose2D) -> None:
         """Put the robot and the block somewhere in the arena, as a person would."""
-        turn = (math.cos(block.yaw / 2), 0, 0, math.sin(block.yaw / 2))
         self.robot.place(robot)
-        self._block[:] = (block.x, block.y, arena.BLOCK_SIZE / 2, *turn)
+        self.scene.block.place(self.data, block)
+        self.scene.scatter(self.data, self._seed, robot, block)
         self.data.qvel[:] = 0
         self._frames.clear()
 
@@ -111,13 +116,16 @@ class LocobotWorld:
         stamped = header(self._time, FRAMES[camera])
         # Named by the moment, so that a frame is the same whichever others were read.
         frame = list(CAMERAS).index(stream), self._steps - self._began
-        return Reading(
-            sensors.colour_image(stamped, self._noise.colour(rgb, frame))
-            if stream.endswith("colour")
-            else sensors.depth_image(stamped, self._noise.depth(metres, frame)),
-            optical_pose(self.data, camera, "base_link") if camera == "head" else np.eye(4),
-            sensors.camera_info(stamped, arena.WIDTH, arena.HEIGHT, self._renderer.focal(camera)),
-        )
+        if stream.endswith("colour"):
+            taken = self._noise.colour(self.scene.develop(rgb, frame), frame)
+            message = sensors.colour_image(stamped, taken)
+        else:
+            message = sensors.depth_image(stamped, self._noise.depth(metres, frame))
+        info = sensors.camera_info(stamped, arena.WIDTH, arena.HEIGHT, self._renderer.focal(camera))
+        if camera != "head":
+            return Reading(message, np.eye(4), info)
+        true = optical_pose(self.data, camera, "base_link")
+        return Reading(message, true @ np.linalg.inv(self.scene.misalignment), info)
 
     def judge(self) -> Termination:
         return Termination()
