@@ -47,6 +47,19 @@ def load_settings(task: str, robot: str = "", changes: Mapping[str, Any] | None 
     return settings
 
 
+def load_robot(robot: str) -> Robot:
+    """Load a robot alone, by a shipped one's name or by path."""
+    layers = _layers("robot", robot, Path())
+    document: dict[str, Any] = {}
+    for layer in layers:
+        document = merge(document, layer.content["robot"])
+    try:
+        return Robot.model_validate(document)
+    except ValidationError as error:
+        culprit = _culprit(layers, ("robot", *first_problem(error)["loc"]))
+        raise UnderstudyError(f"{culprit}: {describe(error, Robot)}") from None
+
+
 def revise(
     settings: Settings, robot: str = "", changes: Mapping[str, Any] | None = None
 ) -> Settings:

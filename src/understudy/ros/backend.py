@@ -160,7 +160,11 @@ def is_ours(node: str) -> bool:
     return node in [rospy.get_namespace() + name for name in OUR_NODES]
 
 
+def is_of_any_run(node: str) -> bool:
+    """Whether a node is the executor or guard of this run or another."""
+    return node.startswith("/understudy") and node.rpartition("/")[2] in OUR_NODES
+
+
 def may_be_driver(node: str) -> bool:
     """Whether a node that subscribes to a command may act on it."""
-    ours = node.startswith("/understudy") and node.rpartition("/")[2] in OUR_NODES
-    return not (ours or node.startswith(TOOLS))
+    return not (is_of_any_run(node) or node.startswith(TOOLS))

@@ -14,7 +14,7 @@ from understudy.robots.mobile.mux import MuxStop
 from understudy.robots.mobile.other_senders import OtherSenders
 from understudy.robots.mobile.publishers import CommandPublisher
 from understudy.robots.mobile.reports import BaseReports
-from understudy.ros.backend import Backend, Messages, Wiring, parts_of
+from understudy.ros.backend import Backend, Messages, Wiring, is_of_any_run, parts_of
 from understudy.ros.base_commands import BaseCommands
 from understudy.ros.topics import Subscriber
 from understudy.state import Command, Pose2D, RobotState
@@ -50,7 +50,7 @@ class MobileBase(Backend):
 
     @classmethod
     def inspection(cls, robot: Robot) -> Callable[[], list[str]]:
-        others, reports = OtherSenders(robot), BaseReports(robot)
+        others, reports = OtherSenders(robot, is_of_any_run), BaseReports(robot)
         others.connect()
 
         def problems() -> list[str]:

@@ -35,8 +35,8 @@ class Sent(NamedTuple):
 class OtherSenders:
     """Goes by what is sent, so a node that only advertises a topic is in nobody's way."""
 
-    def __init__(self, robot: Robot) -> None:
-        self._base, self._commands = robot.base, BaseCommands(robot)
+    def __init__(self, robot: Robot, is_ours: Callable[[str], bool] = is_ours) -> None:
+        self._base, self._commands, self._is_ours = robot.base, BaseCommands(robot), is_ours
         self._watched: set[str] = set()
         self._sent: dict[str, Sent] = {}
         self.callbacks: list[Callable[[Command], None]] = []
@@ -95,7 +95,7 @@ class OtherSenders:
 
     def _on_command(self, message: Any, topic: str) -> None:
         node = message._connection_header["callerid"]
-        if is_ours(node):
+        if self._is_ours(node):
             return
         command, own = self._commands.decode(topic, message), self._base.topics
         self._sent[topic] = Sent(node, time.monotonic())
@@ -107,7 +107,7 @@ class OtherSenders:
 
     def _on_lock(self, message: Any, topic: str) -> None:
         node = message._connection_header["callerid"]
-        if is_ours(node):
+        if self._is_ours(node):
             return
         if message.data:
             self.locks[topic] = node
@@ -129,7 +129,7 @@ class OtherSenders:
         named = self._base.mux.overrides if self._base.mux else ()
         self.mux_is_absent = bool(named) and not any(map(drivers.get, named))
         for node in drivers.get(self._base.topics[0], ()):
-            inputs, locks = (_ranked(master, node, key) for key in ("topics", "locks"))
+            inputs, locks = (ranked(master, node, key) for key in ("topics", "locks"))
             ours = inputs.get(self._base.topics[0], math.inf)
             for topic in (topic for topic, priority in inputs.items() if priority >= ours):
                 self._watch(topic, self._commands.message_class, self._on_command)
@@ -137,7 +137,7 @@ class OtherSenders:
                 self._watch(topic, Bool, self._on_lock)
 
 
-def _ranked(master: rosgraph.Master, node: str, key: str) -> dict[str, float]:
+def ranked(master: rosgraph.Master, node: str, key: str) -> dict[str, float]:
     """Return the priority of each of a twist_mux's `topics` or `locks`; none for another node."""
     try:
         return {
