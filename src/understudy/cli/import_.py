@@ -102,7 +102,11 @@ def _advice(importer: Importer, out: Path, is_unjudged: bool) -> list[str]:
         notes.append(f"Wrote the task and its robot to {importer.task}; read it before you drive")
         if task.action_space.unitless:
             notes.append("The commands have no units, so give each axis its `scale` there to drive")
-        notes.append(f"Next: understudy train {folder} --model resnet18 --out model.onnx")
+        scan = importer.settings.robot.streams.get("scan")
+        if scan and scan.mount:
+            notes.append("No tf places the lidar, so its `mount` there is an estimate; check it")
+        kind = "resnet18" if task.views else "lidar"
+        notes.append(f"Next: understudy train {folder} --model {kind} --out model.onnx")
     return notes
 
 

@@ -158,7 +158,7 @@ class Settings(Section):
 
     @property
     def inputs(self) -> dict[str, Input]:
-        """What a model could learn from, by name: the camera views, the scans, the sections' own."""
+        """What a model could learn from, by name: the views, the scans, the sections' own."""
         offered = {
             name: Input(encoder="image", options={"colour": view.colour})
             for name, view in self.task.views.items()

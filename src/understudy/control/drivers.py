@@ -118,7 +118,7 @@ def settings_for(
 
 
 def _lacks_goal(settings: Settings, policy: str) -> bool:
-    """Whether a model drives to goals, as by hindsight, and a plain driving task says nothing of them."""
+    """Whether a model drives to goals, and a plain driving task says nothing of them."""
     if settings.task.sections or "odometry" not in settings.robot.streams or not is_model(policy):
         return False
     try:

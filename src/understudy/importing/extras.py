@@ -1,6 +1,7 @@
-"""The streams that a robot could have beside its camera: an IMU for the tilt stop, and odometry.
+"""A robot's streams beside camera and lidar: an IMU for the tilt stop, and odometry.
 
-Each can stop the robot, so one goes into a task only if the user names it and it is sound.
+Each can stop the robot, so one goes into a task only if it is sound and the user names it.
+A robot with a lidar keeps its odometry unasked, since goals need it.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ from typing import Any, Mapping
 
 import numpy as np
 
-from understudy.config.robot import Robot, Safety
+from understudy.config.robot import Safety
 from understudy.errors import UnderstudyError
 from understudy.importing.bags import Recording
 from understudy.importing.checks import tilt_doubt
@@ -26,28 +27,34 @@ SAMPLE = 20
 
 
 def extra_streams(
-    recording: Recording, named: Mapping[str, str], index: Index, findings: Findings
+    recording: Recording, named: Mapping[str, str], index: Index, main: str, findings: Findings
 ) -> tuple[Extra, ...]:
-    """Return the sound ones. Raises if the user has named one that is not."""
+    """Return the sound ones. Raises if the user has named one that is not.
+
+    `main` is the topic whose frames are the steps.
+    """
     extras = []
     for kind, msgtype in (("imu", IMU), ("odometry", ODOMETRY)):
         for topic in (
             [named[kind]] if kind in named else sorted(recording.of_type(msgtype), key=len)
         ):
             try:
-                extra = _examined(Extra(kind, topic), recording, index, findings)
+                extra = _examined(Extra(kind, topic), recording, index, main, findings)
             except UnderstudyError as error:
                 if kind in named:
                     raise UnderstudyError(
                         f"{recording}: {topic} would stop the robot: {error}"
                     ) from None
             else:
-                extras.append(replace(extra, wanted=kind in named))
+                wanted = kind in named or (kind == "odometry" and findings.scanner is not None)
+                extras.append(replace(extra, wanted=wanted))
                 break
     return tuple(extras)
 
 
-def _examined(extra: Extra, recording: Recording, index: Index, findings: Findings) -> Extra:
+def _examined(
+    extra: Extra, recording: Recording, index: Index, main: str, findings: Findings
+) -> Extra:
     """Return a stream with how it is placed, or raise with why it is not sound."""
     arrivals = []
     messages: list[Any] = []
@@ -56,18 +63,14 @@ def _examined(extra: Extra, recording: Recording, index: Index, findings: Findin
         # A driver's first message may come before its first measurement.
         if place % SAMPLE == 1 and len(messages) < 1000:
             messages.append(record.decode())
-    frames = index.tracks[findings.camera].arrivals
+    frames, timeout = index.tracks[main].arrivals, findings.sensor_timeout
     ages = frames - np.take(arrivals, np.searchsorted(arrivals, frames) - 1, mode="clip")
-    if (
-        not messages
-        or np.abs(ages[frames > frames[0] + 1]).max(initial=0) > Safety().sensor_timeout
-    ):
-        raise UnderstudyError(f"it is at times silent for over {Safety().sensor_timeout:g} s")
+    if not messages or np.abs(ages[frames > frames[0] + 1]).max(initial=0) > timeout:
+        raise UnderstudyError(f"it is at times silent for over {timeout:g} s")
     pose = np.eye(4)
     if extra.kind == "imu":
         try:
-            base_frame = Robot.model_fields["base_frame"].default
-            pose = index.transforms.pose(messages[0].header.frame_id, base_frame)
+            pose = index.transforms.pose(messages[0].header.frame_id, findings.base_frame)
         except UnderstudyError:
             extra = replace(extra, level=True)
     readings = [Reading(message, pose) for message in messages]

@@ -21,7 +21,8 @@ from understudy.importing.continuous import typical_interval
 from understudy.importing.extras import IMU, extra_streams
 from understudy.importing.index import Index, Progress, build_index
 from understudy.importing.planning import Options
-from understudy.importing.task_file import CAMERA, Findings
+from understudy.importing.scanner import LASER_SCAN, SCAN, first_scan, likeliest_mount, scan_topic
+from understudy.importing.task_file import CAMERA, Findings, Scanner
 from understudy.importing.topics import COMMANDS, INFO, checked_topics, only, topics_of_kind
 from understudy.importing.track import Track
 from understudy.sensors import Sensor
@@ -29,10 +30,14 @@ from understudy.sensors import Sensor
 ROLES = {
     CAMERA: IMAGES,
     f"{CAMERA}.info": (INFO,),
+    SCAN: (LASER_SCAN,),
     COMMANDS: (*VELOCITIES, JOY),
     "imu": (IMU,),
     "odometry": (ODOMETRY,),
 }
+SEEING = (*IMAGES, LASER_SCAN)
+STICK_SPEED, WHEELBASE = 0.3, 0.33
+"""Assumed to tell which way a lidar faces: a full stick's m/s and rad/s, and a car's metres."""
 QUICKEST_TURN = 0.1
 """Seconds from straight ahead to the full turn, however abruptly the driver steered."""
 AXES, BUTTONS = 8, 16
@@ -43,27 +48,29 @@ RIGHT_STICK = (2, 3)
 
 def infer(recordings: Sequence[Recording], options: Options, progress: Progress) -> Findings:
     """Return the robot of the longest recording, with the limits of all that have its topics."""
-    complete = [each for each in recordings if each.of_type(*IMAGES) and _candidates(each, {})]
-    main = max(complete or recordings, key=lambda each: each.size(each.of_type(*IMAGES)))
+    complete = [each for each in recordings if each.of_type(*SEEING) and _candidates(each, {})]
+    main = max(complete or recordings, key=_how_much_seen)
     named = checked_topics(options.topics, ROLES, main)
     firsts = main.firsts(main.of_type(*IMAGES))
     with main.named_in_errors():
-        camera, candidates = named.get(CAMERA) or _camera(main, firsts), _candidates(main, named)
+        scan, candidates = scan_topic(main, named), _candidates(main, named)
+        camera = named.get(CAMERA) or _camera(main, firsts, has_lidar=bool(scan))
         if not candidates:
             raise UnderstudyError(
                 "no Twist, TwistStamped, AckermannDrive, AckermannDriveStamped or Joy topic tells "
                 "how it drove; if another bag has the commands, give both"
             )
-    index = _index(main, camera, candidates, progress)
+    kinds = {topic: kind for topic, kind in ((camera, "colour"), (scan, "scan")) if topic}
+    index, pace = _index(main, kinds, candidates, progress), next(iter(kinds))
     with main.named_in_errors():
         topic = commands.teleop_topic({each: index.tracks[each] for each in candidates})
-        interval = _frame_interval(camera, index.tracks[camera])
+        interval = _frame_interval(pace, index.tracks[pace])
 
     msgtype, rate = main.types[topic], _rate(interval)
     tracks = [index.tracks[topic]]
     for other in complete:
         if other is not main and other.types.get(topic) == msgtype:
-            tracks.append(_index(other, None, [topic], progress).tracks[topic])
+            tracks.append(_index(other, {}, [topic], progress).tracks[topic])
     joystick = _joystick(topic, tracks) if msgtype == JOY else None
     if joystick:
         tracks = [_stick(track, joystick) for track in tracks]
@@ -84,16 +91,45 @@ def infer(recordings: Sequence[Recording], options: Options, progress: Progress)
         speed=speed,
         turn=turn,
     )
-    return replace(findings, extras=extra_streams(main, named, index, findings))
+    if scan:
+        with main.named_in_errors():
+            findings = _with_scanner(findings, main, scan, index, tracks[0])
+    return replace(findings, extras=extra_streams(main, named, index, pace, findings))
 
 
-def _camera(recording: Recording, firsts: dict[str, Any]) -> str:
+def _how_much_seen(recording: Recording) -> tuple[int, int]:
+    return recording.size(recording.of_type(*IMAGES)), recording.size(recording.of_type(LASER_SCAN))
+
+
+def _with_scanner(
+    findings: Findings, recording: Recording, topic: str, index: Index, commanded: Track
+) -> Findings:
+    frame, scans = first_scan(recording, topic).header.frame_id, index.tracks[topic]
+    base_frame, mount = index.transforms.base_of(frame), None
+    try:
+        index.transforms.pose(frame, base_frame)
+    except UnderstudyError:
+        mount = likeliest_mount(recording, topic, scans, _as_twist(commanded, findings))
+    scanner = Scanner(topic, _interval(scans), mount)
+    return replace(findings, scanner=scanner, base_frame=base_frame)
+
+
+def _as_twist(commanded: Track, findings: Findings) -> Track:
+    """Return roughly the speed and turn rate that commands stood for."""
+    speed, turn = commanded.values[:, :2].T * (STICK_SPEED if findings.unitless else 1)
+    turn = speed * np.tan(turn) / WHEELBASE if findings.steers else turn
+    return replace(commanded, values=np.nan_to_num(np.column_stack([speed, turn])))
+
+
+def _camera(recording: Recording, firsts: dict[str, Any], has_lidar: bool) -> str | None:
     images = recording.of_type(*IMAGES)
     cameras = topics_of_kind("colour", recording, firsts, compressed=True)
+    if has_lidar and not cameras:
+        return None
     if not images:
         raise UnderstudyError(
-            "no Image or CompressedImage topic shows what the robot saw; if another bag has the "
-            "camera, give both, and for another sensor give a --task"
+            "no Image, CompressedImage or LaserScan topic shows what the robot saw; if another bag "
+            "has one, give both, and for another sensor give a --task"
         )
     # What looks like depth may be a 16-bit camera, but only the user can say so.
     return only(CAMERA, cameras or images, "colour", may_guess=bool(cameras))
@@ -106,9 +142,9 @@ def _candidates(recording: Recording, named: dict[str, str]) -> list[str]:
 
 
 def _index(
-    recording: Recording, camera: str | None, topics: list[str], progress: Progress
+    recording: Recording, kinds: dict[str, str], topics: list[str], progress: Progress
 ) -> Index:
-    sensors = {camera: Sensor.named("colour")()} if camera else {}
+    sensors = {topic: Sensor.named(kind)() for topic, kind in kinds.items()}
     measures = {t: _controls if recording.types[t] == JOY else commands.velocity for t in topics}
     return build_index(
         recording,
@@ -125,16 +161,20 @@ def _controls(joy: Any) -> list[float]:
     return padded.tolist()
 
 
-def _frame_interval(camera: str, frames: Track) -> float:
+def _interval(frames: Track) -> float:
     """Go by the stamps if they advance, since a simulator's seconds need not be the recorder's."""
     stamped = np.mean(np.diff(frames.times) > 0) > 0.9 if len(frames) > 1 else False
     times = frames.times[np.isfinite(frames.times)] if stamped else frames.arrivals
-    interval = typical_interval(np.cumsum(np.abs(np.diff(times, prepend=times[0]))))
+    return typical_interval(np.cumsum(np.abs(np.diff(times, prepend=times[0]))))
+
+
+def _frame_interval(camera: str, frames: Track) -> float:
+    interval = _interval(frames)
     if not 0 < interval < 1.25 / MIN_RATE:
         found = f"{1 / interval:.2g} frames a second" if interval > 0 else "too few frames"
         raise UnderstudyError(
             f"{camera} has {found}, and continuous driving needs {MIN_RATE} a second; "
-            "for a slower camera, give a --task with named actions"
+            "for a slower sensor, give a --task with named actions"
         )
     return interval
 

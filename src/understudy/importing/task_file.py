@@ -10,11 +10,13 @@ from typing import Iterator
 from understudy.actions.continuous import Ackermann, AxisKind, Twist
 from understudy.config.actions import Axis
 from understudy.config.joystick import Joystick
-from understudy.config.robot import Safety
+from understudy.config.robot import Mount, Robot, Safety
 
 TASK_FILE = "task.yaml"
 CAMERA = "camera"
 PURPOSES = {"imu": "stops the robot if it tips", "odometry": "stores the path with each step"}
+TUB_TOPIC = "  # a tub names no topics: put your own here"
+BASE_FRAME: str = Robot.model_fields["base_frame"].default
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,25 @@ class Extra:
 
 
 @dataclass(frozen=True)
+class Scanner:
+    """A lidar, which becomes the stream `scan`."""
+
+    topic: str
+    interval: float
+    """Seconds between scans."""
+    mount: Mount | None
+    """How it seems to be turned, if tf does not say."""
+
+
+@dataclass(frozen=True)
 class Findings:
     """What recordings show of a robot."""
 
-    camera: str
+    camera: str | None
     info: str | None
     noise_free: bool
     interval: float
-    """Seconds between frames."""
+    """Seconds between frames, or between scans if there is no camera."""
     commands: str
     stamped: bool
     steers: bool
@@ -46,7 +59,15 @@ class Findings:
     rate: int
     speed: Axis
     turn: Axis
+    scanner: Scanner | None = None
+    base_frame: str = BASE_FRAME
     extras: tuple[Extra, ...] = ()
+
+    @property
+    def sensor_timeout(self) -> float:
+        """Seconds of silence that a stream is allowed."""
+        slowest = max(self.interval, self.scanner.interval if self.scanner else 0)
+        return _patience(slowest) or Safety().sensor_timeout
 
     @property
     def unitless(self) -> bool:
@@ -62,8 +83,7 @@ def task_text(findings: Findings) -> str:
         "name: driving",
         "action_space:",
         *(f"  {line}" for line in _action_space(findings)),
-        "views:",
-        f"  front: {{colour: {CAMERA}}}",
+        *(["views:", f"  front: {{colour: {CAMERA}}}"] if findings.camera else []),
         "robot:",
         *(f"  {line}" for line in _robot(findings)),
     ]
@@ -73,9 +93,10 @@ def task_text(findings: Findings) -> str:
 def _action_space(findings: Findings) -> Iterator[str]:
     space = Ackermann if findings.steers else Twist
     yield f"type: {space.name}"
-    yield f"rate: {findings.rate}  # decisions a second; camera: {1 / findings.interval:.1f} Hz"
-    if _patience(findings):
-        yield f"timeout: {_patience(findings)}  # seconds for which a command holds"
+    pace = f"{'camera' if findings.camera else 'lidar'}: {1 / findings.interval:.1f} Hz"
+    yield f"rate: {findings.rate}  # decisions a second; {pace}"
+    if patience := _patience(findings.interval):
+        yield f"timeout: {patience}  # seconds for which a command holds"
     yield "mirror: false  # for episodes made from now on; `train --mirror` mirrors any"
     if findings.unitless:
         yield "# The commands are a stick's positions, and drive nothing until each has a scale."
@@ -98,15 +119,10 @@ def _axis(kind: AxisKind, axis: Axis, unitless: bool) -> Iterator[str]:
 
 def _robot(findings: Findings) -> Iterator[str]:
     yield f"name: {'donkeycar' if findings.from_tub else 'robot'}"
+    if findings.base_frame != BASE_FRAME:
+        yield f"base_frame: {_quoted(findings.base_frame)}"
     yield "streams:  # the robot stops if one of these falls silent"
-    yield f"  {CAMERA}:"
-    yield "    kind: colour"
-    guess = "  # a tub names no topics: put your own here"
-    yield f"    topic: {_quoted(findings.camera)}{guess if findings.from_tub else ''}"
-    if findings.info:
-        yield f"    info: {_quoted(findings.info)}"
-    if findings.noise_free:
-        yield "    noise_free: true  # simulated, so equal frames are no sign of a frozen camera"
+    yield from (f"  {line}" for line in (*_camera(findings), *_scan(findings)))
     for extra in findings.extras:
         mount = ", mount: {}" if extra.level else ""
         stream = f"{extra.kind}: {{kind: {extra.kind}, topic: {_quoted(extra.topic)}{mount}}}"
@@ -115,7 +131,7 @@ def _robot(findings: Findings) -> Iterator[str]:
     if findings.joystick:
         yield "  twist: /cmd_vel  # the bag has only a joystick: put your topic here"
     else:
-        where = guess if findings.from_tub else "  # where the recorded commands were sent"
+        where = TUB_TOPIC if findings.from_tub else "  # where the recorded commands were sent"
         key = "ackermann" if findings.steers else "twist"
         yield f"  {key}: {_quoted(findings.commands)}{where}"
     unstamped = "AckermannDrive" if findings.steers else "Twist"
@@ -128,14 +144,40 @@ def _robot(findings: Findings) -> Iterator[str]:
         yield f"  angular_axes: {list(stick.angular_axes)}"
         if stick.deadman is not None:
             yield f"  deadman: {stick.deadman}  # the button that was held while driving"
-    if _patience(findings):
+    if findings.sensor_timeout != Safety().sensor_timeout:
         yield "safety:"
-        yield f"  sensor_timeout: {_patience(findings)}  # seconds; one lost frame is no fault"
+        yield f"  sensor_timeout: {findings.sensor_timeout}  # seconds; one lost frame is no fault"
 
 
-def _patience(findings: Findings) -> float | None:
+def _camera(findings: Findings) -> Iterator[str]:
+    if findings.camera is None:
+        return
+    yield f"{CAMERA}:"
+    yield "  kind: colour"
+    yield f"  topic: {_quoted(findings.camera)}{TUB_TOPIC if findings.from_tub else ''}"
+    if findings.info:
+        yield f"  info: {_quoted(findings.info)}"
+    if findings.noise_free:
+        yield "  noise_free: true  # simulated, so equal frames are no sign of a frozen camera"
+
+
+def _scan(findings: Findings) -> Iterator[str]:
+    if (scanner := findings.scanner) is None:
+        return
+    yield "scan:  # it also stops the robot short of obstacles"
+    yield "  kind: scan"
+    yield f"  topic: {_quoted(scanner.topic)}"
+    if scanner.mount:
+        yield "  # No tf places the lidar. This rpy fits how the scans moved; xyz is a guess."
+        rpy = ", ".join(f"{angle:g}" for angle in scanner.mount.rpy)
+        yield f"  mount: {{xyz: [0, 0, 0], rpy: [{rpy}]}}"
+    if findings.noise_free:
+        yield "  noise_free: true  # simulated, so equal scans are no sign of a frozen driver"
+
+
+def _patience(interval: float) -> float | None:
     """Return the seconds that outlast one lost frame, if the default time-outs do not."""
-    seconds = math.ceil(round(2.25 * findings.interval * 100, 1)) / 100
+    seconds = math.ceil(round(2.25 * interval * 100, 1)) / 100
     return seconds if seconds > Safety().sensor_timeout else None
 
 

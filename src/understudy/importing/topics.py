@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Mapping, Sequence
 
 from understudy.config import Settings
+from understudy.config.robot import NAMED_BY_KIND
 from understudy.config.topics import IMAGES, TRANSPORTS, image_of, info_beside, rooted
 from understudy.errors import UnderstudyError, unknown
 from understudy.importing.bags import Recording
@@ -50,13 +51,14 @@ def needed_streams(settings: Settings) -> list[str]:
     task, streams = settings.task, settings.robot.streams
     in_views = {name for view in task.views.values() for name in (view.colour, view.depth)}
     needs = (need.stream for section in task.sections for need in section.needs(settings))
-    needed = [name for name in dict.fromkeys(needs) if name not in in_views]
+    needed = [name for name in dict.fromkeys(needs) if name not in {*in_views, "goal"}]
     if task.views and not any(streams[name].is_camera for name in needed):
         needed.insert(0, next(iter(task.views.values())).colour)
-    needed = needed or [name for name in streams if name not in ("imu", "odometry")][:1]
+    if set(needed) <= set(NAMED_BY_KIND):
+        needed = [name for name in streams if name not in NAMED_BY_KIND][:1] + needed
     if not needed:
         raise UnderstudyError(f"task {task.name} has no `views` or other input, so it sees nothing")
-    return sorted(needed, key=lambda name: not streams[name].is_camera)
+    return sorted(needed, key=lambda name: (not streams[name].is_camera, name in NAMED_BY_KIND))
 
 
 class Finder:
@@ -79,7 +81,9 @@ class Finder:
     def streams(self, needed: Sequence[str]) -> Streams:
         """Find the robot's streams, or raise if one of `needed` is not there."""
         found, streams = Streams(needed), self._robot.streams
-        order = list(dict.fromkeys([*needed, *streams]))
+        order = [name for name in dict.fromkeys([*needed, *streams]) if name != "goal"]
+        if "goal" in streams:
+            found.absent["goal"] = "goals are not imported, but `train --hindsight` makes them"
         known = {name: self._named.get(name) or self._configured(name) for name in order}
         for name in order:
             kind = streams[name].kind

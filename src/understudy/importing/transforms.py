@@ -9,6 +9,8 @@ import numpy as np
 from understudy.errors import UnderstudyError
 from understudy.perception.geometry import transform_matrix
 
+BASE_FRAMES = ("base_link", "base_footprint")
+
 
 class Transforms:
     """The newest transform of each frame, which is what the live observer looks up too."""
@@ -43,6 +45,13 @@ class Transforms:
             f"the bag's tf leads from {' to '.join(map(repr, ours))} and not to {base!r}; "
             "give the stream a `mount`, or set the robot's `base_frame`"
         )
+
+    def base_of(self, frame: str) -> str:
+        """Return the frame of the base that carries a sensor, by REP 105's names."""
+        ancestry = self._ancestry(frame)
+        if ancestry[-1] == self._ancestry(BASE_FRAMES[0])[-1]:
+            return BASE_FRAMES[0]
+        return next((each for each in ancestry if each.endswith(BASE_FRAMES)), BASE_FRAMES[0])
 
     def _ancestry(self, frame: str) -> list[str]:
         line: list[str] = []

@@ -99,10 +99,12 @@ class GoalMonitor:
         """Whatever is wrong with it, a new goal ends the last."""
         self._route, self._sent, self._used = None, self._subscriber.arrived, False
         if not isinstance(message, PoseStamped):
-            return self._refuse(f"it is {self._subscriber.type}, not geometry_msgs/PoseStamped")
+            self._refuse(f"it is {self._subscriber.type}, not geometry_msgs/PoseStamped")
+            return
         place, frame = message.pose.position, message.header.frame_id.lstrip("/")
         if not (frame and math.isfinite(place.x) and math.isfinite(place.y)):
-            return self._refuse("it needs a header.frame_id, and a finite position")
+            self._refuse("it needs a header.frame_id, and a finite position")
+            return
         frame = self._robot.base_frame if frame == RVIZ_FRAME else frame
         self._unplaced = Route(frame, [(place.x, place.y)], self._options.tolerance)
 
