@@ -59,9 +59,7 @@ class Continuous(ActionSpace):
         self.high = np.array([axis.max for axis in axes])
         self._reach = np.array([axis.reach for axis in axes])
         self._scale = np.array([axis.scale or 1.0 for axis in axes])
-        self._acceleration = np.array(
-            [axis.acceleration or axis.reach / RISE_TIME for axis in axes]
-        )
+        self.acceleration = np.array([axis.acceleration or axis.reach / RISE_TIME for axis in axes])
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -182,7 +180,7 @@ class Continuous(ActionSpace):
         goal, values = np.array(self.limited(choice).values), self._values(last)
         expiry, before = state.time + self.options.timeout, state.time - elapsed
         while state.time <= expiry:
-            change = self._acceleration * min(state.time - before, LONGEST_TICK)
+            change = self.acceleration * min(state.time - before, LONGEST_TICK)
             values = np.clip(goal, values - change, values + change)
             before = state.time
             state = yield self.command(values.clip(self.low, self.high))
