@@ -86,6 +86,7 @@ def test_tags_notes_names_and_reasons_stay_text(page, tmp_path):
 
     for options, places in (
         (("--results", results), ("h1", "#results", "#about", "#events", "#reason", "#data")),
+        (("--overwrite",), ("#episode-table",)),
         (("--model", model, "--overwrite"), ("#scores", "#choices")),
     ):
         shown = page(*options)
@@ -132,17 +133,21 @@ def test_a_trained_tree_has_its_confusion_matrix_and_learning_curve(page, tmp_pa
     assert "24 scripted, 0 by an operator" in shown.text("#data")
 
 
-def test_the_viewer_is_capped_keeps_the_rare_failure_and_says_so(page, tmp_path, monkeypatch):
-    monkeypatch.setattr(sampling, "MAX_FRAMES", 7)
+def test_pictures_are_capped_favour_the_rare_failure_and_say_so(page, tmp_path, monkeypatch):
+    monkeypatch.setattr(sampling, "FEATURED", sampling.Room(7, 0))
     monkeypatch.setattr(sampling, "MAX_EPISODE_FRAMES", 3)
     for name in "abcd":
         write_episode(tmp_path, name, outcome="failure" if name == "d" else "success")
     shown = page()
-    assert shown.text("#episode") == "a · scripted expert · success d · scripted expert · failure"
-    assert "2 of the 4 episodes" in shown.text("#viewer")
+    assert shown.run("episodes.filter(e => e.featured).map(e => e.name)") == ["a", "d"]
     assert "Outlined" not in shown.text("#drawings")  # There is no rule to outline.
-    assert "Only the first 3 of 5" in shown.text("#about")
     assert "16 executed steps in 4 episodes" in shown.text("#data")
+    shown.choose("#episode", 1)
+    assert "Of its 5 steps, 3 have pictures" in shown.text("#about")
+    assert f"understudy report {tmp_path}/b.bag --out ./b.html" in shown.text("#more")
+    shown.click("#next")
+    assert shown.text("#choices") == "Scripted expert spin_left"
+    assert shown.text("#pictures").startswith("From step 0.")
 
 
 def test_a_step_that_cannot_be_read_says_why(page, tmp_path):
@@ -199,8 +204,8 @@ def test_imported_driving_is_not_scored_with_the_operators_marked_runs(tmp_path)
 def test_results_are_drawn_beside_baselines_and_labelled_simulated(page, tmp_path):
     write_episode(tmp_path, simulated=False)
     results = [
-        evaluation("m.json", 8, 2, kind="tree"),
-        evaluation("forward", 5, 5, p_against_first=0.25),
+        evaluation("m.json", 8, 2, kind="tree", seed=30),
+        evaluation("forward", 5, 5, p_against_first=0.25, seed=30),
     ]
     (tmp_path / "e.json").write_text(json.dumps(results, indent=2), "utf-8-sig", newline="\r\n")
     text = page("--results", tmp_path / "e.json").text("#results")
@@ -208,6 +213,7 @@ def test_results_are_drawn_beside_baselines_and_labelled_simulated(page, tmp_pat
     assert "m.json Clone A tree model. 80% (8) 49%–94% 10 12.0 0.40" in text
     assert "forward (baseline) Always drives forward" in text
     assert "50% (5) 24%–76% 10 15.0 1.00 0.25" in text
+    assert "2 failed runs of m.json, by seed Finished with help: 38, 39" in text
 
 
 def test_a_long_path_wraps_only_at_its_slashes(page, tmp_path):

@@ -76,12 +76,14 @@ def test_a_long_episode_is_sampled_to_its_end_and_keeps_its_events(page, tmp_pat
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
-@given(lengths=st.lists(st.integers(1, 500_000), min_size=1, max_size=20))
+@given(lengths=st.lists(st.integers(1, 500_000), min_size=1, max_size=40))
 def test_the_page_is_bounded_however_long_the_episodes(one_episode, lengths):
     samples = sampling.choose_samples([replace(one_episode, length=n) for n in lengths], bool)
-    assert len(samples) == min(len(lengths), sampling.MAX_EPISODES)
-    assert sum(len(each.frames) for each in samples) <= sampling.MAX_FRAMES
-    assert sum(len(each.points) for each in samples) <= sampling.MAX_POINTS
+    assert sorted(each.episode.length for each in samples) == sorted(lengths)
+    for featured, room in ((True, sampling.FEATURED), (False, sampling.OTHERS)):
+        own = [each for each in samples if each.featured == featured]
+        assert sum(len(each.frames) for each in own) <= room.frames
+        assert sum(len(each.points) for each in own) <= room.points
     for each in samples:
         assert {0, each.episode.length - 1} <= each.frames <= each.points
 

@@ -18,7 +18,7 @@ function drawCharts({ axes, points }, now, zoomed, seek) {
   const shown = zoomed ? points.slice(first, first + ZOOMED_POINTS) : points;
   const [start, end] = [shown[0].time, shown.at(-1).time];
   const x = (time) => ((1000 * (time - start)) / (end - start || 1)).toFixed(1);
-  const kinds = ["driven", "predicted"].filter((kind) => points.some((point) => point[kind]));
+  const kinds = ["driven", "dropped", "relabelled", "predicted"].filter((kind) => points.some((point) => point[kind]));
 
   const charts = axes.map(({ name, unit, low, high }, axis) => {
     const values = points.flatMap((point) => kinds.map((kind) => point[kind]?.[axis] ?? 0));

@@ -9,6 +9,7 @@ import numpy as np
 from understudy.actions import ActionSpace
 from understudy.config import Settings
 from understudy.control.viewer import driven
+from understudy.datasets.edits import EditedStep
 from understudy.episode import Step
 from understudy.errors import UnderstudyError
 from understudy.messages import Choice, Snapshot
@@ -21,22 +22,29 @@ class Series:
     def __init__(self, settings: Settings) -> None:
         self._streams = settings.robot.streams
         self.points: list[dict[str, Any]] = []
-        """Each has its `time` in seconds, and a `driven` and `predicted` command and a `position`
-        in metres, any of which may be None."""
+        """Each has its `time` in seconds, and any of these: a `position` in metres, a command that
+        was `driven` or has been `dropped`, a `relabelled` one, and a `predicted` one."""
+        self._time = 0.0
+        self._stamp: float | None = None
         self._labels: list[tuple[float, ...]] = []
         self._predictions: list[tuple[float, ...]] = []
 
-    def add(self, step: Step, time: float, clone: Choice | None) -> None:
-        """Take in a step, and the clone's choice for it."""
-        label = step.demonstration
-        self.points.append(
-            {
-                "time": round(time, 2),
-                "driven": _values(driven(step) or label),
-                "predicted": _values(clone),
-                "position": self._position(step.snapshot),
-            }
-        )
+    def advance(self, stamp: float) -> None:
+        """Move on to the next step. Time never runs backwards here, though a robot's clock may."""
+        self._time += 0 if self._stamp is None else max(0.0, stamp - self._stamp)
+        self._stamp = stamp
+
+    def add(self, step: Step, clone: Choice | None) -> None:
+        """Chart the present step, and the clone's choice for it."""
+        label, edited = step.demonstration, isinstance(step, EditedStep)
+        values = {
+            "dropped" if edited else "driven": _values(driven(step) or label),
+            "relabelled": _values(label) if edited else None,
+            "predicted": _values(clone),
+            "position": self._position(step.snapshot),
+        }
+        known = {key: value for key, value in values.items() if value}
+        self.points.append({"time": round(self._time, 2), **known})
         if label and label.values and clone and clone.values:
             self._labels.append(label.values)
             self._predictions.append(clone.values)

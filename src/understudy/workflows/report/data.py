@@ -9,8 +9,10 @@ from typing import Sequence
 import numpy as np
 
 from understudy.control.viewer import gauges
+from understudy.datasets.edits import EditedStep
 from understudy.datasets.folder import as_trained, reasons_left_out
 from understudy.datasets.reader import Episode
+from understudy.episode import Step
 from understudy.evaluation.scores import outcome_name
 from understudy.sensors.picture import Gauge
 from understudy.workflows.report.results import driver_name
@@ -79,12 +81,12 @@ def describe_data(episodes: Sequence[Episode]) -> Data:
                 commands.append(label.values)
             else:
                 continue
-            scripted += not any(p.source == "teleop" and p.choice.action for p in step.proposals)
+            scripted += not by_operator(step)
         gaps += [gap for gap in np.diff(stamps).tolist() if 0 < gap <= PAUSE]
     counts = {
         "Driven by": Counter(driver_name(episode.header) for episode in episodes),
         "Outcome": Counter(outcome_name(episode.result) for episode in episodes),
-        "Tags": Counter(tag for episode in episodes for tag in episode.header.tags),
+        "Tags": Counter(tag for episode in episodes for tag in episode.tags),
         "Left out of training": Counter(filter(None, reasons)),
     }
     return Data(
@@ -99,3 +101,9 @@ def describe_data(episodes: Sequence[Episode]) -> Data:
         distributions=[Distribution.of(*each) for each in zip(axes, np.array(commands).T)],
         counts={heading: count for heading, count in counts.items() if count},
     )
+
+
+def by_operator(step: Step) -> bool:
+    """Whether a person gave a step its label, and not the scripted expert."""
+    driven = any(each.source == "teleop" and each.choice.action for each in step.proposals)
+    return driven or isinstance(step, EditedStep)

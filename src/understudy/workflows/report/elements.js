@@ -2,7 +2,8 @@
 "use strict";
 
 const $ = (id) => document.getElementById(id);
-const { actions, glossary, episodes } = JSON.parse($("episodes").textContent);
+const report = JSON.parse($("episodes").textContent);
+const { actions, glossary, episodes } = report;
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
@@ -17,6 +18,15 @@ const colour = (action) => (actions.includes(action) ? `a${actions.indexOf(actio
 const chip = (action) => html("span", { class: colour(action) ? `action ${colour(action)}` : "command" }, action);
 const badge = (text, kind = "") => html("span", { class: `badge ${kind}` }, text);
 const percent = (share) => `${Math.round(100 * share)}%`;
+
+const addressOf = ({ name }, step) => `#${new URLSearchParams({ episode: name, step })}`;
+
+// A link to a step, which also brings the viewer into sight.
+function stepLink(episode, step, content) {
+  const link = html("a", { href: addressOf(episode, step) }, content);
+  link.addEventListener("click", () => $("viewer").scrollIntoView());
+  return link;
+}
 
 function clock(seconds) {
   const whole = Math.round(seconds);

@@ -17,17 +17,17 @@ from understudy.evaluation.scores import percent
 from understudy.policies.model import Model
 from understudy.policies.tree import Tree
 from understudy.training.examples import Reporter
-from understudy.workflows.report.clone import held_out, is_seen
+from understudy.workflows.report.clone import held_out
 from understudy.workflows.report.data import describe_data
 from understudy.workflows.report.diagram import lay_out, subtree
+from understudy.workflows.report.disagreements import MAX_OF_EPISODE
 from understudy.workflows.report.growth import grow_trees
 from understudy.workflows.report.results import Table
-from understudy.workflows.report.sampling import choose_samples
 from understudy.workflows.report.scores import Scored, validation_rows
-from understudy.workflows.report.viewer import Viewer
+from understudy.workflows.report.viewer import view_episodes
 
 HERE = Path(__file__).parent
-SCRIPTS = ("elements.js", "charts.js", "viewer.js")
+SCRIPTS = ("elements.js", "charts.js", "edits.js", "viewer.js", "episodes.js")
 MAX_RULE_LINES = 2_000
 """Of the whole tree, and of each folded branch."""
 
@@ -40,10 +40,7 @@ def render(
     reporter: Reporter,
 ) -> str:
     """Return the page, given episodes of one task that the model, if any, fits."""
-    chosen = choose_samples(episodes, lambda each: bool(model and is_seen(each, model.card)))
-    viewed = list(reporter.track(map(Viewer(model).episode, chosen), len(chosen), "viewer"))
-    if len(chosen) < len(episodes):
-        reporter.say(f"The viewer has room for {len(chosen)} of the {len(episodes)} episodes.")
+    viewed = view_episodes(episodes, model, reporter)
     tree = _tree(model) if model else None
     growth = grow_trees(episodes, model.card, reporter) if model and tree else None
 
@@ -72,6 +69,7 @@ def render(
         curves=_curves(model) if model and model.card.training.curves else None,
         growth=growth,
         viewed=viewed,
+        most_of_episode=MAX_OF_EPISODE,
         style=(HERE / "page.css").read_text("utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Iterable, List, Sequence, Union
 
@@ -16,7 +16,7 @@ from understudy.control.drivers import is_model
 from understudy.datasets.reader import Episode
 from understudy.episode import DIFFICULT, IMPORTED, EpisodeHeader, EpisodeResult
 from understudy.errors import UnderstudyError
-from understudy.evaluation.scores import Score
+from understudy.evaluation.scores import Score, outcome_name
 from understudy.files import refuse_oversized
 from understudy.messages import Outcome
 from understudy.policies.model import ModelFile
@@ -42,6 +42,8 @@ class Row:
     p_against_first: float | None = None
     about: str = ""
     """What kind of model a clone is, if that is known, or what another policy does."""
+    failed_seeds: dict[str, list[int]] = field(default_factory=dict)
+    """Of an evaluation: the `--seed` of each run that was no success, by how it ended."""
 
 
 @dataclass(frozen=True)
@@ -136,11 +138,15 @@ def _evaluated_tables(results: Sequence[_Evaluation], path: Path) -> list[Table]
         conditions = _conditions(result.task, result.course, result.difficult)
         conditions += ", perturbed world" * result.perturbed
         name = _policy_name(result.policy)
-        score = Score.of([EpisodeResult(**run.model_dump()) for run in result.runs])
+        runs = [EpisodeResult(**run.model_dump()) for run in result.runs]
+        failed: dict[str, list[int]] = {}
+        for seed, run in enumerate(runs, result.seed):
+            if not run.success:
+                failed.setdefault(outcome_name(run), []).append(seed)
         is_clone = bool(result.kind) or is_model(result.policy)
         about = _kind(result.kind) if is_clone else _description(result.policy)
         groups[conditions, f"unseen seeds from {result.seed}, in {path.name}"].append(
-            Row(name, is_clone, score, 0, result.p_against_first, about)
+            Row(name, is_clone, Score.of(runs), 0, result.p_against_first, about, failed)
         )
     return [Table(True, *key, rows) for key, rows in groups.items()]
 

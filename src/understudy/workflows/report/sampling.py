@@ -1,11 +1,11 @@
-"""Which episodes and steps the page has room for."""
+"""Which steps of each episode the page has room for."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import chain, zip_longest
-from typing import Callable, Sequence
+from typing import Callable, Iterator, NamedTuple, Sequence
 
 import numpy as np
 
@@ -13,11 +13,23 @@ from understudy.datasets.reader import Episode
 from understudy.evaluation.scores import outcome_name
 from understudy.workflows.report.results import driver_name
 
-MAX_EPISODES = 12
-MAX_FRAMES, MAX_EPISODE_FRAMES = 600, 250
-"""Steps with pictures. With two pictures a step, that is about 8 MB in all."""
-MAX_POINTS, MAX_EPISODE_POINTS = 8_000, 2_000
-"""Steps on the charts of continuous episodes. The model is run on each."""
+MAX_FEATURED = 12
+MAX_EPISODE_FRAMES, MAX_EPISODE_POINTS = 250, 2_000
+LEAST_FRAMES, LEAST_POINTS = 3, 20
+"""Every episode gets these, however many there are."""
+
+
+class Room(NamedTuple):
+    """What some episodes share."""
+
+    frames: int
+    """Steps with pictures."""
+    points: int
+    """Steps on the charts of continuous driving."""
+
+
+FEATURED, OTHERS = Room(600, 8_000), Room(1_800, 16_000)
+"""With two pictures a step, each comes to about 8 MB."""
 
 
 @dataclass(frozen=True)
@@ -26,42 +38,55 @@ class Sample:
 
     episode: Episode
     points: frozenset[int]
-    """Those that are shown to the model."""
+    """Those that are shown, and that the model is run on."""
     frames: frozenset[int]
-    """Those of the points that are shown with their pictures."""
+    """Those of the points that have their pictures."""
+    featured: bool
+    """Whether the pictures are large, and come with drawings and Grad-CAM."""
 
 
 def choose_samples(episodes: Sequence[Episode], is_seen: Callable[[Episode], bool]) -> list[Sample]:
-    """Return as many as fit, taking turns among drivers and outcomes, with unseen ones first.
+    """Return a sample of each episode, the featured first.
 
-    Named steps are shown from the start with none left out. Continuous driving is sampled evenly.
+    Drivers and outcomes take turns to be featured, and episodes that the model never saw lead.
     """
     kinds = defaultdict(list)
-    for episode in sorted((each for each in episodes if each.length), key=is_seen):
+    for episode in sorted(episodes, key=lambda each: (not each.length, is_seen(each))):
         header = episode.header
         kinds[header.simulated, driver_name(header), outcome_name(episode.result)].append(episode)
-    in_turn = list(filter(None, chain.from_iterable(zip_longest(*kinds.values()))))
-    if episodes[0].header.settings.task.action_space:
-        return _spread(in_turn[:MAX_EPISODES])
-    samples: list[Sample] = []
-    room = MAX_FRAMES
-    for episode in in_turn:
-        steps = frozenset(range(min(episode.length, MAX_EPISODE_FRAMES)))
-        if len(steps) <= room and len(samples) < MAX_EPISODES:
-            samples.append(Sample(episode, steps, steps))
-            room -= len(steps)
-    return samples
+    featured: list[Episode] = []
+    others: list[Episode] = []
+    room = FEATURED.frames
+    for episode in filter(None, chain.from_iterable(zip_longest(*kinds.values()))):
+        # Named steps are featured only with none left out. Driving is sampled to fit.
+        needed = 0 if _is_continuous(episode) else min(episode.length, MAX_EPISODE_FRAMES)
+        if episode.length and needed <= room and len(featured) < MAX_FEATURED:
+            featured.append(episode)
+            room -= needed
+        else:
+            others.append(episode)
+    return [*_spread(featured, featured=True), *_spread(others, featured=False)]
 
 
-def _spread(episodes: Sequence[Episode]) -> list[Sample]:
-    point_counts = _share([min(each.length, MAX_EPISODE_POINTS) for each in episodes], MAX_POINTS)
-    frame_counts = _share([min(count, MAX_EPISODE_FRAMES) for count in point_counts], MAX_FRAMES)
-    samples = []
+def _spread(episodes: Sequence[Episode], featured: bool) -> Iterator[Sample]:
+    room = FEATURED if featured else OTHERS
+    point_counts = [min(each.length, MAX_EPISODE_POINTS) for each in episodes]
+    if any(map(_is_continuous, episodes)):
+        point_counts = _share(point_counts, max(room.points, LEAST_POINTS * len(episodes)))
+    frame_counts = _share(
+        [min(count, MAX_EPISODE_FRAMES) for count in point_counts],
+        max(room.frames, LEAST_FRAMES * len(episodes)),
+    )
     for episode, point_count, frame_count in zip(episodes, point_counts, frame_counts):
-        points = _evenly(episode.length, point_count)
-        frames = points[_evenly(point_count, frame_count)]
-        samples.append(Sample(episode, frozenset(points.tolist()), frozenset(frames.tolist())))
-    return samples
+        continuous = _is_continuous(episode)
+        points = _evenly(episode.length if continuous else point_count, point_count)
+        span = frame_count if featured and not continuous else point_count
+        frames = points[_evenly(span, frame_count)]
+        yield Sample(episode, frozenset(points.tolist()), frozenset(frames.tolist()), featured)
+
+
+def _is_continuous(episode: Episode) -> bool:
+    return episode.header.settings.task.action_space is not None
 
 
 def _share(wanted: Sequence[int], room: int) -> list[int]:

@@ -1,12 +1,13 @@
 // The episode viewer. The address names the episode and the step, as in #episode=NAME&step=3.
 
 const FRAME_TIME = 400; // milliseconds
+const viewable = episodes.filter((each) => each.steps.length);
 let episode, place, timer, zoomed;
 
 const compared = (step) => Boolean(step.label && step.clone);
 
 function openEpisode(index) {
-  episode = episodes[index];
+  episode = viewable[index];
   $("episode").selectedIndex = index;
   const { steps, points, familiarity } = episode;
   const both = steps.filter(compared).length;
@@ -17,19 +18,25 @@ function openEpisode(index) {
     ...[familiarity, ...episode.tags].filter(Boolean).map((text) => badge(text)),
     [agreement, ...episode.remarks].filter(Boolean).join(" "),
   );
+  const partial = !episode.featured || (episodes.length > 1 && points.length > steps.length);
+  $("more").replaceChildren(partial ? copyable("A page of its own", pageCommand(episode)) : "");
   $("disagreement").disabled = !differing;
   $("zoom").hidden = points.length <= ZOOMED_POINTS;
   drawTimeline(steps);
 }
 
 function drawTimeline(steps) {
+  const unlabelled = steps.some((step) => step.executed && step.executed !== step.label);
+  const patchy = steps.some((step) => !step.pictures);
   const lanes = Object.entries({
-    Demonstrator: (step) => colour(step.label),
-    Driven: (step) => (steps.some((each) => each.executed && !each.label) ? colour(step.executed) : ""),
+    Label: (step) => colour(step.label),
+    Driven: (step) => (unlabelled ? colour(step.executed) : ""),
     Clone: (step) => colour(step.clone?.action),
     Disagreements: (step) => (step.disagrees ? "disagrees" : ""),
     "Held out": (step) => (step.heldOut ? "held-out" : ""),
-    Events: (step) => (step.events.length ? "event" : ""),
+    Events: (step) => (step.events || step.fault ? "event" : ""),
+    Edited: (step) => (step.edited ? "edited" : ""),
+    Pictures: (step) => (patchy && step.pictures ? "pictured" : ""),
   }).filter(([, shade]) => steps.some(shade));
   $("lanes").textContent = lanes.map(([name]) => name).join("\n");
   $("timeline").replaceChildren(
@@ -49,11 +56,12 @@ function show(index) {
   const time = points.length ? ` at ${clock(points[step.point].time)}` : "";
   $("place").textContent = `Step ${step.number} of ${steps.at(-1).number}${time}`;
   [...$("timeline").children].forEach((column, at) => column.classList.toggle("now", at === place));
-  $("pictures").replaceChildren(...step.pictures.map(picture));
+  drawPictures(step);
   $("drawings").replaceChildren(
-    ...step.drawings.map(({ caption, svg }) => picture({ caption, src: `data:image/svg+xml,${encodeURIComponent(svg)}` })),
+    ...(step.drawings ?? []).map(({ caption, svg }) => picture({ caption, src: `data:image/svg+xml,${encodeURIComponent(svg)}` })),
   );
-  $("events").replaceChildren(...step.events.map((text) => html("li", {}, text)));
+  const events = [...(step.events ?? []), step.fault].filter(Boolean);
+  $("events").replaceChildren(...events.map((text) => html("li", {}, text)));
   if (points.length) {
     const seek = (time) => go(nearest((each) => points[each.point].time - time));
     const inView = drawCharts(episode, step.point, zoomed, seek);
@@ -62,6 +70,17 @@ function show(index) {
   }
   drawChoices(step);
   drawReason(step);
+  resetEditForm(episode, step);
+  drawEditCommands(episode);
+}
+
+// A step that has no pictures of its own shows the last ones, faded.
+function drawPictures(step) {
+  const source = episode.steps.findLast((each, index) => index <= place && each.pictures) ?? step;
+  const earlier = ({ src }) => ({ src, caption: `From step ${source.number}. This step's picture is not in the page.` });
+  const own = source.pictures ?? [];
+  $("pictures").classList.toggle("earlier", source !== step);
+  $("pictures").replaceChildren(...(source === step ? own : own.filter(({ heat }) => !heat).map(earlier)).map(picture));
 }
 
 function picture({ caption, src, heat }) {
@@ -83,7 +102,8 @@ function drawChoices(step) {
   const { label, clone, executed } = step;
   const agreement = step.disagrees ? badge("disagrees", "disagrees") : badge("agrees", "agrees");
   const rows = [
-    label && [step.demonstrator, chip(label)],
+    label && [step.edited ? "Relabelled" : step.operator ? "Operator" : "Scripted expert", chip(label)],
+    step.edited && !label && ["Label", "dropped"],
     clone && ["Clone", clone.action ? chip(clone.action) : "no action", compared(step) ? agreement : ""],
     (executed !== label || !label) && ["Driven", executed ? chip(executed) : "nothing"],
   ];
@@ -98,13 +118,13 @@ function drawChoices(step) {
   $("scores").replaceChildren(html("div", { class: "bars" }, ...bars));
 }
 
-function drawReason({ clone, pictures }) {
+function drawReason({ clone, full, pictures = [] }) {
   const rows = (clone?.rule ?? []).map(({ test, feature, value }) => {
     const [unit, meaning] = Object.hasOwn(glossary, feature) ? glossary[feature] : ["", ""];
     return html("tr", {}, html("td", {}, test, html("small", {}, meaning)), html("td", {}, value && `${value} ${unit}`));
   });
   const heading = html("tr", {}, html("th", {}, "The clone's reason"), html("th", {}, "Measured"));
-  const excuse = html("span", { class: "muted" }, pictures.some((each) => each.heat) ? "" : episode.noReason);
+  const excuse = html("span", { class: "muted" }, !full || pictures.some(({ heat }) => heat) ? "" : report.noReason);
   $("reason").replaceChildren(rows.length ? html("table", {}, heading, ...rows) : clone?.reason || excuse);
 }
 
@@ -114,12 +134,13 @@ function nearest(distance) {
   return Math.max(0, sizes.indexOf(Math.min(...sizes)));
 }
 
-const address = () => `#${new URLSearchParams({ episode: episode.name, step: episode.steps[place].number })}`;
+const address = () => addressOf(episode, episode.steps[place].number);
 
 function followAddress() {
   const wanted = new URLSearchParams(location.hash.slice(1));
   play(false);
-  openEpisode(Math.max(0, episodes.findIndex(({ name }) => name === wanted.get("episode"))));
+  const named = viewable.find(({ name }) => name === wanted.get("episode"));
+  openEpisode(Math.max(0, viewable.indexOf(named ?? episodes[report.opening])));
   show(nearest((step) => step.number - Number(wanted.get("step"))));
 }
 
@@ -141,8 +162,9 @@ function nextDisagreement() {
   go(later < 0 ? episode.steps.findIndex((step) => step.disagrees) : later);
 }
 
-if (episodes.length) {
-  $("episode").append(...episodes.map((each) => new Option(`${each.name} · ${each.driver} · ${each.outcome}`)));
+if (viewable.length) {
+  for (const each of viewable) $("episode").append(new Option(`${each.name} · ${each.driver} · ${each.outcome}`));
+  $("edit").addEventListener("input", () => drawEditCommands(episode));
   $("episode").addEventListener("change", (event) => {
     play(false);
     openEpisode(event.target.selectedIndex);
@@ -160,7 +182,7 @@ if (episodes.length) {
   });
   document.addEventListener("keydown", (event) => {
     const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (!move || event.altKey || event.metaKey) return;
+    if (!move || event.altKey || event.metaKey || event.target.matches("input")) return;
     event.preventDefault(); // Or the list, when it has the focus, would change the episode too.
     go(place + move);
   });

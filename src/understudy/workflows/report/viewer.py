@@ -1,179 +1,161 @@
-"""What the page's episode viewer is given: a few episodes, step by step, as JSON."""
+"""What the page's scripts are given: every episode, step by step, as JSON."""
 
 from __future__ import annotations
 
-import base64
-from dataclasses import asdict
+import shlex
+from collections import Counter
 from itertools import islice
-from typing import Any
-
-import cv2
-import numpy as np
+from pathlib import Path
+from typing import Any, Sequence
 
 from understudy import registry
-from understudy.config import Settings
-from understudy.control.viewer import (
-    SectionViewer,
-    disagree,
-    driven,
-    gauges,
-    rule_of,
-    tested_by,
-    viewers_for,
-)
+from understudy.control.viewer import gauges
+from understudy.datasets.disk import stem_of
+from understudy.datasets.edits import EditedStep
+from understudy.datasets.folder import reasons_left_out
+from understudy.datasets.reader import Episode
 from understudy.episode import Step
-from understudy.errors import UnderstudyError
 from understudy.evaluation.scores import outcome_name
-from understudy.messages import Choice, Snapshot
 from understudy.policies.model import Model
 from understudy.sensors import Sensor
-from understudy.sensors.picture import pictures
-from understudy.workflows.report.clone import familiarity, held_out, why_no_reason
+from understudy.training.examples import Reporter
+from understudy.workflows.report.clone import familiarity, is_seen, why_no_reason
 from understudy.workflows.report.commands import Series
+from understudy.workflows.report.disagreements import Disagreement, Disagreements, greatest
 from understudy.workflows.report.predictions import Prediction, Predictor
 from understudy.workflows.report.results import driver_name
-from understudy.workflows.report.sampling import Sample
+from understudy.workflows.report.sampling import Sample, choose_samples
+from understudy.workflows.report.steps import Detail, StepView
 
-MAX_PICTURES = 3
-"""Of a step's streams, those that the model reads first."""
 MAX_EVENTS = 5
 """Listed with one frame."""
-PICTURE_SIDE, JPEG_QUALITY = 256, 65
-LEGENDS = {"range": ": red is near, blue far"}
-"""By sensor type."""
+MAX_MARKS = 20
+"""Of an episode's marked steps, those that are sure of their pictures."""
 
 
-class Viewer:
-    """Shows episodes to a model, if there is one, and keeps what it made of each step."""
+def view_episodes(
+    episodes: Sequence[Episode], model: Model | None, reporter: Reporter
+) -> dict[str, Any]:
+    """Show every episode to the model, if there is one, and return what it made of them."""
+    predictor = Predictor(model) if model else None
+    samples = choose_samples(episodes, lambda each: bool(model and is_seen(each, model.card)))
+    places = {episode.path: place for place, episode in enumerate(episodes)}
+    rows = _rows(episodes, model)
+    worst: list[Disagreement] = []
+    for sample in reporter.track(samples, len(samples), "Reading episodes"):
+        shown, own = _walk(sample, predictor)
+        rows[places[sample.episode.path]].update(shown)
+        worst = greatest([*worst, *own])
+    return {
+        "episodes": rows,
+        "opening": places[samples[0].episode.path],
+        "disagreements": [
+            _listed(each, rows, places[each.episode.path], predictor) for each in worst
+        ],
+        "noReason": why_no_reason(model),
+        "quotedModel": model and _quoted(model.path),
+        "quotedActions": list(map(shlex.quote, episodes[0].header.settings.task.actions)),
+    }
 
-    def __init__(self, model: Model | None) -> None:
-        self._model = model
-        self._predictor = Predictor(model) if model else None
 
-    def episode(self, sample: Sample) -> dict[str, Any]:
-        """Return one episode, as viewer.js reads it."""
-        episode, model, predictor = sample.episode, self._model, self._predictor
-        header, settings = episode.header, episode.header.settings
-        sections = viewers_for(settings, model.card.settings if model else None)
-        series, steps, events = Series(settings), [], []
-        held = held_out(model.card) if model else None
-        time, stamp = 0.0, None
-        if predictor:
-            predictor.reset()
-        for index, step in enumerate(islice(episode.steps(), max(sample.points) + 1)):
-            snapshot, is_frame = step.snapshot, index in sample.frames
-            # Time never runs backwards here, though the robot's clock may have.
-            time += 0 if stamp is None else max(0.0, snapshot.stamp - stamp)
-            stamp = snapshot.stamp
-            # An event is never sampled away: it is listed with the next frame.
-            where = "" if is_frame else f" (step {snapshot.id.step})"
-            events += [event + where for event in _events(step)]
-            if index not in sample.points:
-                if predictor:
-                    predictor.skip(snapshot)
-                continue
-            prediction = predictor.predict(snapshot) if predictor else _recorded_prediction(step)
-            if settings.task.action_space:
-                series.add(step, time, prediction.choice if prediction else None)
-            if is_frame:
-                shown = self._step(step, settings, prediction, sections)
-                shown["events"][:0] = _briefly(events)
-                shown["heldOut"] = bool(held and held.holds(header.name, snapshot.id.step))
-                steps.append({**shown, "point": len(series.points) - 1})
-                events = []
-        return {
-            "name": header.name,
-            "driver": driver_name(header),
-            "outcome": outcome_name(episode.result),
-            "simulated": header.simulated,
-            "familiarity": familiarity(episode, model.card) if model else None,
-            "tags": header.tags,
-            "remarks": [series.score(model.action_space) if model else "", *_remarks(sample)],
-            "noReason": why_no_reason(model),
-            "axes": [gauge._asdict() for gauge in gauges(settings)],
-            "points": series.points,
-            "steps": steps,
-        }
-
-    def _step(
-        self,
-        step: Step,
-        settings: Settings,
-        prediction: Prediction | None,
-        sections: list[SectionViewer],
-    ) -> dict[str, Any]:
-        def words(choice: Choice | None) -> str:
-            if choice and choice.values and (axes := gauges(settings, choice)):
-                return "\n".join(map(str, axes))
-            return choice.action if choice else ""
-
-        label, clone = step.demonstration, prediction.choice if prediction else None
-        by_operator = any(each.source == "teleop" and each.choice.action for each in step.proposals)
-        shown: dict[str, Any] = {
-            "number": step.snapshot.id.step,
-            "label": words(label),
-            "demonstrator": "Operator" if by_operator else "Scripted expert",
-            "executed": words(driven(step)),
-            "disagrees": bool(label and clone and disagree(label, clone, gauges(settings))),
-            "clone": prediction and {"action": words(clone), **self._reason(prediction)},
-            "events": [],
-            "pictures": [],
-            "drawings": [],
-        }
-        try:
-            shown["pictures"] = self._pictures(step.snapshot, settings, prediction)
-            drawings = (each.drawing(step.snapshot, tested_by(clone)) for each in sections)
-            shown["drawings"] = [asdict(drawing) for drawing in drawings if drawing]
-        except UnderstudyError as error:
-            shown["events"].append(f"Cannot be read: {error}")
-        return shown
-
-    def _reason(self, prediction: Prediction) -> dict[str, Any]:
-        choice = prediction.choice
-        values = self._predictor.features(prediction) if self._predictor else {}
-        rule = [
-            {"test": test, "feature": name, "value": f"{values[name]:.4g}" if values else ""}
-            for test, name in zip(rule_of(choice), tested_by(choice))
-            if name in values or not values
-        ]
-        scores = () if choice.values else np.nan_to_num(choice.scores).round(3).tolist()
-        return {"scores": scores, "rule": rule, "reason": "" if rule else choice.reason}
-
-    def _pictures(
-        self, snapshot: Snapshot, settings: Settings, prediction: Prediction | None
-    ) -> list[dict[str, Any]]:
-        read = self._model.streams if self._model else ()
-        drawn = sorted(pictures(snapshot, settings), key=lambda pair: pair[0] not in read)
-        shown: list[dict[str, Any]] = [
+def _rows(episodes: Sequence[Episode], model: Model | None) -> list[dict[str, Any]]:
+    """Return what is known of each episode without its steps."""
+    rows = []
+    named: Counter[str] = Counter()
+    for episode, left_out in zip(episodes, reasons_left_out(episodes)):
+        header, result = episode.header, episode.result
+        named[header.name] += 1  # A backup and its repaired copy need different addresses.
+        repeat = f" ({named[header.name]})" if named[header.name] > 1 else ""
+        rows.append(
             {
-                "caption": name + LEGENDS.get(settings.robot.streams[name].kind, ""),
-                "src": _jpeg(rgb),
+                "name": header.name + repeat,
+                "file": "" if stem_of(episode.path) == header.name else episode.path.name,
+                "quotedPath": _quoted(episode.path),
+                "quotedPage": shlex.quote(f"./{stem_of(episode.path)}.html"),
+                "driver": driver_name(header),
+                "outcome": outcome_name(result),
+                "length": result.steps,
+                "interventions": result.interventions,
+                # As text, since JavaScript would round a long seed.
+                "seed": "" if header.seed is None else str(header.seed),
+                "tags": episode.tags,
+                "excluded": episode.excluded,
+                "leftOut": left_out,
+                "edits": len(episode.review.edits),
+                "simulated": header.simulated,
+                "familiarity": familiarity(episode, model.card) if model else None,
+                "axes": [gauge._asdict() for gauge in gauges(header.settings)],
             }
-            for name, rgb in drawn[:MAX_PICTURES]
-        ]
-        if self._predictor and prediction:
-            choice = prediction.choice
-            meaning = f"the evidence for {choice.action}, strongest in red"
-            if choice.values:
-                meaning = "red turns the clone left, and blue turns it right"
-            shown += [
-                {
-                    "caption": f"Grad-CAM: {meaning}",
-                    "src": _jpeg(rgb),
-                    "heat": heat.round(2).tolist(),
-                }
-                for rgb, heat in self._predictor.saliency(prediction)
-            ]
-        return shown
+        )
+    return rows
+
+
+def _walk(sample: Sample, predictor: Predictor | None) -> tuple[dict[str, Any], list[Disagreement]]:
+    """Return an episode's steps and charts, and where the clone most disagrees with it."""
+    episode, settings = sample.episode, sample.episode.header.settings
+    view, series, found = StepView(episode, predictor), Series(settings), Disagreements(episode)
+    marks, pictured = set(episode.review.marks), set(episode.review.marks[:MAX_MARKS])
+    framed = Detail.FULL if sample.featured else Detail.SMALL_PICTURES
+    steps: list[dict[str, Any]] = []
+    events: list[tuple[int, str]] = []
+    if predictor:
+        predictor.reset()
+    for index, step in enumerate(islice(episode.steps(), max(sample.points, default=-1) + 1)):
+        snapshot, number = step.snapshot, step.snapshot.id.step
+        series.advance(snapshot.stamp)
+        events += [(number, event) for event in _events(step, number in marks)]
+        if index not in sample.points and number not in pictured:
+            if predictor:
+                predictor.skip(snapshot)
+            continue
+        prediction = predictor.predict(snapshot) if predictor else _recorded_prediction(step)
+        found.add(step, prediction, checked=episode.excluded or isinstance(step, EditedStep))
+        detail = framed if index in sample.frames or number in pictured else Detail.CHOICES
+        extras: dict[str, Any] = {}
+        if settings.task.action_space:
+            extras["point"] = len(series.points)
+            series.add(step, prediction.choice if prediction else None)
+            if detail is Detail.CHOICES:
+                continue
+        if events:  # An event is never sampled away: it is listed with the next frame.
+            extras["events"], events = _briefly(events, number), []
+        steps.append({**view.describe(step, prediction, detail), **extras})
+    score = series.score(predictor.model.action_space) if predictor else ""
+    shown = {
+        "steps": steps,
+        "points": series.points,
+        "disagreeing": found.share,
+        "featured": sample.featured,
+        "remarks": list(filter(None, [score, *_remarks(sample)])),
+    }
+    return shown, found.worst()
+
+
+def _listed(
+    found: Disagreement, rows: list[dict[str, Any]], place: int, predictor: Predictor | None
+) -> dict[str, Any]:
+    """Give a disagreement's step its pictures among its episode's steps, and return its entry."""
+    full = StepView(found.episode, predictor).describe(found.step, found.prediction, Detail.FULL)
+    steps = {step["number"]: step for step in rows[place]["steps"]}
+    steps.setdefault(full["number"], {"point": found.point}).update(full)
+    rows[place]["steps"] = sorted(steps.values(), key=lambda step: step["number"])
+    where = {"episode": place, "step": full["number"], "first": found.first, "last": found.last}
+    return {**where, "size": round(found.size, 3)}
+
+
+def _quoted(path: Path) -> str:
+    """Return a path as a shell takes it, from any folder."""
+    return shlex.quote(str(path.absolute()))
 
 
 def _recorded_prediction(step: Step) -> Prediction | None:
     return next((Prediction(p.choice) for p in step.proposals if p.source == "policy"), None)
 
 
-def _events(step: Step) -> list[str]:
+def _events(step: Step, marked: bool) -> list[str]:
     result = step.result
     events = {
+        "Marked": marked and "a difficult moment",
         "Stopped": result and result.stop,
         "Fell short": result and result.note,
         "Intervention": step.intervention,
@@ -181,32 +163,22 @@ def _events(step: Step) -> list[str]:
     return [f"{kind}: {text}" for kind, text in events.items() if text]
 
 
-def _briefly(events: list[str]) -> list[str]:
+def _briefly(events: list[tuple[int, str]], now: int) -> list[str]:
+    lines = [text if at == now else f"{text} (step {at})" for at, text in events[:MAX_EVENTS]]
     more = len(events) - MAX_EVENTS
-    return [*events[:MAX_EVENTS], f"and {more:,} more"] if more > 0 else events
+    return [*lines, f"and {more:,} more"] if more > 0 else lines
 
 
 def _remarks(sample: Sample) -> list[str]:
     episode, remarks = sample.episode, []
-    settings, frames = episode.header.settings, len(sample.frames)
-    if frames < episode.length and settings.task.action_space:
-        points = len(sample.points)
-        charted = f"{points:,} are charted and " if points < episode.length else ""
-        remarks.append(f"Of its {episode.length:,} steps, {charted}{frames:,} have pictures.")
-    elif frames < episode.length:
-        remarks.append(f"Only the first {frames:,} of {episode.length:,} steps are shown.")
+    settings, frames, points = episode.header.settings, len(sample.frames), len(sample.points)
+    if frames < episode.length:
+        some = f"{points:,} are charted" if settings.task.action_space else f"{points:,} are shown"
+        shown = f"{some} and " if points < episode.length else ""
+        remarks.append(f"Of its {episode.length:,} steps, {shown}{frames:,} have pictures.")
     remarks += [
         f"The stream {name} is not drawn, since the sensor plug-in {stream.kind} is not installed."
         for name, stream in settings.robot.streams.items()
         if not registry.has(Sensor.group, stream.kind)
     ]
     return [*remarks, f"Note: {episode.review.note}"] if episode.review.note else remarks
-
-
-def _jpeg(rgb: np.ndarray) -> str:
-    height, width = rgb.shape[:2]
-    scale = min(1, PICTURE_SIDE / max(height, width))
-    size = (max(1, round(width * scale)), max(1, round(height * scale)))
-    bgr = cv2.resize(np.ascontiguousarray(rgb[..., ::-1]), size, interpolation=cv2.INTER_AREA)
-    data = cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY))[1]
-    return f"data:image/jpeg;base64,{base64.b64encode(data.tobytes()).decode()}"
