@@ -19,6 +19,7 @@
   <arg name="field" default="" doc="Simulator: your own stepfield, a CSV of heights in cm"/>
   <arg name="scene" default="" doc="Simulator: the room of a pick task"/>
   <arg name="worlds" default="" doc="Simulator: a map_server YAML file or a folder of BARN files, for navigate"/>
+  <arg name="goals" default="" doc="Simulator: clicked has navigate wait for a goal from rviz"/>
   <arg name="speed" default="1" doc="Simulator: times real time, at most 4"/>
   <arg name="patience" default="1" doc="Simulator: multiplies the time-outs, for a busy machine"/>
 

@@ -16,6 +16,7 @@
       <param name="scene_flags/field" type="str" value="$(arg field)"/>
       <param name="scene_flags/scene" type="str" value="$(arg scene)"/>
       <param name="scene_flags/worlds" type="str" value="$(arg worlds)"/>
+      <param name="scene_flags/goals" type="str" value="$(arg goals)"/>
       <param name="speed" type="str" value="$(arg speed)"/>
       <param name="patience" type="str" value="$(arg patience)"/>
 

@@ -1,0 +1,1 @@
+"""Reaching a goal through clutter by lidar."""

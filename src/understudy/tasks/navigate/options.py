@@ -1,0 +1,56 @@
+"""The `navigation` section of a task."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, ClassVar, Iterable, Literal, Mapping
+
+from understudy.config.goal import Goal
+from understudy.config.inputs import Input
+from understudy.config.options import StreamNeed, TaskSection
+
+if TYPE_CHECKING:
+    from understudy.config import Settings
+    from understudy.sim.world import World
+
+SCAN = "scan"
+
+
+class Navigation(TaskSection):
+    """Where the simulated robot drives, and who says where to."""
+
+    name = "navigation"
+    paths = ("worlds",)
+    flags: ClassVar[Mapping[str, str]] = {
+        "worlds": "navigate: a map_server YAML file, or a folder of BARN's worlds.",
+        "goals": "navigate: seeded, or clicked to wait for rviz in a launch.",
+    }
+
+    worlds: str | None = None
+    """A map_server YAML file or a folder of BARN's files, in place of the seeded worlds."""
+    goals: Literal["seeded", "clicked"] = "seeded"
+    """Whether the simulator sends each run's goal, or the robot waits for one from rviz."""
+
+    def check(self, settings: Settings) -> None:
+        if settings.task.action_type != "twist":
+            raise ValueError("navigation needs an action_space of type twist")
+        if Goal.of(settings) is None:
+            raise ValueError("navigation needs a `goal` section")
+
+    def needs(self, settings: Settings) -> Iterable[StreamNeed]:
+        return StreamNeed(SCAN, "scan", placed=True), StreamNeed("odometry", "odometry")
+
+    def inputs(self, settings: Settings) -> Mapping[str, Input]:
+        # Most scanners see this much, so a clone can move from one to another.
+        scan = Input(encoder="scan", options={"stream": SCAN, "span": math.radians(270)})
+        return {SCAN: scan, "goal": Input(encoder="goal", options={"max_distance": 5.0})}
+
+    @property
+    def title(self) -> str | None:
+        return self.worlds
+
+    def world(self, settings: Settings, perturbed: bool) -> World:
+        # Imported on demand: a robot's computer has no MuJoCo.
+        from understudy.tasks.navigate.sim.world import NavigateWorld
+
+        return NavigateWorld(settings, perturbed)

@@ -1,0 +1,1 @@
+"""The courses of `navigate`, and the world that judges a run on one."""
