@@ -6,11 +6,9 @@ That the run failed is no fault of theirs, and it is where a clone most needs th
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Iterator
 
 from understudy.datasets.reader import Episode
-from understudy.episode import DEMONSTRATORS, Step
-from understudy.messages import Driver
+from understudy.episode import DEMONSTRATORS
 
 
 def has_corrections(episode: Episode) -> bool:
@@ -22,20 +20,4 @@ def corrections_of(episode: Episode) -> Episode:
     """Return an episode with every step, but with labels only on those that were corrected."""
     if episode.header.driver not in DEMONSTRATORS:
         return episode
-    return _Corrections(**vars(episode))
-
-
-class _Corrections(Episode):
-    @property
-    def digest(self) -> str:
-        return f"{super().digest}-corrections"
-
-    def steps(self) -> Iterator[Step]:
-        return (_unless_driven_by(self.header.driver, step) for step in super().steps())
-
-    def outline(self) -> Iterator[Step]:
-        return (_unless_driven_by(self.header.driver, step) for step in super().outline())
-
-
-def _unless_driven_by(driver: Driver, step: Step) -> Step:
-    return replace(step, proposals=()) if step.driver == driver else step
+    return replace(episode, corrections_only=True)

@@ -48,14 +48,17 @@ class Episode:
     """Names the run: copies share it, and so does what repair makes of one."""
     format: int
     review_file: Path | None = None
+    corrections_only: bool = False
+    """Whether the steps of its usual driver are read without their labels."""
 
     @property
     def digest(self) -> str:
         """Names the steps as they are read, so it changes with every edit of a label."""
-        if not self.review.edits:
+        if not (self.review.edits or self.corrections_only):
             return self.recorded_digest
         edits = self.review.model_dump_json(include={"edits"})
-        return hashlib.sha256(f"{self.recorded_digest} {edits}".encode()).hexdigest()
+        content = f"{self.recorded_digest} {edits} {self.corrections_only}"
+        return hashlib.sha256(content.encode()).hexdigest()
 
     @property
     def tags(self) -> tuple[str, ...]:
@@ -95,6 +98,8 @@ class Episode:
         return (self._edited(record.step({})) for record in self.records())
 
     def _edited(self, step: Step) -> Step:
+        if self.corrections_only and step.driver == self.header.driver:
+            step = replace(step, proposals=())
         edit = self.review.edit_of(step.snapshot.id.step)
         if edit is None:
             return step
