@@ -154,9 +154,12 @@ def _score_recordings(
     policies: list[str], folders: list[Path], task: str, outputs: Path | None
 ) -> list[dict[str, Any]]:
     from understudy.config import load_settings
-    from understudy.control.drivers import is_model
+    from understudy.config.loading import with_goal
+    from understudy.control.drivers import is_model, model_path
     from understudy.datasets.folder import training_episodes
+    from understudy.datasets.hindsight import with_goals
     from understudy.evaluation.recordings import Comparison
+    from understudy.policies.model import read_model
 
     named = load_settings(task) if task else None  # First, since it may register plug-ins.
     for path in map(Path, filter(is_model, policies)):
@@ -166,6 +169,13 @@ def _score_recordings(
     episodes.sort(key=lambda episode: episode.header.name)
     for episode, reason in left_out:
         output.err.print(f"Left out {episode.path.name}: {reason}")
+    models = (
+        read_model(model_path(each, named or episodes[-1].header.settings))
+        for each in filter(is_model, policies)
+    )
+    if any("goal" in model.streams for model in models):
+        episodes = list(map(with_goals, episodes))
+        named = named and with_goal(named)
     comparison = Comparison(policies, episodes, named or episodes[-1].header.settings)
     with ExitStack() as stack:
         scratch = stack.enter_context(atomic(outputs)) if outputs else None

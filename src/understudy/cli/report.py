@@ -36,6 +36,7 @@ def report(
 
     from understudy.control.drivers import model_path
     from understudy.datasets.folder import find_episodes, refuse_mixed
+    from understudy.datasets.hindsight import with_goals
     from understudy.datasets.tags import TagFilter
     from understudy.policies.model import load_model
     from understudy.workflows.report.page import render
@@ -47,6 +48,8 @@ def report(
     clone = load_model(model_path(model)) if model else None
     episodes = find_episodes(folders, TagFilter.of(tag, skip_tag))
     refuse_mixed(episodes)
+    if clone and "goal" in clone.streams:
+        episodes = list(map(with_goals, episodes))
     for episode in episodes:
         if clone:
             clone.check_settings(episode.header.settings)

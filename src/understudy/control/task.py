@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, ClassVar, Generator, Tuple
 from understudy.actions import action_space
 from understudy.actions.motions import Motion
 from understudy.config import Settings
+from understudy.config.goal import Goal
 from understudy.errors import UnderstudyError
 from understudy.messages import ActionResult, Choice, Snapshot, Termination
+from understudy.perception.goals import is_within
 from understudy.policies.policy import Policy
 from understudy.registry import Plugin
 from understudy.state import RobotState
@@ -66,8 +68,13 @@ class Task(Plugin):
         raise UnderstudyError(f"task {self.settings.task.name} has no scripted expert")
 
     def judge(self, snapshot: Snapshot, previous: ActionResult | None) -> Termination:
-        """Say whether the episode is over, from an observation and the action before it."""
-        return Termination()
+        """Say whether the episode is over, from an observation and the action before it.
+
+        By default it is a success on arrival at the goal, if the task has one.
+        """
+        goal = Goal.of(self.settings)
+        arrived = goal and is_within(snapshot["goal"], goal.tolerance)
+        return Termination("success" if arrived else "")
 
     def reset(self, snapshot: Snapshot, seed: int, first: bool) -> Reset:
         """Set up the next episode, or raise UnderstudyError if the run cannot go on.

@@ -12,7 +12,7 @@ import numpy as np
 
 from understudy.config.loading import with_goal
 from understudy.datasets.reader import Episode
-from understudy.episode import Step
+from understudy.episode import IMPORTED, Step
 from understudy.errors import UnderstudyError
 from understudy.messages import header
 from understudy.perception.attitude import pose2d
@@ -62,6 +62,12 @@ def with_hindsight(episode: Episode) -> Episode:
         )
     revised = replace(episode.header, settings=with_goal(settings))
     return HindsightEpisode(**{**vars(episode), "header": revised})
+
+
+def with_goals(episode: Episode) -> Episode:
+    """Return an episode as it is if it has goals of its own, and else with those of hindsight."""
+    own = "goal" in episode.header.settings.robot.streams and IMPORTED not in episode.header.tags
+    return episode if own else with_hindsight(episode)
 
 
 def later_places(stamps: np.ndarray, poses: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -13,7 +13,6 @@ from understudy.config.section import Section
 from understudy.policies.camera import Camera
 from understudy.policies.migration import from_format_1
 from understudy.policies.novelty import Novelty
-from understudy.policies.scan_novelty import Clearances
 
 FORMAT_VERSION = 2
 
@@ -146,7 +145,7 @@ class Card(Section):
     cameras: dict[str, Camera] = Field(default_factory=dict)
     """By stream name."""
     training: Training = Training()
-    novelty: dict[str, Novelty | Clearances] = Field(default_factory=dict)
+    novelty: dict[str, Novelty] = Field(default_factory=dict)
     """What each input was like in training, where there was data enough to say."""
 
     @model_validator(mode="before")

@@ -10,6 +10,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 from typing_extensions import Annotated
 
 from understudy.config.section import Section
+from understudy.policies.scan_novelty import Clearances
 
 PATCHES = (16, 12)
 """A frame is judged as so many patches, across and down."""
@@ -157,4 +158,4 @@ class Ranges(Section):
         return f"{values} outside the range seen in training, by {widths} times that range's width"
 
 
-Novelty = Union[Palette, Ranges]
+Novelty = Union[Palette, Ranges, Clearances]

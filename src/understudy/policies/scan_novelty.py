@@ -33,8 +33,16 @@ class Clearances(Section):
         return len(shape) == 1
 
     def scorer(self) -> Callable[[np.ndarray], float]:
-        """Return a function that gives `outside` for one encoded scan."""
-        return lambda scan: float(self.outside(profile(scan)))
+        """Return a function that gives `outside` for one encoded scan.
+
+        An empty scan is wholly novel unless training had one: a covered lidar shows open space.
+        """
+
+        def score(scan: np.ndarray) -> float:
+            ranks = profile(scan)
+            return math.inf if ranks[-1] == 0 < self.least[-1] else float(self.outside(ranks))
+
+        return score
 
     def outside(self, profiles: np.ndarray) -> np.ndarray:
         """Return how far outside its range the furthest element of each profile is."""
@@ -42,6 +50,8 @@ class Clearances(Section):
 
     def describe(self, score: float) -> str:
         """Return a score in words."""
+        if score == math.inf:
+            return "the scan shows nothing, unlike any in training; is the lidar covered?"
         return f"{_by(f'{math.exp(score):.1f}')} (limit {math.exp(self.threshold):.1f})"
 
     def describe_limit(self) -> str:

@@ -6,8 +6,9 @@ import math
 
 import numpy as np
 
-from understudy.messages import Reading
+from understudy.messages import LaserScan, Reading, Snapshot
 from understudy.perception.goals import goal_offset
+from understudy.sensors.plan_view import PlanView
 from understudy.sensors.sensor import Sensor
 
 
@@ -26,3 +27,12 @@ class GoalSensor(Sensor):
             return "no goal"
         bearing = math.degrees(math.atan2(offset[1], offset[0]))
         return f"{math.hypot(*offset):.1f} m away at {bearing:+.0f}°"
+
+    def picture_in(self, snapshot: Snapshot, stream: str) -> np.ndarray | None:
+        """A scan's picture already shows the goal."""
+        if any(isinstance(each.message, LaserScan) for each in snapshot.readings.values()):
+            return None
+        view = PlanView()
+        view.grid()
+        view.goal(goal_offset(snapshot[stream]))
+        return view.with_robot()

@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from understudy.messages import Reading
+from understudy.messages import Reading, Snapshot
 from understudy.perception import laser
+from understudy.perception.goals import goal_offset
 from understudy.sensors.plan_view import PlanView
 from understudy.sensors.sensor import Sensor
-
-SPANS = (2, 4, 8)
-"""Metres from the robot to a picture's edge. There are few, so that the scale seldom jumps."""
 
 
 class Scan(Sensor):
@@ -43,12 +41,21 @@ class Scan(Sensor):
 
     def picture(self, reading: Reading) -> np.ndarray:
         """From above, with the robot facing up. What the beams crossed is lighter."""
+        return self._view(reading).with_robot()
+
+    def picture_in(self, snapshot: Snapshot, stream: str) -> np.ndarray:
+        view = self._view(snapshot[stream])
+        if "goal" in snapshot.readings:
+            view.goal(goal_offset(snapshot["goal"]))
+        return view.with_robot()
+
+    def _view(self, reading: Reading) -> PlanView:
         beams = laser.beams(reading)
-        view = PlanView(next((span for span in SPANS if beams.range_max <= span), SPANS[1]))
+        view = PlanView()
         view.rays(beams.origin, beams.points)
         view.grid()
         view.dots(beams.points)
-        return view.with_robot()
+        return view
 
     def repeats(self, message: Any, previous: Any) -> bool:
         """Real ranges are noisy. But in open space, every scan is rightly the same."""

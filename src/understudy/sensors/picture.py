@@ -42,8 +42,8 @@ def pictures(snapshot: Snapshot, settings: Settings) -> Iterator[tuple[str, np.n
     streams = settings.robot.streams
     known = [name for name in streams if registry.has(Sensor.group, streams[name].kind)]
     for name in sorted(known, key=lambda name: streams[name].kind != "colour"):
-        reading = snapshot.readings.get(name)
-        if reading and (picture := sensor_of(streams[name]).picture(reading)) is not None:
+        sensor = sensor_of(streams[name])
+        if name in snapshot.readings and (picture := sensor.picture_in(snapshot, name)) is not None:
             yield name, picture
 
 

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import math
+
 import cv2
 import numpy as np
 
 from understudy.sensors.picture import AMBER, HEIGHT, INK, PAPER, SLATE, write
 
-RING = (84, 90, 104)
+RING, GOAL = (84, 90, 104), (90, 200, 255)
+SPAN = 4
+"""Metres from the robot to each edge."""
+SCALE = HEIGHT / 2 / SPAN
 
 
 class PlanView:
     """Draws places given in metres in the base frame."""
 
-    def __init__(self, span: int) -> None:
-        """`span` is the metres from the robot to each edge."""
-        self._span, self._scale = span, HEIGHT / 2 / span
+    def __init__(self) -> None:
         self._image = np.full((HEIGHT, HEIGHT, 3), PAPER, np.uint8)
 
     def rays(self, origin: np.ndarray, ends: np.ndarray) -> None:
@@ -26,14 +29,25 @@ class PlanView:
 
     def grid(self) -> None:
         """Draw a ring at each metre."""
-        for metres in range(1, self._span + 1):
-            radius = round(metres * self._scale)
+        for metres in range(1, SPAN + 1):
+            radius = round(metres * SCALE)
             cv2.circle(self._image, (HEIGHT // 2, HEIGHT // 2), radius, RING, 1, cv2.LINE_AA)
         write(self._image, "1 m rings", HEIGHT - 78, HEIGHT - 8, 0.45)
 
     def dots(self, places: np.ndarray) -> None:
         """Mark some places."""
         cv2.polylines(self._image, list(self._pixels(places)[:, None]), True, AMBER, 3)
+
+    def goal(self, place: tuple[float, float] | None) -> None:
+        """Mark the goal, or point to it if it lies beyond the last ring."""
+        metres = math.hypot(*place) if place else 0
+        write(self._image, f"goal {metres:.1f} m" if place else "no goal", 8, HEIGHT - 8, 0.5, GOAL)
+        if place and metres < SPAN:
+            (centre,) = self._pixels(np.array([place])).tolist()
+            cv2.circle(self._image, tuple(centre), 8, GOAL, 3, cv2.LINE_AA)
+        elif place:
+            tail, tip = self._pixels(np.outer([SPAN - 0.7, SPAN - 0.1], place) / metres).tolist()
+            cv2.arrowedLine(self._image, tuple(tail), tuple(tip), GOAL, 3, cv2.LINE_AA, 0, 0.45)
 
     def with_robot(self) -> np.ndarray:
         """Return the RGB picture, with an arrowhead for the robot."""
@@ -42,5 +56,5 @@ class PlanView:
         return self._image
 
     def _pixels(self, places: np.ndarray) -> np.ndarray:
-        pixels = HEIGHT / 2 - places[:, 1::-1] * self._scale
+        pixels = HEIGHT / 2 - places[:, 1::-1] * SCALE
         return np.rint(pixels.clip(-30_000, 30_000)).astype(np.int32)

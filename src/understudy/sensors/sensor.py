@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from understudy.config.robot import Stream
-from understudy.messages import Reading
+from understudy.messages import Reading, Snapshot
 from understudy.registry import Plugin
 
 
@@ -30,6 +30,10 @@ class Sensor(Plugin, ABC):
     def picture(self, reading: Reading) -> np.ndarray | None:
         """Return a reading as H×W×3 RGB for the viewers, if it can be drawn."""
         return None
+
+    def picture_in(self, snapshot: Snapshot, stream: str) -> np.ndarray | None:
+        """Return a stream's `picture`, with whatever the other streams add to it."""
+        return self.picture(snapshot[stream])
 
     def repeats(self, message: Any, previous: Any) -> bool:
         """Whether a message with a new stamp is so like the last that its driver must be frozen."""

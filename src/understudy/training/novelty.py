@@ -42,7 +42,7 @@ CHUNK = 1000
 Bounds = TypeVar("Bounds", Ranges, Clearances)
 
 
-def calibrate(examples: Examples) -> dict[str, Novelty | Clearances]:
+def calibrate(examples: Examples) -> dict[str, Novelty]:
     """Return the novelty score of each input that is an image, a scan or a vector."""
     rows = np.flatnonzero(~examples.reserved)
     episodes, groups = len(np.unique(examples.origins[rows])), stretches(examples)[rows]
@@ -55,7 +55,7 @@ def calibrate(examples: Examples) -> dict[str, Novelty | Clearances]:
     if groups[-1] + 1 < MIN_STRETCHES:
         groups = np.arange(len(rows)) * MIN_STRETCHES // len(rows)
     chunks = np.array_split(rows, math.ceil(len(rows) / CHUNK))
-    scores: dict[str, Novelty | Clearances] = {}
+    scores: dict[str, Novelty] = {}
     for name, encoder in examples.encoders.items():
         if not encoder.can_be_novel:
             continue

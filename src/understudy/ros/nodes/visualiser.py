@@ -51,7 +51,7 @@ from understudy.sim.sensors import colour_image
 
 TRANSFORMS = "view/tf_static"
 """rviz reads this in place of the robot's tf, which a replay lacks and must not add to."""
-DEFAULT_LAYOUT = "camera.rviz"
+CAMERA_LAYOUT, LIDAR_LAYOUT = "camera.rviz", "lidar.rviz"
 PERIOD = 0.2
 """The least seconds between drawings in a continuous task, whose steps come faster."""
 LAG = 3
@@ -172,7 +172,7 @@ def _transform(parent: str, child: str, rotation: np.ndarray, xyz: np.ndarray) -
 
 
 @contextmanager
-def _rviz(config: Path) -> Iterator[None]:
+def _rviz(config: Path, goal_topic: str | None) -> Iterator[None]:
     """Keep rviz open for the length of the block, unless the user closes it sooner."""
     if not (shutil.which("rviz") and os.environ.get("DISPLAY")):
         lack = "there is no DISPLAY" if shutil.which("rviz") else "it is not installed"
@@ -180,6 +180,7 @@ def _rviz(config: Path) -> Iterator[None]:
         yield
         return
     remaps = [f"__ns:={rospy.get_namespace()}", "/tf:=view/tf", f"/tf_static:={TRANSFORMS}"]
+    remaps += [f"view/goal:={goal_topic}"] if goal_topic else []
     # Niced, so that software rendering starves no node whose silence would stop the robot.
     command = ("nice", "rviz", "--splash-screen", "", "--display-config", str(config), *remaps)
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as window:
@@ -194,9 +195,14 @@ def visualise(node: Node) -> None:
     learnt = read_model(model_path(model, settings)).card.settings if is_model(model) else None
     viewers = viewers_for(settings, learnt)
     scenes, view = SceneSubscriber(node, settings, viewers), ScenePublisher(settings, viewers)
-    layout = next((viewer.layout for viewer in viewers if viewer.layout), DEFAULT_LAYOUT)
+    streams = settings.robot.streams
+    from_above = "goal" in streams or (not settings.task.views and "scan" in streams)
+    usual = LIDAR_LAYOUT if from_above else CAMERA_LAYOUT
+    layout = next((viewer.layout for viewer in viewers if viewer.layout), usual)
+    # A click on a replay must not send a real robot anywhere.
+    goal = None if node.param("bag", "") else streams.get("goal")
     node.report()
-    with _rviz(Path(node.param("configs", "")) / layout):
+    with _rviz(Path(node.param("configs", "")) / layout, goal.topic if goal else None):
         while True:
             view.show(scenes.scene())
             if settings.task.action_space:

@@ -1,4 +1,4 @@
-"""A snapshot's range readings as one coloured cloud."""
+"""A snapshot's range images and scans as one coloured cloud."""
 
 from __future__ import annotations
 
@@ -12,8 +12,10 @@ from understudy.config import Settings
 from understudy.control.viewer import SectionViewer
 from understudy.messages import PointCloud2, Snapshot, header, noetic
 from understudy.perception.decode import colour
+from understudy.perception.laser import beams
 from understudy.perception.points import points, rotate
 from understudy.ros.view.scene import FRAME, cameras, is_on_robot, levelling
+from understudy.sensors.picture import AMBER
 
 PointField = noetic.sensor_msgs__msg__PointField
 
@@ -32,6 +34,8 @@ def cloud(snapshot: Snapshot, settings: Settings, viewers: Sequence[SectionViewe
         for name, kind in cameras(snapshot, settings.robot).items()
         if kind == "range" and is_on_robot(snapshot[name])
     ]
+    streams = settings.robot.streams
+    parts += [_scan(snapshot, name) for name in snapshot.readings if streams[name].kind == "scan"]
     data = np.concatenate([np.empty(0, POINT), *parts])
     fields = [
         PointField(name, 4 * index, PointField.FLOAT32, 1)
@@ -41,6 +45,13 @@ def cloud(snapshot: Snapshot, settings: Settings, viewers: Sequence[SectionViewe
         header(0, FRAME), 1, len(data), fields, False, POINT.itemsize, data.nbytes,
         data.view(np.uint8), True,
     )  # fmt: skip
+
+
+def _scan(snapshot: Snapshot, stream: str) -> np.ndarray:
+    xyz = beams(snapshot[stream]).points @ levelling(snapshot).T
+    result = np.zeros(len(xyz), POINT)
+    result["xyz"], result["bgr"] = xyz, AMBER[::-1]
+    return result
 
 
 def _coloured(

@@ -13,8 +13,10 @@ from numpy.typing import ArrayLike
 from understudy.actions import action_space
 from understudy.actions.continuous import Continuous
 from understudy.config import Settings
+from understudy.config.goal import Goal
 from understudy.control.viewer import SectionViewer, driven, tested_by
 from understudy.messages import Choice, Snapshot, header, noetic
+from understudy.perception.goals import goal_offset
 from understudy.ros.view.scene import FRAME, Scene, cameras, is_on_robot, levelling
 
 Marker = noetic.visualization_msgs__msg__Marker
@@ -25,6 +27,7 @@ Colour = Tuple[float, float, float, float]
 WHITE: Colour = (1, 1, 1, 1)
 STEEL, SHELL = (0.75, 0.8, 0.88, 1), (0.6, 0.68, 0.8, 0.18)
 CHOSEN, DISAGREEING = (0.3, 0.9, 0.5, 1), (1, 0.25, 0.2, 1)
+GOAL = (0.35, 0.78, 1, 0.8)
 FOOTPRINT = 0.175
 """The radius drawn for a robot whose settings give no `body`."""
 EXAGGERATION = 3
@@ -41,6 +44,7 @@ def markers(scene: Scene, settings: Settings, viewers: Sequence[SectionViewer]) 
     if scene.snapshot:
         drawn += _robot(scene.snapshot, settings)
         drawn += _motions(scene, settings)
+        drawn += _goal(scene.snapshot, settings)
     for viewer in viewers:
         features = scene.features.get(viewer.name)
         if features and not features.error:
@@ -68,6 +72,14 @@ def _robot(snapshot: Snapshot, settings: Settings) -> Iterator[Marker]:
             rim = rim @ pose[:3, :3].T + eye
             lines = [*((eye, corner) for corner in rim), *zip(rim, np.roll(rim, 1, axis=0))]
             yield marker("robot", Marker.LINE_LIST, STEEL, 0.005, np.array(lines) @ level.T)
+
+
+def _goal(snapshot: Snapshot, settings: Settings) -> Iterator[Marker]:
+    """A post on a disc, within which the robot has arrived."""
+    if "goal" in snapshot.readings and (place := goal_offset(snapshot["goal"])):
+        width = 2 * (Goal.of(settings) or Goal()).tolerance
+        yield marker("goal", Marker.CYLINDER, GOAL, (width, width, 0.01), at=(*place, 0))
+        yield marker("goal", Marker.CYLINDER, GOAL, (0.05, 0.05, 0.6), at=(*place, 0.3))
 
 
 def _motions(scene: Scene, settings: Settings) -> Iterator[Marker]:
