@@ -13,6 +13,9 @@ from understudy.training.networks.net import Trunk
 
 LAYERS = ((16, 5, 2), (16, 5, 2), (32, 3, 2))
 """Each convolution's channels, kernel and stride."""
+DROPOUT, STRETCH, MOST_LOST = 0.3, 0.05, 0.1
+"""Without these, it learns each place by heart. `STRETCH` is the deviation of a scan's scale, and
+`MOST_LOST` the greatest share of its sectors that lose their return."""
 
 
 class ScanTrunk(Trunk):
@@ -31,9 +34,12 @@ class ScanTrunk(Trunk):
             self.layers.extend(nn.Sequential(convolution, nn.BatchNorm1d(width), nn.ReLU()))
             channels, length = width, math.ceil(length / stride)
         linear = nn.Linear(channels * length, self.features, bias=False)
-        self.layers.extend(
-            nn.Sequential(nn.Flatten(), linear, nn.BatchNorm1d(self.features), nn.ReLU())
-        )
+        last = nn.Flatten(), nn.Dropout(DROPOUT), linear, nn.BatchNorm1d(self.features), nn.ReLU()
+        self.layers.extend(nn.Sequential(*last))
 
     def forward(self, scans: torch.Tensor) -> torch.Tensor:
+        if self.training:
+            stretched = scans + STRETCH * torch.randn_like(scans[:, :1]) * (scans > 0)
+            kept = torch.rand_like(scans) > MOST_LOST * torch.rand_like(scans[:, :1])
+            scans = stretched.clamp(min=0) * kept
         return self.layers(((scans - self.centre) / self.spread).unsqueeze(1))
