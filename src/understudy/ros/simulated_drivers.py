@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import Any, Sequence
 
 import rospy
@@ -16,9 +17,9 @@ from tf2_msgs.msg import TFMessage
 
 from understudy import wire
 from understudy.config.robot import Robot
-from understudy.messages import CameraInfo, Reading, stamp_of
+from understudy.messages import CameraInfo, PoseStamped, Reading, stamp_of
 from understudy.ros.backend import SimulatedPart, parts_of
-from understudy.ros.base_commands import BaseCommands
+from understudy.ros.simulated_base import SimulatedBase
 from understudy.ros.streams import info_topic
 from understudy.ros.topics import Publisher, raw_class
 from understudy.state import Command, Contact, RobotState
@@ -45,34 +46,28 @@ _publisher = partial(rospy.Publisher, queue_size=5, tcp_nodelay=True)
 
 
 class Inputs:
-    """Gathers commands. The base keeps its last speed for ever, as the worst driver would."""
+    """Gathers the commands to a robot's base and its parts."""
 
-    def __init__(self, robot: Robot, prefixes: Sequence[str] = ("",)) -> None:
-        """It obeys each command topic under each of `prefixes`."""
+    def __init__(
+        self, robot: Robot, prefixes: Sequence[str] = ("",), with_mux: bool = False
+    ) -> None:
+        """It obeys each command topic under each of `prefixes`, and may also play the mux."""
         self._lock = threading.Lock()
-        self._base = BaseCommands(robot)
-        self._speeds, self._goals, self._halt = Command(), Command(), False
-        inputs: list[tuple[str, type, Any]] = [
-            (topic, self._base.message_class, self._on_base) for topic in robot.base.topics
-        ]
+        self._base = SimulatedBase(robot, prefixes, with_mux)
+        self._goals, self._halt = Command(), False
         for part in parts_of(robot):
             obey = partial(self._on_part, part.simulated())
-            inputs += [(topic, cls, obey) for topic, cls in part.wiring.commands.items()]
-        for topic, cls, callback in inputs:
-            for prefix in prefixes:
-                rospy.Subscriber(prefix + topic, cls, callback, topic, tcp_nodelay=True)
+            for prefix, (topic, cls) in product(prefixes, part.wiring.commands.items()):
+                rospy.Subscriber(prefix + topic, cls, obey, topic, tcp_nodelay=True)
 
     def take(self) -> tuple[Command, bool]:
         """Return this tick's command, and whether the joints were told to halt before it."""
         with self._lock:
-            speeds, goals, halt = self._speeds, self._goals, self._halt
+            goals, halt = self._goals, self._halt
             self._goals, self._halt = Command(), False
+        speeds = self._base.command()
         base: dict[str, Any] = {k: getattr(speeds, k) for k in ("linear", "angular", "steering")}
         return replace(goals, **base), halt
-
-    def _on_base(self, message: Any, topic: str) -> None:
-        with self._lock:
-            self._speeds = self._base.decode(topic, message)
 
     def _on_part(self, part: SimulatedPart, message: Any, topic: str) -> None:
         with self._lock:
@@ -131,9 +126,15 @@ class Outputs:
             self._stream(info_topic(stream), CameraInfo).send(reading.info)
         self._stream(stream.topic, type(reading.message)).send(reading.message)
 
-    def _stream(self, topic: str, cls: type) -> Publisher[Any]:
+    def send_goal(self, reading: Reading) -> None:
+        """Publish the goal that a new scene comes with, as its operator would."""
+        self._stream(self._robot.streams["goal"].topic, PoseStamped, latch=True).send(
+            reading.message
+        )
+
+    def _stream(self, topic: str, cls: type, latch: bool = False) -> Publisher[Any]:
         if topic not in self._streams:
-            self._streams[topic] = Publisher(topic, cls, latch=False)
+            self._streams[topic] = Publisher(topic, cls, latch=latch)
         return self._streams[topic]
 
     def _transform(self, reading: Reading) -> TransformStamped:

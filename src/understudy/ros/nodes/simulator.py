@@ -11,10 +11,12 @@ import rosgraph
 import rospy
 
 from understudy.config import Settings
+from understudy.config.goal import Goal
 from understudy.config.robot import Robot
 from understudy.control.executor import TICK
 from understudy.errors import UnderstudyError
-from understudy.messages import Answer, LoopState, Termination
+from understudy.messages import Answer, LoopState, Reading, Termination, stamp_of
+from understudy.perception.goals import goal_offset
 from understudy.ros import launch
 from understudy.ros.backend import SIMULATOR, Backend, may_be_driver
 from understudy.ros.node import Node, run
@@ -27,7 +29,7 @@ Nodes = Mapping[str, Sequence[str]]
 
 USUAL_PORT = 11311
 FRAME = 0.1
-"""The most wall seconds between frames, of every sensor but the IMU and odometry."""
+"""The most wall seconds between frames, of every sensor but the IMU, odometry and lidars."""
 MAX_SPEED = 4.0
 """Any faster, and the executor's ticks are too far apart in simulated time to steer by."""
 
@@ -45,11 +47,12 @@ def _run(node: Node, world: World, settings: Settings, speed: float) -> None:
     robot = settings.robot
     world.reset(0)
     # Our own commands come in a namespace. Other programs may drive it on the usual topics.
-    inputs, outputs = Inputs(robot, (SIMULATOR, "")), Outputs(robot)
+    inputs, outputs = Inputs(robot, (SIMULATOR, ""), with_mux=True), Outputs(robot)
     loop, answers = node.subscribe("loop", LoopState), Publisher("answer/simulator", Answer)
     period = _frame_period(settings, speed)
     quick = [name for name in robot.streams if name in ("imu", "odometry")]
-    framewise = [name for name in robot.streams if name not in quick]
+    swept = {name: 0.0 for name, stream in robot.streams.items() if stream.kind == "scan"}
+    framewise = [name for name in robot.streams if name not in (*quick, *swept, "goal")]
     node.report()
 
     served, last, frame_due, check_due, owed = None, time.monotonic(), 0.0, 0.0, 0.0
@@ -70,12 +73,18 @@ def _run(node: Node, world: World, settings: Settings, speed: float) -> None:
             frame_due = max(frame_due + period, now + period / 2)
         for name in quick + framewise * framed:
             outputs.send_reading(name, world.read(name), placed=framed)
+        for name in swept:  # A lidar has a rate of its own.
+            if (stamp := stamp_of((scan := world.read(name)).message)) != swept[name]:
+                swept[name] = stamp
+                outputs.send_reading(name, scan, placed=True)
         if now >= check_due:
             _refuse_real_robot(robot)
             check_due = now + 1
         request = loop.latest
         if request and request.turn != served and (answer := _serve(world, request, framed)):
             served = request.turn
+            if request.phase == "reset" and (goal := _own_goal(world, settings)):
+                outputs.send_goal(goal)
             answers.send(Answer(served, answer))
 
 
@@ -83,6 +92,15 @@ def _frame_period(settings: Settings, speed: float) -> float:
     """Return the wall seconds between frames. A continuous task gets one for each decision."""
     space = settings.task.action_space
     return min(FRAME, 1 / (space.rate * speed)) if space else FRAME
+
+
+def _own_goal(world: World, settings: Settings) -> Reading | None:
+    """Return the goal of the world's scene, unless it has none or the task has waypoints."""
+    options = Goal.of(settings)
+    if "goal" not in settings.robot.streams or (options and options.waypoints):
+        return None
+    reading = world.read("goal")
+    return reading if goal_offset(reading) else None
 
 
 def _serve(world: World, request: LoopState, framed: bool) -> Termination | None:
@@ -131,7 +149,9 @@ def _refuse_real_robot(robot: Robot) -> None:
 def sign_of_real_robot(robot: Robot, publishers: Nodes, subscribers: Nodes, master: str) -> str:
     """Return what suggests that a driver is running, given each topic's nodes; or empty."""
     wiring, uri, own = Backend.named("topics").wiring(robot), urlparse(master), rospy.get_name()
-    for topic in (*(stream.topic for stream in robot.streams.values()), *wiring.reports):
+    # A goal comes from rviz or a planner, whether the robot is real or not.
+    sensed = (stream.topic for name, stream in robot.streams.items() if name != "goal")
+    for topic in (*sensed, *wiring.reports):
         for node in publishers.get(topic, ()):
             if node != own:
                 return f"{node} publishes {topic}"

@@ -8,10 +8,10 @@ import mujoco
 import numpy as np
 
 from understudy.config.robot import Mount, Robot
+from understudy.config.simulation import Simulated, SimulatedCamera
 from understudy.errors import UnderstudyError
 from understudy.messages import Reading, header
 from understudy.perception.geometry import mount_matrix
-from understudy.robots.mobile.options import Simulated, SimulatedCamera
 from understudy.robots.mobile.sim.chassis import Chassis
 from understudy.robots.mobile.sim.decor import decorate
 from understudy.robots.mobile.sim.model import VIEW, Lens

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from understudy.config.footprint import Footprint
 from understudy.config.robot import Robot
-from understudy.robots.mobile.options import Simulated
+from understudy.config.simulation import Simulated
 
 DEFAULT_FOOTPRINT = Footprint(radius=0.2, height=0.4)
 DENSITY = 100.0

@@ -30,7 +30,7 @@ def decorate(model: mujoco.MjModel, floor: Floor | None, seed: int) -> None:
     sun.dir = slant * math.cos(bearing), slant * math.sin(bearing), -1
     sun.dir /= np.linalg.norm(sun.dir)
     sun.diffuse = random.uniform(0.3, 0.7) * tint
-    model.vis.headlight.ambient = random.uniform(0.25, 0.5) * tint
+    model.vis.headlight.ambient = random.uniform(0.35, 0.7) * tint
     picture = floor.picture if floor else random_floor(random, REPEAT)
     model.material("ground").rgba[:3] = np.array(cv2.mean(picture)[:3]) / 255
     shrinks = min(picture.shape[:2]) > TEXTURE

@@ -9,7 +9,7 @@ from typing import Sequence
 import numpy as np
 
 from understudy.config.base import Base
-from understudy.robots.mobile.options import Simulated
+from understudy.config.simulation import Simulated
 from understudy.robots.mobile.sim.chassis import Chassis
 from understudy.state import Command, Pose2D
 

@@ -10,10 +10,10 @@ import math
 import numpy as np
 
 from understudy.config.robot import Mount
+from understudy.config.simulation import SimulatedLidar
 from understudy.errors import UnderstudyError
 from understudy.messages import Reading, header
 from understudy.perception.geometry import mount_matrix
-from understudy.robots.mobile.options import SimulatedLidar
 from understudy.robots.mobile.sim.scene import Obstacles
 from understudy.sim import sensors
 from understudy.state import Pose2D

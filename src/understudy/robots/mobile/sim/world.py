@@ -9,11 +9,11 @@ import mujoco
 import numpy as np
 
 from understudy.config import Settings
+from understudy.config.simulation import Simulated, SimulatedLidar
 from understudy.errors import UnderstudyError, unknown
 from understudy.messages import Reading, Termination, header
 from understudy.perception.geometry import mount_matrix, rotation_matrix
 from understudy.perception.goals import no_goal
-from understudy.robots.mobile.options import Simulated, SimulatedLidar
 from understudy.robots.mobile.sim.cameras import Cameras
 from understudy.robots.mobile.sim.chassis import Chassis
 from understudy.robots.mobile.sim.drive import Drive, Odometer
@@ -103,8 +103,9 @@ class WheeledWorld:
         self._steps = 0
 
     def place(self, pose: Pose2D) -> None:
-        """Set the robot down at rest, as a person would. Its odometry knows nothing of it."""
-        self.pose = Pose2D(*map(float, pose))
+        """Set the robot down at rest, as a person would. Odometry follows, so a goal stays put."""
+        pose = Pose2D(*map(float, pose))
+        self._odometer.pose, self.pose = self.to_odometry(pose), pose
         mujoco.mj_resetData(self._model, self._data)
         self._data.qpos[[X, Y, YAW]] = self.pose
         self._drive.rest()

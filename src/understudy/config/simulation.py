@@ -1,4 +1,4 @@
-"""A robot file's `simulation` section: what only the wheeled simulator needs to know.
+"""A robot file's `simulation` section: what only the simulator needs to know.
 
 Metres, radians, seconds.
 """
