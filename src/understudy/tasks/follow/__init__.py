@@ -1,0 +1,1 @@
+"""Following a track of dark tape on the floor, by camera."""
