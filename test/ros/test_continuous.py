@@ -159,6 +159,21 @@ class TestAUsersClass:
         assert not any(step.label for step in steps if step.driver != "teleop")
         assert [step.intervention for step in steps if step.intervention] == [TAKEOVER]
 
+    def test_backspace_drops_a_takeover_and_the_robot_drives_on(self, run, folder):
+        began, printed = time.time(), len(run.launch.output)
+        run.pad.hold(DEADMAN, ahead=0.5)
+        run.rover.await_speed(TOP_SPEED / 2)
+        run.pad.hold()
+        run.rover.await_speed(TOP_SPEED)
+        time.sleep(0.5)
+        run.launch.type("\x7f")
+        run.launch.says("Dropped step", printed)
+        assert all(linear for linear, _ in run.rover.since(began))
+        run.end()
+        assert {step.label for step in steps_in(folder / "out")[-1] if step.driver == "teleop"} == {
+            ""
+        }
+
     def test_letting_go_never_starts_a_robot_that_had_stopped(self, run, folder):
         printed = len(run.launch.output)
         (folder / "unsure").touch()

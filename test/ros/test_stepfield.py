@@ -50,7 +50,7 @@ def by_hand(folder):
     forget_launch()
     joy = rospy.Publisher("/joy", Joy, queue_size=10)
     arguments = {"out": "by hand", "tags": "wet, 100%", "episodes": 3, **SIMULATED}
-    with Launched("record.launch", cwd=folder, **arguments) as launch:
+    with Watcher() as watcher, Launched("record.launch", cwd=folder, **arguments) as launch:
         operator = Operator(launch)
         operator.on("Press s", "s")
         operator.on("Step 0: your move", "ill")  # Typed ahead, so only the first counts.
@@ -70,10 +70,17 @@ def by_hand(folder):
         operator.on("Step 1: your move", "r")
         operator.on("Step 0: your move", "j")
         operator.on("Step 1: your move", "x")
-        operator.on("Press s", "z")
+        operator.on("Press s", "i")
+        operator.on("Cannot forward between episodes", "!")
+        operator.on("No episode is being recorded", "z")
         operator.on("Brought back", "s")
         operator.on("Step 0: your move", "o")
-        operator.on("Step 1: your move", "n")
+        operator.on("Step 1: your move", "!")
+        operator.on("Marked step 1", "l")
+        until(lambda: watcher.loop.phase == "act" or watcher.loop.id.step == 2, "the step")
+        launch.type("\x7f")  # Most often, the robot is still moving.
+        launch.says("Dropped step 1")
+        operator.on("Step 2: your move", "n")
         launch.finish()
     joy.unregister()
     return find_episodes([folder / "by hand"])
@@ -135,10 +142,15 @@ def test_one_press_of_a_key_or_a_stick_is_one_step(by_hand):
 
 def test_the_operator_decides_how_each_episode_ends(by_hand, folder):
     assert [e.result.outcome for e in by_hand] == ["success", "interrupted", "failure"]
-    assert [actions(e) for e in by_hand[1:]] == [["spin_left"], ["forward_right"]]
+    assert [actions(e) for e in by_hand[1:]] == [["spin_left"], ["forward_right", "spin_right"]]
     (redone,) = find_episodes([folder / "by hand" / "discarded"])
     assert actions(redone) == ["spin_right"]
     assert redone.header.seed == by_hand[1].header.seed
+
+
+def test_one_key_drops_the_last_step_and_one_marks_a_moment(by_hand):
+    assert [step.label for step in by_hand[2].outline()] == ["forward_right", "", ""]
+    assert by_hand[2].review.marks == (1,)
 
 
 def test_episodes_carry_their_tags(by_hand):
