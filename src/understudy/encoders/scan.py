@@ -59,9 +59,10 @@ class ScanEncoder(Encoder):
         if (copies := math.ceil(DENSITY * beams.step / width)) > 1:
             x, y = _widened(x + 1j * y, complex(*beams.origin[:2]), beams.step, min(copies, 64))
         # The first and last sectors gather whatever lies outside the span.
-        sectors = (np.arctan2(y, x) / width + (options.beams / 2 + 1)).clip(0, options.beams + 1)
+        sectors = (np.arctan2(y, x) / width + (options.beams / 2 + 1)).astype(int)
+        sectors = np.minimum(np.maximum(sectors, 0), options.beams + 1)
         squares = np.full(options.beams + 2, options.max_range**2)
-        np.minimum.at(squares, sectors.astype(int), x * x + y * y)
+        np.minimum.at(squares, sectors, x * x + y * y)
         nearness = np.log(options.max_range**2 / np.maximum(squares[1:-1], NEAREST**2)) / 2
         return nearness.astype(self.dtype)
 

@@ -11,6 +11,7 @@ import numpy as np
 from understudy.errors import UnderstudyError
 from understudy.messages import LaserScan, Reading
 
+SHORTEST = 1e-6
 MAX_BEAMS = 100_000
 MAX_SPAN = 1.05 * math.tau
 """Some drivers repeat a few beams of a full turn. More than this is a scan in degrees."""
@@ -54,18 +55,21 @@ class Beams:
     @property
     def points(self) -> np.ndarray:
         """M×3 places where something is. What is too close is put at `range_min`."""
-        met = self.ranges < np.inf
-        distances = np.maximum(self.ranges[met], self.range_min)
-        return self.origin + self.directions[met] * distances[:, None]
+        (met,) = (self.ranges < np.inf).nonzero()
+        planes = self.directions.T.take(met, axis=1)  # NumPy is far quicker on 3×M.
+        planes *= np.maximum(self.ranges.take(met), self.range_min)
+        planes += self.origin[:, None]
+        return planes.T
 
 
 def beams(reading: Reading) -> Beams:
     """Return a scan's beams, however the scanner is mounted."""
     scan, pose = reading.message, reading.pose
     distances = ranges(scan)
-    own = _directions(scan.angle_min, scan.angle_increment, len(distances))
+    turn = tuple(pose[:3, :2].ravel().tolist())
+    directions = _directions(scan.angle_min, scan.angle_increment, len(distances), turn)
     return Beams(
-        pose[:3, 3], own @ pose[:3, :2].T, distances,
+        pose[:3, 3], directions, distances,
         scan.range_min, scan.range_max, abs(scan.angle_increment),
     )  # fmt: skip
 
@@ -76,21 +80,19 @@ def ranges(scan: LaserScan) -> np.ndarray:
     A driver's 0, or an error code below `range_min`, is unknown.
     """
     _check(scan)
-    raw = np.asarray(scan.ranges, np.float32)
-    with np.errstate(invalid="ignore"):
-        invalid = ((raw < scan.range_min) | (raw <= 0)) & (raw != -np.inf)
-        return np.where(invalid, np.nan, np.where(raw > scan.range_max, np.inf, raw))
-
-
-def angles(scan: LaserScan) -> np.ndarray:
-    """Return each beam's angle in the scanner's own frame. `angle_max` is not to be trusted."""
-    return scan.angle_min + scan.angle_increment * np.arange(len(scan.ranges))
+    metres = np.array(scan.ranges, np.float32)
+    metres[(metres < max(scan.range_min, SHORTEST)) & (metres != -np.inf)] = np.nan
+    metres[metres > scan.range_max] = np.inf
+    return metres
 
 
 @lru_cache(maxsize=16)
-def _directions(first: float, step: float, count: int) -> np.ndarray:
+def _directions(first: float, step: float, count: int, turn: tuple[float, ...]) -> np.ndarray:
+    """`turn` holds the scanner's x and y axes in the base frame."""
     turned = first + step * np.arange(count)
-    return np.column_stack([np.cos(turned), np.sin(turned)])
+    planes = np.reshape(turn, (3, 2)) @ np.stack([np.cos(turned), np.sin(turned)])
+    planes.flags.writeable = False
+    return planes.T
 
 
 def _check(scan: LaserScan) -> None:

@@ -67,7 +67,7 @@ class Network:
     def scores(self, *samples: np.ndarray) -> np.ndarray:
         """Return the outputs for one sample of each input, given without a batch axis."""
         feeds = {
-            name: (sample if sample.dtype == np.uint8 else sample.astype(np.float32))[np.newaxis]
+            name: (sample if sample.dtype == np.uint8 else np.asarray(sample, np.float32))[None]
             for name, sample in zip(self._names, samples)
         }
         try:
