@@ -99,6 +99,14 @@ def test_a_new_object_counts_for_more_the_nearer_it_lies(roamed):
     assert 0 < far < roamed.threshold < near
 
 
+def test_a_busy_place_is_novel_though_in_known_colours(roamed):
+    random = np.random.default_rng(0)
+    cells = np.array([BLUE, TAN, GREY], np.uint8)[random.integers(3, size=(12, 16))]
+    busy = cells.repeat(4, axis=0).repeat(4, axis=1)
+    assert roamed.scorer()(busy) > roamed.threshold
+    assert roamed.model_copy(update={"layout": None}).scorer()(busy) < roamed.scorer()(busy)
+
+
 @settings(derandomize=True, deadline=None, max_examples=5)
 @given(arrays(np.uint8, (4, 3, 4, 3), elements=st.integers(0, 255), fill=st.nothing()))
 def test_what_was_trained_on_scores_nothing_and_no_frame_scores_over_one(blocks):

@@ -10,6 +10,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 from typing_extensions import Annotated
 
 from understudy.config.section import Section
+from understudy.policies.layout import Layout, layout
 from understudy.policies.scan_novelty import Clearances
 
 PATCHES = (16, 12)
@@ -73,6 +74,8 @@ class Palette(Section):
     """How many shades a colour may be from one of these, and still count as it."""
     least_detail: NonNegativeFloat = 0
     """A frame with less `detail` is wholly novel: a covered lens may be of a familiar colour."""
+    layout: Layout | None = None
+    """So is one that is laid out like none in training: another place may have known colours."""
     threshold: PositiveFloat
 
     def fits(self, shape: tuple[int, ...]) -> bool:
@@ -81,11 +84,13 @@ class Palette(Section):
 
     def scorer(self) -> Callable[[np.ndarray], float]:
         """Return a function that gives the share of a frame which training does not explain."""
-        allowed = self.allowed()
+        allowed, known = self.allowed(), self.layout
+        distance = known.distance() if known else None
 
         def score(frame: np.ndarray) -> float:
             blurred = self.least_detail and detail(frame) < self.least_detail
-            return 1.0 if blurred else float(excess(allowed, *swatches(frame)))
+            elsewhere = known and distance and distance(layout(frame)) > known.limit
+            return 1.0 if blurred or elsewhere else float(excess(allowed, *swatches(frame)))
 
         return score
 

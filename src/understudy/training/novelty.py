@@ -8,6 +8,7 @@ from typing import Iterable, Iterator, TypeVar
 import numpy as np
 
 from understudy.encoders.scan import ScanEncoder
+from understudy.policies.layout import MEASURES, Layout, layout
 from understudy.policies.novelty import (
     ALIKE,
     MAX_REACH,
@@ -34,6 +35,8 @@ MIN_REACH = 2
 """Shades, before the margin. Episodes of one sitting do not show how the light will vary."""
 COVERED_DETAIL = 28
 """More `detail` than light through a hand, tape or paper has."""
+LAYOUT_SLACK, MIN_LAYOUT_LIMIT = 0.07, 1.5
+"""A deviation that each measure is granted, and the least limit."""
 MIN_RANGE_THRESHOLD = 0.3
 MIN_SCAN_THRESHOLD = math.log(1.5)
 CHUNK = 1000
@@ -71,7 +74,7 @@ def calibrate(examples: Examples) -> dict[str, Novelty]:
 
 def fit_palette(frames: Iterable[np.ndarray], groups: np.ndarray, episodes: int) -> Palette:
     """Find the least reach at which the other `groups` explain each group's frames."""
-    indices, shares, details = map(np.array, zip(*map(_measure, frames)))
+    indices, shares, details, layouts = map(np.array, zip(*map(_measure, frames)))
     floor, margin = _least_floor(indices, groups), _margin(episodes)
     threshold = round(float(np.clip(floor / 3 + 4 / episodes, *IMAGE_THRESHOLDS)), 2)
 
@@ -93,7 +96,25 @@ def fit_palette(frames: Iterable[np.ndarray], groups: np.ndarray, episodes: int)
     # Half that of the plainest frames, so it is next to nothing if training saw a bare floor.
     least = min(np.quantile(details, 0.005, method="lower") / 2, COVERED_DETAIL)
     known = seen(np.arange(len(groups)))
-    return Palette(shares=known, reach=reach, least_detail=least, threshold=threshold)
+    usual = fit_layout(layouts, groups, episodes)
+    return Palette(shares=known, reach=reach, least_detail=least, layout=usual, threshold=threshold)
+
+
+def fit_layout(layouts: np.ndarray, groups: np.ndarray, episodes: int) -> Layout:
+    """Find how far each of the `groups` of N layouts lies from the others."""
+
+    def seen(rows: np.ndarray, limit: float = MIN_LAYOUT_LIMIT) -> Layout:
+        covariance = np.cov(rows.T, bias=True) + LAYOUT_SLACK**2 * np.eye(MEASURES)
+        whitening = np.linalg.cholesky(np.linalg.inv(covariance)).round(3)
+        return Layout(
+            mean=rows.mean(0, float).round(3).tolist(), whitening=whitening.tolist(), limit=limit
+        )
+
+    distances = np.zeros(len(layouts))
+    for held in _folds(groups):
+        distances[held] = seen(layouts[~held]).distance()(layouts[held])
+    margin = 1.05 + 1 / max(episodes, MIN_STRETCHES)
+    return seen(layouts, max(_typical_worst(distances, groups) * margin, MIN_LAYOUT_LIMIT))
 
 
 def _least_floor(indices: np.ndarray, groups: np.ndarray) -> float:
@@ -111,9 +132,9 @@ def _least_floor(indices: np.ndarray, groups: np.ndarray) -> float:
     return float(np.quantile(np.concatenate(shares), 0.02))
 
 
-def _measure(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+def _measure(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
     indices, shares = swatches(frame)
-    return indices.astype(np.int32), shares.astype(np.float32), detail(frame)
+    return indices.astype(np.int32), shares.astype(np.float32), detail(frame), layout(frame)
 
 
 def fit_ranges(vectors: np.ndarray, groups: np.ndarray, episodes: int) -> Ranges:
