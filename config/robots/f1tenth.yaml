@@ -4,7 +4,6 @@ name: f1tenth
 streams:
   scan: {kind: scan, topic: /scan}
   odometry: {kind: odometry, topic: /vesc/odom}
-  goal: {kind: goal, topic: /move_base_simple/goal}
 base:  # the mux falls back to a zero 0.2 to 0.4 s after the last command
   ackermann: /vesc/high_level/ackermann_cmd_mux/input/nav_0
   stamped: true

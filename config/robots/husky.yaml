@@ -3,7 +3,6 @@ name: husky
 streams:
   scan: {kind: scan, topic: /front/scan}
   odometry: {kind: odometry, topic: /odometry/filtered}
-  goal: {kind: goal, topic: /move_base_simple/goal}
 base:  # it stops 0.25 s after the last command
   twist: /cmd_vel
   mux:  # our commands reach its lowest input

@@ -4,7 +4,6 @@ streams:
   scan: {kind: scan, topic: /front/scan}
   imu: {kind: imu, topic: /imu/data}
   odometry: {kind: odometry, topic: /odometry/filtered}
-  goal: {kind: goal, topic: /move_base_simple/goal}
 base:  # it stops 0.25 s after the last command
   twist: /cmd_vel
   mux:  # our commands reach its lowest input

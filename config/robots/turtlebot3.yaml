@@ -6,7 +6,6 @@ streams:
   scan: {kind: scan, topic: /scan}
   imu: {kind: imu, topic: /imu}
   odometry: {kind: odometry, topic: /odom}
-  goal: {kind: goal, topic: /move_base_simple/goal}
 base:  # no mux; the firmware stops 0.5 s after the last command, if it is from March 2019 or later
   twist: /cmd_vel
   max_linear: 0.26

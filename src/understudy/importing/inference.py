@@ -12,7 +12,7 @@ from understudy.actions.continuous import RISE_TIME
 from understudy.config.actions import MAX_RATE, MIN_RATE, Axis
 from understudy.config.joystick import Joystick
 from understudy.config.robot import Safety
-from understudy.config.topics import IMAGES
+from understudy.config.topics import IMAGES, info_beside
 from understudy.errors import UnderstudyError
 from understudy.importing import commands
 from understudy.importing.bags import Recording
@@ -38,6 +38,8 @@ ROLES = {
 SEEING = (*IMAGES, LASER_SCAN)
 STICK_SPEED, WHEELBASE = 0.3, 0.33
 """Assumed to tell which way a lidar faces: a full stick's m/s and rad/s, and a car's metres."""
+KEEPS_UP = 0.8
+"""The share of the steps for which a depth camera must have a frame."""
 QUICKEST_TURN = 0.1
 """Seconds from straight ahead to the full turn, however abruptly the driver steered."""
 AXES, BUTTONS = 8, 16
@@ -90,6 +92,7 @@ def infer(recordings: Sequence[Recording], options: Options, progress: Progress)
         rate=rate,
         speed=speed,
         turn=turn,
+        depth=_depth(main, firsts, pace),
     )
     if scan:
         with main.named_in_errors():
@@ -133,6 +136,19 @@ def _camera(recording: Recording, firsts: dict[str, Any], has_lidar: bool) -> st
         )
     # What looks like depth may be a 16-bit camera, but only the user can say so.
     return only(CAMERA, cameras or images, "colour", may_guess=bool(cameras))
+
+
+def _depth(recording: Recording, firsts: dict[str, Any], pace: str) -> str | None:
+    """Return a calibrated depth image for the obstacle guard, if one keeps up with the steps."""
+    topics = [
+        topic
+        for topic in topics_of_kind("range", recording, firsts, compressed=True)
+        if topic != pace
+        and recording.types[topic] in IMAGES
+        and recording.types.get(info_beside(topic)) == INFO
+        and recording.size([topic]) >= KEEPS_UP * recording.size([pace])
+    ]
+    return min(topics, key=len, default=None)
 
 
 def _candidates(recording: Recording, named: dict[str, str]) -> list[str]:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Iterator
 
 from understudy.actions.continuous import Ackermann, AxisKind, Twist
-from understudy.config.actions import Axis
+from understudy.config.actions import MIN_RATE, Axis
+from understudy.config.base import Base, Mux
 from understudy.config.joystick import Joystick
 from understudy.config.robot import Mount, Robot, Safety
 
@@ -17,6 +18,7 @@ CAMERA = "camera"
 PURPOSES = {"imu": "stops the robot if it tips", "odometry": "stores the path with each step"}
 TUB_TOPIC = "  # a tub names no topics: put your own here"
 BASE_FRAME: str = Robot.model_fields["base_frame"].default
+STILL = Axis(min=0, max=0)
 
 
 @dataclass(frozen=True)
@@ -43,23 +45,28 @@ class Scanner:
 
 @dataclass(frozen=True)
 class Findings:
-    """What recordings show of a robot."""
+    """What recordings show of a robot. Its live topics show the same, but for how it is driven."""
 
     camera: str | None
-    info: str | None
-    noise_free: bool
     interval: float
     """Seconds between frames, or between scans if there is no camera."""
     commands: str
     stamped: bool
     steers: bool
-    from_tub: bool
-    joystick: Joystick | None
+    info: str | None = None
+    noise_free: bool = False
+    from_tub: bool = False
+    is_live: bool = False
+    joystick: Joystick | None = None
     """Given if the commands are a joystick's."""
-    rate: int
-    speed: Axis
-    turn: Axis
+    pad: str | None = None
+    """The topic of a joystick that gave no commands."""
+    mux: Mux | None = None
+    rate: int = MIN_RATE
+    speed: Axis = STILL
+    turn: Axis = STILL
     scanner: Scanner | None = None
+    depth: str | None = None
     base_frame: str = BASE_FRAME
     extras: tuple[Extra, ...] = ()
 
@@ -85,7 +92,17 @@ def task_text(findings: Findings) -> str:
         *(f"  {line}" for line in _action_space(findings)),
         *(["views:", f"  front: {{colour: {CAMERA}}}"] if findings.camera else []),
         "robot:",
-        *(f"  {line}" for line in _robot(findings)),
+        *(f"  {line}" for line in _robot(findings, "donkeycar" if findings.from_tub else "robot")),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def robot_text(findings: Findings, name: str) -> str:
+    """Return the commented YAML of a robot alone."""
+    lines = [
+        "# `understudy doctor` worked this robot out from its live topics. Read it through, and",
+        "# edit it freely. Every key is in docs/configuration.md.",
+        *_robot(findings, name),
     ]
     return "\n".join(lines) + "\n"
 
@@ -117,26 +134,23 @@ def _axis(kind: AxisKind, axis: Axis, unitless: bool) -> Iterator[str]:
         yield f"  # scale:  # measure this: the {kind.unit} that a command of 1 stands for"
 
 
-def _robot(findings: Findings) -> Iterator[str]:
-    yield f"name: {'donkeycar' if findings.from_tub else 'robot'}"
+def _robot(findings: Findings, name: str) -> Iterator[str]:
+    yield f"name: {json.dumps(name) if findings.is_live else name}"
     if findings.base_frame != BASE_FRAME:
         yield f"base_frame: {_quoted(findings.base_frame)}"
     yield "streams:  # the robot stops if one of these falls silent"
-    yield from (f"  {line}" for line in (*_camera(findings), *_scan(findings)))
+    yield from (f"  {line}" for line in (*_camera(findings), *_scan(findings), *_depth(findings)))
     for extra in findings.extras:
         mount = ", mount: {}" if extra.level else ""
         stream = f"{extra.kind}: {{kind: {extra.kind}, topic: {_quoted(extra.topic)}{mount}}}"
         yield f"  {'' if extra.wanted else '# '}{stream}  # {PURPOSES[extra.kind]}"
     yield "base:"
-    if findings.joystick:
-        yield "  twist: /cmd_vel  # the bag has only a joystick: put your topic here"
-    else:
-        where = TUB_TOPIC if findings.from_tub else "  # where the recorded commands were sent"
-        key = "ackermann" if findings.steers else "twist"
-        yield f"  {key}: {_quoted(findings.commands)}{where}"
-    unstamped = "AckermannDrive" if findings.steers else "Twist"
-    kinds = f"true for {unstamped}Stamped, false for {unstamped}"
-    yield f"  stamped: {json.dumps(findings.stamped)}  # {kinds}"
+    yield from (f"  {line}" for line in _base(findings))
+    if findings.scanner or findings.depth:
+        yield "# Measure the outline. Until then, the obstacle guard takes a radius of 0.3 m."
+        yield "# footprint: {x: [-0.25, 0.25], y: [-0.2, 0.2]}"
+    if findings.pad:
+        yield f"joystick: {{topic: {_quoted(findings.pad)}}}"
     if stick := findings.joystick:
         yield "joystick:"
         yield f"  topic: {_quoted(findings.commands)}"
@@ -147,6 +161,35 @@ def _robot(findings: Findings) -> Iterator[str]:
     if findings.sensor_timeout != Safety().sensor_timeout:
         yield "safety:"
         yield f"  sensor_timeout: {findings.sensor_timeout}  # seconds; one lost frame is no fault"
+
+
+def _base(findings: Findings) -> Iterator[str]:
+    if findings.joystick:
+        yield "twist: /cmd_vel  # the bag has only a joystick: put your topic here"
+    else:
+        where = TUB_TOPIC if findings.from_tub else "  # where the recorded commands were sent"
+        where = "  # check that a program should drive here" if findings.is_live else where
+        yield f"{'ackermann' if findings.steers else 'twist'}: {_quoted(findings.commands)}{where}"
+    unstamped = "AckermannDrive" if findings.steers else "Twist"
+    kinds = f"true for {unstamped}Stamped, false for {unstamped}"
+    yield f"stamped: {json.dumps(findings.stamped)}  # {kinds}"
+    if findings.mux:
+        yield f"mux: {json.dumps(findings.mux.model_dump(exclude_defaults=True))}"
+    if findings.is_live:
+        yield "# max_linear: 0.5  # m/s; no task may ask for more"
+        yield "# max_steering: 0.3  # rad" if findings.steers else "# max_angular: 1  # rad/s"
+    if findings.scanner or findings.depth:
+        braking = Base.model_fields["braking"].default
+        yield f"# braking: {braking:g}  # m/s²; with more, the obstacle guard slows it later"
+        if findings.steers:
+            yield "# wheelbase: 0.33  # measure this, for the obstacle guard"
+
+
+def _depth(findings: Findings) -> Iterator[str]:
+    if findings.depth:
+        steady = ", noise_free: true" if findings.noise_free else ""
+        stream = f"depth: {{kind: range, topic: {_quoted(findings.depth)}{steady}}}"
+        yield f"{stream}  # stops the robot short of obstacles"
 
 
 def _camera(findings: Findings) -> Iterator[str]:
@@ -171,6 +214,8 @@ def _scan(findings: Findings) -> Iterator[str]:
         yield "  # No tf places the lidar. This rpy fits how the scans moved; xyz is a guess."
         rpy = ", ".join(f"{angle:g}" for angle in scanner.mount.rpy)
         yield f"  mount: {{xyz: [0, 0, 0], rpy: [{rpy}]}}"
+    elif findings.is_live:
+        yield "  # mount: {xyz: [0, 0, 0.2], rpy: [0, 0, 0]}  # only if tf does not place it"
     if findings.noise_free:
         yield "  noise_free: true  # simulated, so equal scans are no sign of a frozen driver"
 

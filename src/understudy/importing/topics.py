@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from dataclasses import dataclass, field
-from typing import Any, Mapping, Sequence
+from typing import Any, Mapping, Protocol, Sequence
 
 from understudy.config import Settings
 from understudy.config.robot import NAMED_BY_KIND
@@ -17,6 +17,15 @@ from understudy.sensors import Sensor
 
 INFO = "sensor_msgs/CameraInfo"
 COMMANDS = "commands"
+
+
+class Topics(Protocol):
+    """The topics of a recording, or of a live robot."""
+
+    types: dict[str, str]
+
+    def of_type(self, *types: str) -> list[str]:
+        """Return the topics of these types."""
 
 
 @dataclass
@@ -184,7 +193,7 @@ def checked_topics(
 
 
 def topics_of_kind(
-    kind: str, recording: Recording, firsts: Mapping[str, Any], compressed: bool
+    kind: str, recording: Topics, firsts: Mapping[str, Any], compressed: bool
 ) -> list[str]:
     """Return the topics that could be such a stream, with one transport for each image.
 

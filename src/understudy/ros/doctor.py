@@ -11,19 +11,26 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Iterator, Mapping
 
-import rosgraph
 import rospy
 
 from understudy.actions import action_space
-from understudy.config import Settings
+from understudy.actions.continuous import Ackermann, Twist
+from understudy.config import Settings, load_settings
+from understudy.config.actions import MIN_RATE
+from understudy.config.loading import load_robot, revise
 from understudy.config.task import UNWATCHED
+from understudy.control.drivers import DEFAULT_TASK
+from understudy.control.obstacles.guard import ObstacleGuard
 from understudy.errors import UnderstudyError
-from understudy.messages import Reading, Snapshot, StepId, noetic
+from understudy.messages import Reading, Snapshot, StepId, header, noetic
+from understudy.perception.goals import no_goal
 from understudy.policies.model import Model
-from understudy.ros.backend import Backend, may_be_driver
+from understudy.ros.backend import Backend
+from understudy.ros.graph import Graph
 from understudy.ros.listening import join_master
 from understudy.ros.streams import OPTIONAL_WAIT, StreamMonitor, monitors_for
 from understudy.ros.topics import Subscriber
+from understudy.state import RobotState
 
 MAX_OFFSET = 0.2
 """Seconds between a stamp and this machine's clock that transport alone might explain."""
@@ -43,25 +50,38 @@ class Finding:
     detail: str
 
 
-class Graph:
-    """The master's list of topics, with the other nodes that use each."""
-
-    def __init__(self) -> None:
-        master = rosgraph.Master(rospy.get_name())
-        publishers, subscribers, _ = master.getSystemState()
-        self.types: dict[str, str] = dict(master.getTopicTypes())
-        self.published = {topic for topic, _ in publishers}
-        self.obeyed = {topic for topic, nodes in subscribers if any(map(may_be_driver, nodes))}
-
-
-def examine(settings: Settings, model: Model | None, folder: Path, seconds: float) -> list[Finding]:
-    """Listen to the robot for `seconds`, and return what is right and wrong with it."""
-    findings = [
+def prepare(folder: Path) -> list[Finding]:
+    """Check the disk, and join the master. Nothing more can be done unless the last is ok."""
+    return [
         *_attempt("disk", partial(_disk, folder)),
         *_attempt("master", partial(join_master, "understudy_doctor")),
     ]
-    if not findings[-1].ok:
-        return findings
+
+
+def recognise() -> tuple[str | None, Finding]:
+    """Return the shipped robot that the live topics are those of, and what to say of it."""
+    robot = Graph().shipped_robot()
+    if robot is None:
+        fix = "name yours with --robot or --task, or write a first file with --write my_robot.yaml"
+        return None, Finding("robot", False, f"the topics are those of no shipped robot; {fix}")
+    return robot, Finding("robot", True, f"the topics are those of {robot}")
+
+
+def settings_of(robot: str) -> Settings:
+    """Return a robot with the default task if it suits that, and else with one that only stands."""
+    with suppress(UnderstudyError):
+        return load_settings(DEFAULT_TASK, robot)
+    alone = load_robot(robot)
+    space = Ackermann if alone.base.ackermann else Twist
+    axes = {kind.name: {"min": 0, "max": 0} for kind in space.kinds}
+    task = {"name": "", "action_space": {"type": space.name, "rate": MIN_RATE, "axes": axes}}
+    elsewhere = {name: None for name, stream in alone.streams.items() if not stream.is_on_robot}
+    settings = Settings.model_validate({"task": task, "robot": alone})
+    return revise(settings, robot, {"robot": {"streams": elsewhere}})
+
+
+def examine(settings: Settings, model: Model | None, seconds: float) -> list[Finding]:
+    """Listen to the robot for `seconds`, and return what is right and wrong with it."""
     graph, monitors = Graph(), monitors_for(settings)
     pad = Subscriber(settings.robot.joystick.topic, noetic.sensor_msgs__msg__Joy)
     backend = Backend.named(settings.robot.backend)
@@ -71,10 +91,11 @@ def examine(settings: Settings, model: Model | None, folder: Path, seconds: floa
     readings: dict[str, Reading] = {}
 
     def stream(name: str) -> str:
+        _check_transport(monitors[name], graph)
         readings[name] = monitors[name].reading()
         return _stream(monitors[name], readings[name])
 
-    findings += _attempt("clock", _clock)
+    findings = _attempt("clock", _clock)
     for name in monitors:
         findings += _attempt(name, partial(stream, name))
     findings += _wiring(backend, settings, graph)
@@ -82,8 +103,11 @@ def examine(settings: Settings, model: Model | None, folder: Path, seconds: floa
     findings += _attempt("joystick", partial(_pad, pad, settings, graph))
     findings += _attempt("actions", partial(_actions, settings))
     if len(readings) == len(monitors):
+        if "goal" in settings.robot.streams:
+            readings["goal"] = no_goal(header(rospy.get_time(), "odom"))
         snapshot = Snapshot(StepId(), rospy.get_time(), readings)
         findings += _attempt("rate", partial(_rate, monitors, settings))
+        findings += _attempt("obstacles", partial(_obstacles, snapshot, settings))
         for section in settings.task.sections:
             findings += _attempt(section.name, partial(section.diagnose, snapshot, settings))
         if model:
@@ -125,6 +149,18 @@ def _clock() -> str:
     if rospy.get_time() == 0:
         raise UnderstudyError("nothing publishes /clock; run `rosparam set /use_sim_time false`")
     return "simulated time"
+
+
+def _check_transport(monitor: StreamMonitor, graph: Graph) -> None:
+    """Many cameras publish only a compressed topic, or advertise a raw one that stays silent."""
+    stream = monitor.stream
+    useless = "/compressed" if stream.kind == "range" else "/compressedDepth"
+    others = [each for each in graph.transports(stream.topic) if each != stream.topic]
+    others = [each for each in others if not each.endswith(useless)]
+    if stream.is_camera and others and not monitor.subscriber.type:
+        raise UnderstudyError(
+            f"no message on {stream.topic}, but {others[0]} is published; make that the topic"
+        )
 
 
 def _stream(monitor: StreamMonitor, reading: Reading) -> str:
@@ -187,7 +223,20 @@ def _pad(pad: Subscriber[Any], settings: Settings, graph: Graph) -> str:
 def _actions(settings: Settings) -> str | None:
     action_space(settings).check_drivable()
     space = settings.task.action_space
-    return f"{space.type} at {space.rate:g} Hz" if space else None
+    return f"{space.type} at {space.rate:g} Hz" if space and settings.task.name else None
+
+
+def _obstacles(snapshot: Snapshot, settings: Settings) -> str | None:
+    guard, robot = ObstacleGuard(settings), settings.robot
+    if not guard.streams:
+        return None
+    guard.see(snapshot.readings, RobotState(snapshot.stamp))
+    if blindness := guard.blindness(1.0, snapshot.stamp):
+        raise UnderstudyError(f"the robot would not drive: {blindness}")
+    guesses = [] if robot.footprint else ["its footprint"]
+    guesses += ["its wheelbase"] if robot.base.ackermann and not robot.base.wheelbase else []
+    guessed = f"; it guesses {' and '.join(guesses)}" if guesses else ""
+    return f"the guard watches {' and '.join(guard.streams)}{guessed}"
 
 
 def _rate(monitors: Mapping[str, StreamMonitor], settings: Settings) -> str | None:

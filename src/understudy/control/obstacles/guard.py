@@ -23,6 +23,8 @@ LOOK_PERIOD = 0.05
 """Seconds. The guard has no use for readings that come more often."""
 LATE = 0.2
 """Seconds past the sensors' time-out, after which the last reading no longer shows the way."""
+MAX_LEAD = 1.0
+"""Seconds by which a sensor's clock may be ahead."""
 RESERVE = 0.1
 """The least seconds of driving that are kept in hand, so that the base slows down smoothly."""
 LEAST_ROOM = 0.01
@@ -33,6 +35,8 @@ WHEELBASES = (0.25, 0.6)
 """A car whose file gives none must have room whichever of these it has."""
 GRIP = 2.0
 """In a turn that takes over this many times its `braking`, a base may run wide."""
+SWERVE = 0.8
+"""A car is too fast for an arc that allows less than this share of its speed."""
 SETTLED = 0.5
 """Seconds for which the reason for standing holds, so that noise does not make it flicker."""
 
@@ -75,7 +79,8 @@ class ObstacleGuard:
             if name not in self._sensors:
                 self._sensors[name] = complex(*reading.pose[:2, 3])
                 self._outline = Outline(self._robot, self._sensors.values())
-            self._stamps[name], self._heard[name] = stamp, state.time
+            # One stamp far in the future must not hide every reading until then.
+            self._stamps[name], self._heard[name] = min(stamp, state.time + MAX_LEAD), state.time
             self._faults.pop(name, None)
             try:
                 self._views[name].see(reading, self._travel.at(stamp), self._outline)
@@ -88,9 +93,11 @@ class ObstacleGuard:
             return command
         self._follow(state)
         self.share, reason = 1.0, ""
+        if command.steering != self._sent.steering:
+            command = replace(command, steering=self._steering(command.steering))
         if command.linear or command.angular:
-            reason = self._blindness(command.linear, state.time)
-            command, self.share = (command, 0.0) if reason else self._allowed(command)
+            reason = self.blindness(command.linear, state.time)
+            self.share = 0.0 if reason else self._allowed(command)
         if not self.share:
             self.reason, self._stood = reason or self._obstacle(command.linear), state.time
             self._operator_was_told = True
@@ -102,6 +109,19 @@ class ObstacleGuard:
         self._operator_was_told &= not (command.linear or command.angular)
         self._sent = command
         return command
+
+    def blindness(self, linear: float, now: float) -> str:
+        """Return why the way that a speed leads cannot be seen, or empty."""
+        for name, view in self._views.items():
+            topic = self._robot.streams[name].topic
+            if name in self._faults:
+                return f"the obstacle guard cannot read {topic}: {self._faults[name]}"
+            if now - self._heard[name] > self._robot.safety.sensor_timeout + LATE:
+                return f"the obstacle guard has no recent reading of {topic}"
+            if (view.blind_ahead or linear < 0) and (view.blind_behind or linear > 0):
+                way = "ahead" if linear >= 0 else "behind"
+                return f"{topic} shows nothing {way}: it may be covered, or something is too near"
+        return ""
 
     def arm(self, repositioned: bool) -> None:
         """Forget what is out of sight, if the robot was moved or the operator was told of it."""
@@ -125,40 +145,32 @@ class ObstacleGuard:
             self._forget(-math.inf)
         self._travel.update(state, self._sent.linear, self._turn_rates(self._sent)[0])
 
-    def _blindness(self, linear: float, now: float) -> str:
-        """Return why the way cannot be seen, if it cannot."""
-        for name, view in self._views.items():
-            topic = self._robot.streams[name].topic
-            if name in self._faults:
-                return f"the obstacle guard cannot read {topic}: {self._faults[name]}"
-            if now - self._heard[name] > self._robot.safety.sensor_timeout + LATE:
-                return f"the obstacle guard has no recent reading of {topic}"
-            if (view.blind_ahead or linear < 0) and (view.blind_behind or linear > 0):
-                way = "ahead" if linear >= 0 else "behind"
-                return f"{topic} shows nothing {way}: it is covered, or something is too near"
-        return ""
-
     def _obstacle(self, linear: float) -> str:
         way = "ahead" if linear > 0 else "behind" if linear < 0 else "of the turn"
         guess = "" if self._robot.footprint else " (the robot's file gives no footprint)"
         return f"something is in the way {way}{guess}"
 
-    def _allowed(self, command: Command) -> tuple[Command, float]:
-        """Return the command, which in a car may have other steering, and its safe share."""
-        speed, turn = self._travel.momentum()
-        speed = speed if speed * command.linear > 0 else 0.0
-        share = self._share(command, speed, turn)
-        if command.linear < 0 and not any(view.sees_behind for view in self._views.values()):
-            share = min(share, UNSEEN_SPEED / -command.linear)
-        # A car that is too fast to stop on its new arc does better to brake on the old one.
-        too_fast = share < 1 and abs(speed) > abs(share * command.linear) + UNSEEN_SPEED
-        if too_fast and command.steering != self._sent.steering:
-            held = replace(command, steering=self._sent.steering)
-            if self._share(held, speed, turn) > share:
-                return held, share
-        return command, share
+    def _steering(self, wanted: float) -> float:
+        """A car that is too fast to stop on a new arc keeps its old one, if that has more room."""
+        held, (speed, _) = self._sent.steering, self._travel.momentum()
+        if abs(speed) < UNSEEN_SPEED:
+            return wanted
+        share = self._share(Command(speed, steering=wanted))
+        is_worse = share < SWERVE and share < self._share(Command(speed, steering=held))
+        return held if is_worse else wanted
 
-    def _share(self, command: Command, speed: float, turn: float) -> float:
+    def _allowed(self, command: Command) -> float:
+        share = self._share(command)
+        if command.linear < 0 and not any(view.sees_behind for view in self._views.values()):
+            return min(share, UNSEEN_SPEED / -command.linear)
+        return share
+
+    def _share(self, command: Command) -> float:
+        """Return the share of a command from which the base could still stop in time."""
+        speed, turn = self._travel.momentum()
+        speed = speed if speed * command.linear > 0 else 0.0  # Reversing is the hardest braking.
+        if self._base.ackermann:
+            turn = self._turn_rates(replace(self._sent, linear=speed))[0]
         rates = self._turn_rates(command)
         if speed and abs(rates[0] / command.linear) * speed**2 > GRIP * self._base.braking:
             widest = GRIP * self._base.braking / speed**2 * abs(command.linear)

@@ -14,7 +14,7 @@ from understudy.messages import Reading
 
 KEPT_DISTANCE = 1.5
 """Metres beyond the robot's outline within which a point that is out of sight is remembered."""
-KEPT_BEHIND = 5.0
+KEPT_BEHIND = 30.0
 """Seconds for which one behind the sensor is, since no reading would ever show it to be gone."""
 MOST_KEPT = 1000
 
