@@ -15,11 +15,13 @@ base:
     overrides: [/cmd_vel_mux/input/teleop, /cmd_vel_mux/input/switch]
   max_linear: 0.2  # PyRobot clips to these two without a word
   max_angular: 0.5
+  braking: 1
   bumper: /mobile_base/events/bumper
   cliff: /mobile_base/events/cliff
   wheel_drop: /mobile_base/events/wheel_drop
   battery: /mobile_base/sensors/core
   low_voltage: 14
+footprint: {radius: 0.19, height: 0.65}  # with the arm stowed
 arm: {}
 joystick:
   buttons: {start: 0, estop: 1, discard: 2, keep: 3, redo: 4, intervene: 5, takeover: 6, arm: 7,

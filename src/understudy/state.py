@@ -9,6 +9,7 @@ from typing import Any, Literal, Mapping, NamedTuple
 import numpy as np
 
 Gripper = Literal["unknown", "open", "closing", "holding", "empty"]
+GripperCommand = Literal["open", "close", "stop"]
 Contact = Literal["bumper", "cliff", "wheel_drop"]
 
 
@@ -59,7 +60,9 @@ class Command:
     """The goal angle of each of the arm's joints."""
     head: tuple[float, float] | None = None
     """Goal pan and tilt. Positive tilt looks down."""
-    gripper: Literal["open", "close"] | None = None
+    gripper: GripperCommand | None = None
+    arm_time: float | None = None
+    """How long a timed arm's moves take from now on. Only a simulated driver sets it."""
 
 
 def is_sideways(ahead: Any, left: Any) -> Any:

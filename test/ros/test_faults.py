@@ -48,7 +48,11 @@ def test_both_tracks_stop(tmp_path):
 
 @pytest.mark.parametrize(
     ("back_end", "faults"),
-    [("topics", ("wheel_drop", "ctrl_c")), ("pyrobot", ("estop_key", "kill_executor"))],
+    [
+        ("topics", ("wheel_drop", "ctrl_c")),
+        ("pyrobot", ("estop_key", "kill_executor")),
+        ("create3", ("cliff", "kill_executor")),
+    ],
 )
 def test_the_locobot_stops_mid_drive_and_mid_grasp(back_end, faults, tmp_path):
     with Campaign(back_end, tmp_path, TIMEOUT) as campaign:

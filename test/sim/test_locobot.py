@@ -8,7 +8,7 @@ from understudy.config import load_settings
 from understudy.errors import UnderstudyError
 from understudy.perception.decode import colour, depth
 from understudy.perception.points import points
-from understudy.robots.locobot.kinematics import BASE_HEIGHT, FINGERS, fingertips
+from understudy.robots.locobot.options import Arm
 from understudy.state import Command, Pose2D
 from understudy.tasks.pick.block import blobs
 from understudy.tasks.pick.sight import Sight
@@ -67,7 +67,7 @@ def test_the_head_camera_sees_the_floor_that_a_real_one_does_and_no_arm(arena):
     cloud = points(arena.world.read("depth"))
     near, far = np.nanmedian(cloud[[-1, 0], 150:170], axis=1)
     assert (near[0], far[0]) == pytest.approx((0.33, 1.63), abs=0.02)
-    assert np.nanmedian(cloud[120:, :, 2]) == pytest.approx(-BASE_HEIGHT, abs=0.001)
+    assert np.nanmedian(cloud[120:, :, 2]) == pytest.approx(-Arm().base_height, abs=0.001)
     assert np.nanmax(cloud[..., 2]) < 0.22
 
 
@@ -85,14 +85,12 @@ def test_the_block_is_detected_at_the_far_edge_of_view_in_any_light(arena, seed)
     assert Sight(arena.observe(), arena.settings).block.x == pytest.approx(1.54, abs=0.03)
 
 
-def test_the_model_agrees_with_the_kinematics_and_keeps_to_the_joint_speed(arena):
+def test_the_arm_and_the_head_keep_to_the_speeds_of_their_servos(arena):
     arena.reset(0, block=(-0.5, 0, 0))
-    world = arena.world
-    states = run(world, Command(arm=(0.3, 0.4, -0.2, 0.9, 0.5)), 2.5)
-    assert max(np.diff([state.joints["joint_1"] for state in states])) / 0.02 < 1.1
-    link = world.data.body("gripper_link")
-    tips = link.xpos + link.xmat.reshape(3, 3)[:, 0] * FINGERS - (0, 0, BASE_HEIGHT)
-    assert tips == pytest.approx(fingertips(world.data.qpos[3:8]), abs=0.001)
+    states = run(arena.world, Command(arm=(0.3, 0.4, -0.2, 0.9, 0.5), head=(1, 0.7)), 1.5)
+    for joint, speed in (("joint_1", 0.96), ("head_pan_joint", 0.24)):
+        turned = states[-1].joints[joint] - states[-26].joints[joint]
+        assert turned / 0.5 == pytest.approx(speed, rel=0.05)
 
 
 def test_halting_holds_the_arm(arena):
@@ -100,7 +98,7 @@ def test_halting_holds_the_arm(arena):
     before = run(arena.world, Command(0.2, arm=(1, 0.7, -1.15, 1.5, 0)), 0.5)[-1]
     arena.world.halt()
     after = run(arena.world, Command(), 1)[-1]
-    assert after.joints["joint_1"] == pytest.approx(before.joints["joint_1"], abs=0.05)
+    assert after.joints["joint_1"] == pytest.approx(before.joints["joint_1"], abs=0.02)
     assert after.pose == before.pose
 
 

@@ -17,7 +17,6 @@ from understudy.state import Pose2D
 from understudy.tasks.pick.encoder import OverheadEncoder
 from understudy.tasks.pick.localisation import find_robot
 from understudy.tasks.pick.overhead import Overhead
-from understudy.tasks.pick.sim.robot import SERVOS
 from understudy.tasks.pick.sim.world import LocobotWorld
 
 ENCODER = OverheadEncoder(load_settings("pick"), colour="overhead_colour", depth="overhead_depth")
@@ -35,13 +34,15 @@ def observe(world):
 
 
 @settings(derandomize=True, deadline=None, max_examples=15)
-@given(st.integers(0, 999))
-def test_the_robot_is_found_within_2_cm_and_3_degrees(world, seed):
+@given(st.integers(0, 999), st.booleans())
+def test_the_robot_is_found_within_2_cm_and_5_degrees(world, seed, as_in_format_1):
     world.reset(seed)
+    if as_in_format_1:
+        world.data.qpos[3:8] = -1.5, 0.7, -1.15, 1.5, 0
     x, y, yaw = find_robot(Overhead.of(world.read("overhead_depth")))
     true = world.robot_pose
     assert math.dist((x, y), true[:2]) < 0.02
-    assert abs(math.remainder(yaw - true.yaw, math.tau)) < math.radians(3)
+    assert abs(math.remainder(yaw - true.yaw, math.tau)) < math.radians(3 if as_in_format_1 else 5)
 
 
 @pytest.mark.parametrize(("ahead", "left"), [(0.44, 0), (0.7, 0.3), (1.3, -0.4)])
@@ -70,7 +71,7 @@ def test_an_empty_arena_or_an_arm_that_is_not_stowed_is_no_robot(world):
     for x, arm in [(3.5, None), (0, (0, -0.3, 1.4, 0.5, 0))]:
         world.reset(0)
         if arm:
-            world.data.qpos[SERVOS[:5]] = arm
+            world.data.qpos[3:8] = arm
         world.place(Pose2D(x, 0, 0), Pose2D(0.5, 0.5, 0))
         with pytest.raises(UnderstudyError, match="shows no robot"):
             ENCODER.encode(observe(world))
@@ -84,7 +85,8 @@ def test_a_stool_and_a_cupboard_are_not_taken_for_the_robot(world):
     metres[np.hypot(rows - 60, columns - 40) < 14] = 3.55
     metres[150:220, 260:300] = 3.6
     cluttered = replace(reading, message=sensors.depth_image(reading.message.header, metres))
-    assert find_robot(Overhead.of(cluttered)) == pytest.approx((0.3, 0.2, 2), abs=0.04)
+    *place, yaw = find_robot(Overhead.of(cluttered))
+    assert place == pytest.approx((0.3, 0.2), abs=0.02) and abs(yaw - 2) < math.radians(5)
 
 
 def test_a_camera_that_cannot_serve_is_told_why(world):

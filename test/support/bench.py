@@ -14,6 +14,8 @@ from std_msgs.msg import Empty, Float64
 from support.graph import until
 from understudy.control.executor import TICK
 from understudy.messages import header
+from understudy.robots.locobot.interbotix import GROUP, SINGLE
+from understudy.robots.locobot.xs_msgs import message_class
 from understudy.ros.simulated_drivers import Inputs, Outputs
 from understudy.sim.registry import world_for
 from understudy.sim.sensors import accelerometer
@@ -31,6 +33,9 @@ class Bench:
         self.clock_offset = 1000.0
         self.log = []
         """(monotonic time, what): `drive`, `zero`, `arm` or `halt`, as the drivers heard it."""
+        self.pushes = []
+        """Each PWM that an Interbotix gripper was sent."""
+        self.state, self._reported = None, set()
         self.restage = True
         self._running, self._publishing = True, False
         self._last = {}
@@ -41,7 +46,8 @@ class Bench:
         rospy.set_param("/use_sim_time", True)
         robot = self.settings.robot
         self._topics_before = _topics()
-        self._inputs, self._outputs = Inputs(robot), Outputs(robot)
+        self._inputs = Inputs(robot)
+        self._outputs = Outputs(robot, self._inputs.parts)
         if tracks := robot.base.tracks:
             rospy.Subscriber(tracks.left, Float64, self._on_track, 0)
             rospy.Subscriber(tracks.right, Float64, self._on_track, 1)
@@ -50,6 +56,10 @@ class Bench:
         if arm := robot.arm:
             rospy.Subscriber(arm.goal, JointState, lambda _: self._note("arm"))
             rospy.Subscriber(arm.halt, Empty, lambda _: self._note("halt"))
+        if arm := robot.interbotix:
+            group, single = message_class("JointGroupCommand"), message_class("JointSingleCommand")
+            rospy.Subscriber(arm.namespace + GROUP, group, self._on_group)
+            rospy.Subscriber(arm.namespace + SINGLE, single, lambda m: self.pushes.append(m.cmd))
         self._thread.start()
         until(lambda: self._publishing, "the bench's topics")
         return self
@@ -57,6 +67,8 @@ class Bench:
     def __exit__(self, *_):
         self._running = False
         self._thread.join()
+        for part in self._inputs.parts:
+            part.close()
         # Left open, its topics would look to the next test like a real robot on the master.
         manager = rospy.impl.registration.get_topic_manager()
         for kind, topic in _topics() - self._topics_before:
@@ -71,6 +83,10 @@ class Bench:
 
     def _note(self, what):
         self.log.append((time.monotonic(), what))
+
+    def _on_group(self, goal):
+        if goal.name == "arm":
+            self._note("halt" if goal.cmd[0] in self._reported else "arm")
 
     def _base(self, *speeds):
         self._note("drive" if any(speeds) else "zero")
@@ -92,7 +108,8 @@ class Bench:
                 if halt:
                     world.halt()
                 world.advance(command, TICK)
-            state = world.state()
+            state = self.state = world.state()
+            self._reported.add(float(np.float32(state.joints.get("waist", 0))))
             now = state.time * self._clock_rate + self.clock_offset
             if "clock_stops" not in self.faults:
                 clock = now

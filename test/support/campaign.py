@@ -21,6 +21,7 @@ from support.bench import Bench
 from support.graph import Launched, Watcher, await_link, forget_launch, freeze_master, until
 from understudy.config import load_settings
 from understudy.messages import Choice, Heartbeat, Proposal
+from understudy.robots.locobot.options import arms_of
 from understudy.ros.topics import Publisher
 
 DOUBLES = Path(__file__).parent / "doubles"
@@ -34,6 +35,8 @@ BACK_ENDS = {
     "tracks": ("stepfield", TRACKS, "topics"),
     "topics": ("pick_forward", LOCOBOT, "topics"),
     "pyrobot": ("pick_forward", LOCOBOT, "pyrobot"),
+    "interbotix": ("pick_forward", "locobot_wx200_kobuki", "topics"),
+    "create3": ("pick_forward", "locobot_wx250s_create3", "topics"),
 }
 
 SENSOR_FAULTS = {
@@ -45,7 +48,7 @@ SENSOR_FAULTS = {
 }
 CASTER_FAULTS = {"stale_imu": "has gone stale", "roll": "roll is", "pitch": "pitch is"}
 LOCOBOT_FAULTS = {
-    "stale_joints": "no joint_1",
+    "stale_joints": "joint_states",
     "bumper": "bumper is pressed",
     "cliff": "cliff sensor",
     "wheel_drop": "wheel has dropped",
@@ -91,6 +94,7 @@ class Campaign:
         self._task.write_text(f"{{extends: base.yaml, robot: {slack if timeout else '{}'}}}")
         self._folder, self._backend = folder, backend
         self.settings = load_settings(str(self._task))
+        self._has_arm = bool(arms_of(self.settings.robot))
         self._quiet = 2 * min(self.settings.robot.safety.node_timeout, 1)
         self.diagnostics = []
         self.unprovoked = []
@@ -102,9 +106,7 @@ class Campaign:
             rospy.set_param(f"/{part}", True)
         with ExitStack() as stack:
             self.watcher = stack.enter_context(Watcher())
-            self.bench = stack.enter_context(
-                Bench(self.settings, 2 if self.settings.robot.arm else 1)
-            )
+            self.bench = stack.enter_context(Bench(self.settings, 2 if self._has_arm else 1))
             self._estop = rospy.Publisher("/understudy/estop", Bool, queue_size=1)
             self._joy = rospy.Publisher("/joy", Joy, queue_size=5)
             rospy.Subscriber("/diagnostics", DiagnosticArray, self._on_diagnostics)
@@ -134,7 +136,7 @@ class Campaign:
 
         def stop_heard():
             last = max(self.bench.heard(MOTION, 0))
-            needed = [("zero",), ("halt",)][: 1 + bool(self.settings.robot.arm)]
+            needed = [("zero",), ("halt",)][: 1 + (during == "grasp")]
             times = [self.bench.heard(kinds, max(last, struck)) for kinds in needed]
             reason = next((text for text in self.diagnostics if expected in text), "")
             return all(times) and reason and (max(each[0] for each in times), reason)
@@ -148,6 +150,8 @@ class Campaign:
             self.watcher.key("i")
         time.sleep(self._quiet)
         assert not self.bench.heard(MOTION, stopped), f"the robot moved again after {fault}"
+        # One each from the executor, the guard, and an executor that has been started again.
+        assert len(self.bench.heard(["halt"], struck)) <= 3, f"the arm sank, halted for {fault}"
         assert fault in FINAL or self.watcher.status.stop, f"the stop for {fault} did not latch"
         if by_hand:
             self.watcher.command("takeover")
@@ -204,7 +208,7 @@ class Campaign:
         action, kind = ("grasp", "arm") if during == "grasp" else ("forward", "drive")
         await_link("/understudy/estop", "executor")
         await_link("/joy", "teleop")
-        bench.restage = during == "drive" or not self.settings.robot.arm
+        bench.restage = during == "drive" or not self._has_arm
         until(lambda: not bench.restage)
         time.sleep(0.5)
         watcher.arm()

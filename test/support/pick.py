@@ -10,6 +10,10 @@ from understudy.state import Pose2D
 from understudy.tasks.pick.sim.world import LocobotWorld
 from understudy.tasks.pick.task import PickTask
 
+LOCOBOTS = (
+    "locobot", "locobot_cmu", "locobot_wx200_kobuki", "locobot_wx250s_kobuki",
+    "locobot_wx200_create3", "locobot_wx250s_create3",
+)  # fmt: skip
 NO_OVERHEAD = {
     "robot": {"streams": {"overhead_colour": None, "overhead_depth": None}},
     "task": {"views": {"third": None}},
@@ -30,16 +34,15 @@ class ClumsyWorld(LocobotWorld):
 
     def state(self):
         state = super().state()
-        return replace(
-            state, joints={**state.joints, "joint_1": state.joints["joint_1"] - self._off}
-        )
+        waist, angle = next(iter(state.joints.items()))
+        return replace(state, joints={**state.joints, waist: angle - self._off})
 
 
 class Arena:
     """A world with no overhead camera, its task and its environment."""
 
-    def __init__(self, task):
-        self.settings = load_settings(task, changes=NO_OVERHEAD)
+    def __init__(self, task, robot=""):
+        self.settings = load_settings(task, robot, None if robot else NO_OVERHEAD)
         self.world, self.task = ClumsyWorld(self.settings), PickTask(self.settings)
         self.reset(0)
 

@@ -9,8 +9,8 @@ from understudy.config import load_settings
 from understudy.config.loading import revise
 from understudy.errors import UnderstudyError
 from understudy.messages import ActionResult, Choice, StepId
-from understudy.robots.locobot.arm import ARM_JOINTS, STOWED
-from understudy.sim.in_process import SimEnvironment
+from understudy.robots.locobot.arm import pose_of
+from understudy.robots.locobot.options import Arm
 from understudy.state import Command, Pose2D
 from understudy.tasks.pick import reset
 from understudy.tasks.pick.task import PickTask
@@ -43,7 +43,7 @@ class Forgetful:
 
 def is_ready(world):
     state = world.state()
-    stowed = [state.joints[name] for name in ARM_JOINTS] == pytest.approx(STOWED, abs=0.09)
+    stowed = pose_of(state, Arm()) == pytest.approx(Arm().stowed, abs=0.09)
     return stowed and state.gripper == "open"
 
 
@@ -119,16 +119,20 @@ def test_a_failed_grasp_ends_the_episode_with_the_arm_ready(arena, x, error, not
     assert arena.task.judge(arena.observe(), result).outcome == "failure"
 
 
-def test_a_block_that_slips_out_unseen_is_noticed(arena):
+def test_a_reset_fetches_a_block_that_slipped_while_the_gripper_says_holding(arenas):
+    arena = arenas["pick_forward"]
     arena.reset(0, block=(0.42, 0, 0))
-    world = arena.world
+    assert arena.do("grasp").holding
+    arena.world.place(arena.world.robot_pose, Pose2D(-0.5, 0.3, 0))
+    arena.reset_by_robot(1)
+    assert arena.episode()[0].success
 
-    def slip():
-        if world.block_position[1] < -0.3 and world.block_lifted:
-            world.place(world.robot_pose, Pose2D(0, -0.5, 0))
 
-    environment = SimEnvironment(world, arena.task, "expert", {}, on_tick=slip)
-    assert "missed" in environment.act(arena.observe(), "expert", Choice("grasp")).note
+def test_a_head_that_looks_far_down_is_raised_to_see_the_block_in_the_gripper(arena):
+    arena.reset(0, block=(0.42, 0, 0))
+    for _ in range(50):
+        arena.world.advance(Command(head=(0, 0.9)), 0.02)
+    assert arena.episode()[0].success
 
 
 def test_a_jammed_gripper_is_no_success_while_the_block_is_on_the_floor(arena):

@@ -22,7 +22,7 @@ from understudy.perception.decode import colour
 from understudy.perception.geometry import mount_matrix
 from understudy.perception.points import points, ranges
 from understudy.policies.camera import Camera
-from understudy.robots.locobot.options import Arm
+from understudy.robots.locobot.options import arms_of
 from understudy.tasks.pick.options import Colour, Pick
 from understudy.tasks.stepfield.options import Terrain
 from understudy.tasks.stepfield.stuck import StuckDetector
@@ -143,7 +143,7 @@ def _camera(result: Calibration) -> None:
         f"it was off by {(rough[2, 3] - pose[2, 3]) * 100:+.1f} cm and {turn:.1f}°"
     )
     robot = result.settings.robot
-    if Arm.of(robot) and not robot.streams[result.stream].mount:
+    if arms_of(robot) and not robot.streams[result.stream].mount:
         result.findings["camera"] += ". Not written, as the head moves: correct that in tf"
         result.place(result.stream, pose)
         return

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any, Callable, ClassVar, Mapping
+from typing import Any, Callable, ClassVar, Mapping, Sequence
 
 import rospy
 
@@ -21,6 +21,7 @@ TOOLS = ("/record", "/rostopic", "/rqt", "/understudy_doctor")
 
 Messages = Mapping[str, Any]
 """A rospy message for each of some topics."""
+Publish = Callable[[Messages], None]
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,18 @@ class Backend(Plugin, ABC):
 class SimulatedPart(ABC):
     """The simulator's stand-in for a part's driver."""
 
-    @abstractmethod
-    def obey(self, topic: str, message: Any, command: Command) -> Command | None:
-        """Return `command` as a message on one of the part's topics changes it. None is a halt."""
+    def serve(self, prefixes: Sequence[str]) -> None:  # noqa: B027
+        """Offer the driver's services, under each prefix."""
+
+    def close(self) -> None:  # noqa: B027
+        """Withdraw them."""
+
+    def hear(self, topic: str, message: Any) -> None:  # noqa: B027
+        """Take a message on one of the part's command topics. Any thread may call this."""
+
+    def obey(self, command: Command) -> tuple[Command, bool]:
+        """Return `command` with the part's goals for one tick, and whether a halt came first."""
+        return command, False
 
     @abstractmethod
     def report(self, state: RobotState) -> Messages:
@@ -100,7 +110,10 @@ class SimulatedPart(ABC):
 
 
 class Part(Plugin, ABC):
-    """What a base carries, such as an arm, on a robot that has the section called `name`."""
+    """What a base carries, such as an arm, on a robot that has the section called `name`.
+
+    `guard` calls only `attach` and `halt`.
+    """
 
     group: ClassVar[str] = "robot_part"
     wiring: Wiring
@@ -108,25 +121,26 @@ class Part(Plugin, ABC):
     def __init__(self, robot: Robot) -> None:
         self.robot = robot
 
-    @abstractmethod
+    def attach(self, publish: Publish, prefix: str) -> None:
+        """Take the means to send under `prefix`, and subscribe to what `halt` needs."""
+        self.publish = publish
+
     def connect(self) -> None:
-        """Subscribe to what the part reports."""
+        """Subscribe to whatever else the part reports."""
 
     @abstractmethod
     def read(self, state: RobotState) -> RobotState:
         """Return `state` with the part's own fields filled in."""
 
-    @abstractmethod
-    def encode(self, command: Command) -> Messages:
-        """Return the messages that carry the part's share of a command."""
+    def send(self, command: Command) -> None:
+        """Send the part's share of a command."""
+
+    def halt(self) -> None:
+        """Hold the part where it is. One stop calls this many times."""
 
     @abstractmethod
-    def halt(self) -> Messages:
-        """Return the messages that hold the part where it is."""
-
-    @abstractmethod
-    def problem(self) -> str | None:
-        """Return what is wrong with the part's reports, if anything is."""
+    def problem(self, driving: bool) -> str | None:
+        """Return why the part is not ready, if it is not. Unless `driving`, send it nothing."""
 
     @abstractmethod
     def simulated(self) -> SimulatedPart:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import threading
-from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any, Sequence
@@ -52,38 +50,32 @@ class Inputs:
         self, robot: Robot, prefixes: Sequence[str] = ("",), with_mux: bool = False
     ) -> None:
         """It obeys each command topic under each of `prefixes`, and may also play the mux."""
-        self._lock = threading.Lock()
         self._base = SimulatedBase(robot, prefixes, with_mux)
-        self._goals, self._halt = Command(), False
+        self.parts: list[SimulatedPart] = []
+        """The stand-ins for the parts' drivers, whose reports `Outputs` publishes."""
         for part in parts_of(robot):
-            obey = partial(self._on_part, part.simulated())
+            self.parts.append(driver := part.simulated())
+            driver.serve(prefixes)
             for prefix, (topic, cls) in product(prefixes, part.wiring.commands.items()):
-                rospy.Subscriber(prefix + topic, cls, obey, topic, tcp_nodelay=True)
+                rospy.Subscriber(prefix + topic, cls, partial(driver.hear, topic), tcp_nodelay=True)
 
     def take(self) -> tuple[Command, bool]:
         """Return this tick's command, and whether the joints were told to halt before it."""
-        with self._lock:
-            goals, halt = self._goals, self._halt
-            self._goals, self._halt = Command(), False
-        speeds = self._base.command()
-        base: dict[str, Any] = {k: getattr(speeds, k) for k in ("linear", "angular", "steering")}
-        return replace(goals, **base), halt
-
-    def _on_part(self, part: SimulatedPart, message: Any, topic: str) -> None:
-        with self._lock:
-            goals = part.obey(topic, message, self._goals)
-            if goals is None:  # The gripper keeps its grip.
-                goals, self._halt = Command(gripper=self._goals.gripper), True
-            self._goals = goals
+        speeds, halts = self._base.command(), []
+        command = Command(speeds.linear, speeds.angular, speeds.steering)
+        for part in self.parts:
+            command, halt = part.obey(command)
+            halts.append(halt)
+        return command, any(halts)
 
 
 class Outputs:
     """Publishes the clock, the sensors and their transforms."""
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, parts: Sequence[SimulatedPart] = ()) -> None:
         self._robot = robot
         self._clock, self._tf = _publisher("/clock", Clock), _publisher("/tf", TFMessage)
-        self._parts = [part.simulated() for part in parts_of(robot)]
+        self._parts = parts
         self._reports: dict[str, rospy.Publisher] = {}
         self._streams: dict[str, Publisher[Any]] = {}
         self._placed: dict[str, float] = {}

@@ -1,1 +1,1 @@
-"""The LoCoBot: its arm, head and gripper."""
+"""The LoCoBots, PyRobot's and Interbotix's: their arms, heads and grippers."""

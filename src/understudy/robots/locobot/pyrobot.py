@@ -29,6 +29,11 @@ class PyRobot(MobileBase):
     name = "pyrobot"
 
     def __init__(self, robot: Robot, prefix: str = "") -> None:
+        if Arm.of(robot) is None:
+            raise UnderstudyError(
+                f"backend:=pyrobot is for the original LoCoBot, and robot {robot.name} has no "
+                "`arm` section; use backend:=topics"
+            )
         super().__init__(robot, prefix)
         self._locobot: Any = None
 

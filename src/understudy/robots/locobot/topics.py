@@ -1,22 +1,25 @@
-"""The LoCoBot's arm, gripper and head, on the topics of their controller."""
+"""The original LoCoBot's arm, gripper and head, on the topics of PyRobot's controller."""
 
 from __future__ import annotations
 
-import math
-import time
 from dataclasses import replace
 from typing import Any
 
 import rospy
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Empty, Float64, Int8
+from std_msgs.msg import Empty, Float64
 
 from understudy.config.robot import Robot
-from understudy.messages import noetic
-from understudy.robots.locobot.options import GRIPPER_CODES, Arm
-from understudy.ros.backend import Messages, Part, SimulatedPart, Wiring
-from understudy.ros.topics import Subscriber, listen
-from understudy.state import Command, RobotState
+from understudy.robots.locobot.joints import Joints
+from understudy.robots.locobot.options import Arm, arm_of
+from understudy.ros.backend import Part, Publish, SimulatedPart, Wiring
+from understudy.ros.topics import Subscriber
+from understudy.state import Command, Gripper, RobotState
+
+GRIPPER_CODES: dict[int, Gripper] = {
+    -1: "unknown", 0: "open", 1: "closing", 2: "holding", 3: "empty",
+}  # fmt: skip
+"""What the controller publishes on the `gripper` topic."""
 
 
 def command_topics(arm: Arm) -> dict[str, type]:
@@ -29,76 +32,59 @@ def command_topics(arm: Arm) -> dict[str, type]:
 
 
 class ArmTopics(Part):
-    """What a robot's `arm` section adds to its base."""
+    """What a robot's `arm` section adds to its base.
+
+    A halt makes each joint's present angle its goal, and a loaded joint then sags from there. So
+    one is sent only if a goal has been since the last, by us or by anyone else.
+    """
 
     name = "arm"
 
     def __init__(self, robot: Robot) -> None:
         super().__init__(robot)
-        arm = Arm.of(robot)
-        assert arm is not None
+        arm = arm_of(robot)
+        assert isinstance(arm, Arm)
         self._arm = arm
         self.wiring = Wiring(command_topics(arm), (arm.joints, arm.gripper))
-        self._joints: dict[str, float] = {}
-        self._joints_heard = -math.inf
+        self._may_move = True
+
+    def attach(self, publish: Publish, prefix: str) -> None:
+        super().attach(publish, prefix)
+        arm = self._arm
+        for topic in (arm.goal, arm.pan, arm.tilt, arm.open):
+            cls = self.wiring.commands[topic]
+            rospy.Subscriber(prefix + topic, cls, self._on_goal, tcp_nodelay=True)
 
     def connect(self) -> None:
-        listen(self._arm.joints, noetic.sensor_msgs__msg__JointState, self._on_joints)
+        self._joints = Joints(self.robot, self._arm.joints)
         self._gripper: Subscriber[Any] = Subscriber(self._arm.gripper)
 
     def read(self, state: RobotState) -> RobotState:
         code = self._gripper.latest
         gripper = GRIPPER_CODES.get(code.data, "unknown") if code else "unknown"
-        return replace(state, joints=self._joints, gripper=gripper)
+        return replace(state, joints=self._joints.positions, gripper=gripper)
 
-    def encode(self, command: Command) -> Messages:
-        arm, messages = self._arm, {}
+    def send(self, command: Command) -> None:
+        arm = self._arm
         if command.arm:
-            messages[arm.goal] = JointState(position=command.arm)
+            self.publish({arm.goal: JointState(position=command.arm)})
         if command.head:
-            messages[arm.pan], messages[arm.tilt] = map(Float64, command.head)
+            self.publish({arm.pan: Float64(command.head[0]), arm.tilt: Float64(command.head[1])})
         if command.gripper:
-            messages[arm.open if command.gripper == "open" else arm.close] = Empty()
-        return messages
+            self.publish({arm.open if command.gripper == "open" else arm.close: Empty()})
 
-    def halt(self) -> Messages:
-        return {self._arm.halt: Empty()}
+    def halt(self) -> None:
+        if self._may_move:
+            self._may_move = False
+            self.publish({self._arm.halt: Empty()})
 
-    def problem(self) -> str | None:
-        if time.monotonic() - self._joints_heard > self.robot.safety.sensor_timeout:
-            return f"no joint_1 on {self._arm.joints}"
-        return None
+    def problem(self, driving: bool) -> str | None:
+        return self._joints.problem()
 
     def simulated(self) -> SimulatedPart:
-        return SimulatedArm(self._arm)
+        from understudy.robots.locobot.simulated import SimulatedController
 
-    def _on_joints(self, message: Any) -> None:
-        # The base publishes its wheels on the same topic.
-        self._joints = {**self._joints, **dict(zip(message.name, map(float, message.position)))}
-        if "joint_1" in message.name:
-            self._joints_heard = time.monotonic()
+        return SimulatedController(self._arm)
 
-
-class SimulatedArm(SimulatedPart):
-    """Stands in for the controller."""
-
-    def __init__(self, arm: Arm) -> None:
-        self._arm = arm
-        self._head = {arm.pan: 0.0, arm.tilt: 0.0}
-
-    def obey(self, topic: str, message: Any, command: Command) -> Command | None:
-        arm = self._arm
-        if topic == arm.halt:
-            return None
-        if topic == arm.goal:
-            return replace(command, arm=tuple(message.position))
-        if topic in self._head:
-            self._head[topic] = message.data
-            return replace(command, head=(self._head[arm.pan], self._head[arm.tilt]))
-        return replace(command, gripper="open" if topic == arm.open else "close")
-
-    def report(self, state: RobotState) -> Messages:
-        joints = JointState(name=list(state.joints), position=list(state.joints.values()))
-        joints.header.stamp = rospy.Time.from_sec(state.time)
-        code = next(code for code, name in GRIPPER_CODES.items() if name == state.gripper)
-        return {self._arm.joints: joints, self._arm.gripper: Int8(code)}
+    def _on_goal(self, _: object) -> None:
+        self._may_move = True

@@ -32,11 +32,13 @@ class MobileBase(Backend):
         super().__init__(robot, prefix)
         self._commands, self._parts = BaseCommands(robot), parts_of(robot)
         self._publishers = {
-            topic: CommandPublisher(prefix + topic, message_class)
+            topic: CommandPublisher(prefix + topic, message_class, topic in robot.base.topics)
             for topic, message_class in self.wiring(robot).commands.items()
         }
         self._others = OtherSenders(robot)
         self._mux = MuxStop(robot, self._others) if robot.base.mux and not prefix else None
+        for part in self._parts:
+            part.attach(self._publish, prefix)
 
     @classmethod
     def wiring(cls, robot: Robot) -> Wiring:
@@ -83,14 +85,14 @@ class MobileBase(Backend):
     def send(self, command: Command) -> None:
         self._publish(self._commands.encode(command))
         for part in self._parts:
-            self._publish(part.encode(command))
+            part.send(command)
 
     def halt(self) -> None:
         self._publish(self._commands.encode(Command()))
         if self._mux:
             self._mux.hold()
         for part in self._parts:
-            self._publish(part.halt())
+            part.halt()
 
     def release(self) -> None:
         if self._mux:
@@ -101,7 +103,7 @@ class MobileBase(Backend):
             self._others.problem() if driving else None,
             self._odometry_problem,
             self._reports.problem(),
-            *(part.problem() for part in self._parts),
+            *(part.problem(driving) for part in self._parts),
             *(publisher.problem() for publisher in self._publishers.values()),
             self._mux.problem() if self._mux else None,
         ]

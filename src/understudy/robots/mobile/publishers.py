@@ -8,10 +8,11 @@ from understudy.ros.backend import may_be_driver
 
 
 class CommandPublisher(rospy.Publisher):
-    """Keeps only the newest command for a slow subscriber, and never waits for one."""
+    """Never waits for a slow subscriber."""
 
-    def __init__(self, topic: str, message_class: type) -> None:
-        super().__init__(topic, message_class, queue_size=1, tcp_nodelay=True)
+    def __init__(self, topic: str, message_class: type, repeated: bool = True) -> None:
+        """Of commands that are `repeated` every tick, only the newest is kept for such a one."""
+        super().__init__(topic, message_class, queue_size=1 if repeated else 10, tcp_nodelay=True)
 
     def problem(self) -> str | None:
         """Say so if no driver is connected. The master is not asked: it lists dead nodes too."""

@@ -47,7 +47,8 @@ def _run(node: Node, world: World, settings: Settings, speed: float) -> None:
     robot = settings.robot
     world.reset(0)
     # Our own commands come in a namespace. Other programs may drive it on the usual topics.
-    inputs, outputs = Inputs(robot, (SIMULATOR, ""), with_mux=True), Outputs(robot)
+    inputs = Inputs(robot, (SIMULATOR, ""), with_mux=True)
+    outputs = Outputs(robot, inputs.parts)
     loop, answers = node.subscribe("loop", LoopState), Publisher("answer/simulator", Answer)
     period = _frame_period(settings, speed)
     quick = [name for name in robot.streams if name in ("imu", "odometry")]

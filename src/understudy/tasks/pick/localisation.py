@@ -1,4 +1,4 @@
-"""Finding a LoCoBot from above by its shape: a round base, and an arm stowed out to its right."""
+"""Finding a LoCoBot from above by its shape: a round base, and an arm folded across its front."""
 
 from __future__ import annotations
 
@@ -8,11 +8,17 @@ import cv2
 import numpy as np
 
 from understudy.errors import UnderstudyError
+from understudy.robots.locobot.options import Arm
 from understudy.tasks.pick.overhead import Overhead
 
 BASE_RADIUS, BASE_TOP = 0.178, 0.1
-SHOULDER_X, WAIST = 0.0973, -1.5
-"""The stowed arm runs from this far ahead of the base's middle, in this direction."""
+SHOULDER_X, FOLDED_WAIST = Arm().shoulder[0], Arm().stowed[0]
+"""The stowed arm lies along a line through the shoulder, in this direction."""
+FOLDED_RADII, FOLDED_HEIGHTS = (0.07, 0.19), (0.25, 0.47)
+"""Where it is looked for: clear of the mast, above the battery and below the head."""
+FOLDED_HALF_WIDTH = 0.03
+WAIST = -1.5
+"""In episodes of format 1, the stowed arm sticks out in this direction."""
 ARM_SPAN, ARM_HEIGHTS = (0.21, 0.41), (0.28, 0.55)
 """The part of it that is looked for: clear of the base, above the walls and below the head."""
 ARM_HALF_ANGLE = 0.1
@@ -35,8 +41,9 @@ def find_robot(view: Overhead) -> tuple[float, float, float]:
     size = tuple(int(cells) + 1 for cells in (high - low) / CELL)
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
     plan = cv2.warpPerspective(view.heights, view.to_pixels @ from_cells, size, flags=flags)
-    cells = np.argwhere((plan > ARM_HEIGHTS[0]) & (plan < ARM_HEIGHTS[1]))
-    tall = view.beneath(low + CELL * cells[:, ::-1], plan[tuple(cells.T)])
+    cells = np.argwhere((plan > FOLDED_HEIGHTS[0]) & (plan < ARM_HEIGHTS[1]))
+    heights = plan[tuple(cells.T)]
+    tall = view.beneath(low + CELL * cells[:, ::-1], heights)
 
     disc = _disc(BASE_RADIUS * view.altitude / max(view.altitude - BASE_TOP, BASE_TOP))
     rise = cv2.filter2D(plan.clip(0, BASE_TOP), -1, disc, borderType=cv2.BORDER_CONSTANT)
@@ -46,13 +53,14 @@ def find_robot(view: Overhead) -> tuple[float, float, float]:
         if peak < MIN_RISE:
             break
         middle = view.beneath(low + CELL * _summit(rise, cell), BASE_TOP)
-        yaw = _heading(tall - middle)
-        if yaw is not None:
+        support, yaw = max(
+            _across(tall[heights < FOLDED_HEIGHTS[1]] - middle),
+            _sticking_out(tall[heights > ARM_HEIGHTS[0]] - middle),
+        )
+        if support * CELL**2 >= MIN_ARM_AREA:
             return float(middle[0]), float(middle[1]), yaw
         cv2.circle(rise, cell, round(BASE_RADIUS / CELL), 0, cv2.FILLED)
-    raise UnderstudyError(
-        "the overhead camera shows no robot: no round base with its arm stowed to the right"
-    )
+    raise UnderstudyError("the overhead camera shows no robot: no round base with its arm stowed")
 
 
 def _disc(radius: float) -> np.ndarray:
@@ -70,8 +78,22 @@ def _summit(rise: np.ndarray, cell: tuple[int, int]) -> np.ndarray:
     return np.add(cell, np.divide((moments["m10"], moments["m01"]), moments["m00"])) - 2
 
 
-def _heading(tall: np.ndarray) -> float | None:
-    """Return the yaw at which N×2 places about the base's middle make its arm, if at any."""
+def _across(tall: np.ndarray) -> tuple[int, float]:
+    """Return how many of N×2 places about the base's middle make a folded arm, and at what yaw."""
+    out = np.hypot(*tall.T)
+    near = tall[(out > FOLDED_RADII[0]) & (out < FOLDED_RADII[1])]
+    yaws = np.radians(np.arange(0, 360, 1))
+    normals = yaws + FOLDED_WAIST + math.pi / 2
+    misses = np.column_stack([np.cos(normals), np.sin(normals)]) @ near.T
+    misses += SHOULDER_X * math.sin(FOLDED_WAIST)
+    best = np.minimum(misses**2, FOLDED_HALF_WIDTH**2).sum(axis=1).argmin()
+    # Places beside it count against, since an arm is thin and furniture is not.
+    support = 2 * (np.abs(misses[best]) < FOLDED_HALF_WIDTH).sum() - len(near)
+    return int(support), math.remainder(yaws[best], math.tau)
+
+
+def _sticking_out(tall: np.ndarray) -> tuple[int, float]:
+    """Return the same for an arm that sticks out to the right."""
     out = np.hypot(*tall.T)
     near = (out > ARM_SPAN[0]) & (out < ARM_SPAN[1])
     # Each place votes for the yaw that would put it on the arm.
@@ -83,6 +105,6 @@ def _heading(tall: np.ndarray) -> float | None:
     # Votes just beside it count against, since an arm is thin and furniture is not.
     support = 2 * on.sum(axis=1) - (np.abs(misses) < 3 * ARM_HALF_ANGLE).sum(axis=1)
     best = support.argmax()
-    if support[best] * CELL**2 < MIN_ARM_AREA:
-        return None
-    return math.remainder(yaws[best] + misses[best, on[best]].mean(), math.tau)
+    if support[best] <= 0:
+        return 0, 0.0
+    return int(support[best]), math.remainder(yaws[best] + misses[best, on[best]].mean(), math.tau)

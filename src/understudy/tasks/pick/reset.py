@@ -15,6 +15,7 @@ from understudy.errors import UnderstudyError
 from understudy.messages import Choice, Snapshot
 from understudy.tasks.pick.expert import PickExpert
 from understudy.tasks.pick.sight import Sight, pick_settings
+from understudy.tasks.pick.verdict import may_be_in_hand
 
 DROP_X, DROP_Y = (0.35, 0.48), 0.05
 """Where the block is set down, in metres: in reach and in view."""
@@ -59,12 +60,20 @@ class Resetter:
 
     def run(self, first: bool) -> Reset:
         """Fetch the block if need be, set it down, and move away from it."""
-        yield from self._do(Move.STOW.by(), needed=True)
+        yield from self._stow()
         if first and not self._holding and self._already_set_up():
             return
         if not self._holding:
             yield from self._fetch()
         yield from self._leave_ahead() if self._pick.start == "ahead" else self._leave_anywhere()
+
+    def _stow(self) -> Reset:
+        """Put the arm away, and set down whatever the gripper claims to hold unseen."""
+        seen = may_be_in_hand(self._snapshot, self._settings)
+        yield from self._do(Move.STOW.by(), needed=True)
+        if self._holding and not seen:
+            yield from self._face_room(DROP_X[1])
+            yield from self._drop()
 
     def _already_set_up(self) -> bool:
         if self._pick.start == "anywhere":
@@ -85,7 +94,7 @@ class Resetter:
             if choice.action == "grasp":
                 grasps += not self._stopped  # A grasp that was stopped did not miss.
                 # Backing off from a bump drops a grasp halfway, with the arm in view.
-                yield from self._do(Move.STOW.by(), needed=True)
+                yield from self._stow()
             if self._holding:
                 return
             if grasps == GRASP_TRIES:

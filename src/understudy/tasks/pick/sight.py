@@ -9,8 +9,7 @@ from understudy.errors import UnderstudyError
 from understudy.messages import Snapshot
 from understudy.perception.decode import colour
 from understudy.perception.points import Scan
-from understudy.robots.locobot.kinematics import BASE_HEIGHT
-from understudy.robots.locobot.options import Arm
+from understudy.robots.locobot.options import arm_of, arms_of
 from understudy.tasks.pick.block import clear_ahead, find_block
 from understudy.tasks.pick.floor import levelled
 from understudy.tasks.pick.options import HEAD_VIEW, Pick
@@ -29,7 +28,7 @@ def pick_settings(settings: Settings) -> Pick:
     view = task.views.get(HEAD_VIEW)
     needs: dict[str, object] = {
         "a `pick` section": Pick.of(settings),
-        "a robot with an `arm`": Arm.of(settings.robot),
+        "a robot with an `arm`": arms_of(settings.robot),
         "a view named `first`, with depth": view and view.depth,
         "an action named grasp": task.actions.get("grasp"),
     }
@@ -52,7 +51,7 @@ class Sight:
         assert view.depth is not None
         self._depth = view.depth
         believed = snapshot[view.depth].pose.copy()
-        believed[2, 3] += BASE_HEIGHT
+        believed[2, 3] += arm_of(settings.robot).base_height
         scan = Scan.of(snapshot[view.depth])
         self._pose = levelled(believed, scan)
         self._points = scan.place(self._pose[:3]).transpose(1, 2, 0)

@@ -7,12 +7,14 @@ from understudy.config import Settings
 from understudy.control.task import Reset, Task
 from understudy.messages import ActionResult, Choice, Snapshot, Termination
 from understudy.policies.policy import Policy
+from understudy.robots.locobot.options import arm_of
 from understudy.state import RobotState
 from understudy.tasks.pick import handling
 from understudy.tasks.pick.block import Sighting
 from understudy.tasks.pick.expert import PickExpert
 from understudy.tasks.pick.reset import Move, Resetter
 from understudy.tasks.pick.sight import Sight, pick_settings
+from understudy.tasks.pick.verdict import may_be_in_hand
 
 
 class PickTask(Task):
@@ -25,17 +27,17 @@ class PickTask(Task):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self._pick = pick_settings(settings)
+        self._pick, self._arm = pick_settings(settings), arm_of(settings.robot)
 
     def motion(self, choice: Choice, snapshot: Snapshot, state: RobotState) -> Motion | None:
         actions = self.settings.task.actions
         if choice.action == "grasp":
-            return handling.grasp(state, Sight(snapshot, self.settings).block)
+            return handling.grasp(state, self._arm, Sight(snapshot, self.settings).block)
         move = Move.of(choice)
         if move is Move.STOW:
-            return handling.get_ready(state, self._pick.tilt)
+            return handling.get_ready(state, self._arm, self._pick.tilt)
         if move is Move.DROP:
-            return handling.drop(state, Sighting(*choice.values))
+            return handling.drop(state, self._arm, Sighting(*choice.values))
         if move is Move.TURN:
             return turn(state, choice.values[0], actions["turn_left"].angular)
         if move is Move.DRIVE:
@@ -46,10 +48,10 @@ class PickTask(Task):
         return PickExpert(self.settings)
 
     def judge(self, snapshot: Snapshot, previous: ActionResult | None) -> Termination:
-        """A grasp ends the episode: well, if the gripper holds something and the block is gone."""
+        """A grasp ends the episode: well, if the block is in the gripper and off the floor."""
         if previous is None or previous.action != "grasp":
             return Termination()
-        held = previous.completed and previous.holding
+        held = previous.completed and previous.holding and may_be_in_hand(snapshot, self.settings)
         gone = held and Sight(snapshot, self.settings).block is None
         return Termination("success" if gone else "failure")
 

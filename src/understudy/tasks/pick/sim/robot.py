@@ -1,4 +1,4 @@
-"""The LoCoBot within a MuJoCo model: what it does with a command, and what it reports."""
+"""A LoCoBot within a MuJoCo model: what it does with a command, and what it reports."""
 
 from __future__ import annotations
 
@@ -9,17 +9,14 @@ import mujoco
 import numpy as np
 
 from understudy.config import Settings
-from understudy.robots.locobot.arm import STOWED
+from understudy.robots.locobot.options import Interbotix, arm_of
 from understudy.state import Command, Pose2D, RobotState
 from understudy.tasks.pick.sight import pick_settings
-from understudy.tasks.pick.sim import robot_model
-from understudy.tasks.pick.sim.drives import Fingers, Servos, Wheels
+from understudy.tasks.pick.sim.drives import KOBUKI_LIMITER, SMOOTHER, Servos, Wheels
+from understudy.tasks.pick.sim.grippers import InterbotixFingers, PyRobotFingers
+from understudy.tasks.pick.sim.robot_model import robot_xml
 
-# Where each part lies in MuJoCo's qpos.
-BASE, SERVOS, FINGERS = slice(0, 3), [3, 4, 5, 6, 7, 10, 11], slice(8, 10)
-JOINTS = (*robot_model.SERVO_JOINTS, *robot_model.FINGER_JOINTS)
-_servo_angles = itemgetter(*SERVOS)
-
+BASE = slice(0, 3)
 FULL_VOLTAGE, VOLTS_PER_HOUR = 16.4, 0.15
 
 
@@ -28,7 +25,13 @@ class SimulatedLocobot:
 
     def __init__(self, settings: Settings) -> None:
         self._tilt = pick_settings(settings).tilt
-        self.xml = robot_model.robot_xml()
+        self._arm = arm = arm_of(settings.robot)
+        self._names = (*arm.arm_joints, *arm.head_joints)
+        self.xml = robot_xml(arm)
+        # MuJoCo's qpos runs: base, arm, two fingers, head.
+        self._finger = finger = BASE.stop + len(arm.arm_joints)
+        self._places = [*range(BASE.stop, finger), finger + 2, finger + 3]
+        self._servo_angles = itemgetter(*self._places)
 
     def reset(
         self,
@@ -43,15 +46,23 @@ class SimulatedLocobot:
         radians, of each arm joint's true zero from the one that the robot believes in.
         """
         self._data, self._qpos, self._ctrl = data, data.qpos, data.ctrl
-        angles = (*STOWED, 0.0, self._tilt)
-        self._wheels, self._servos = Wheels(random, friction), Servos(random, angles, arm_error)
-        self._fingers = Fingers()
-        data.qpos[SERVOS], data.qpos[FINGERS] = angles, robot_model.FINGER_OPEN
+        arm, interbotix = self._arm, isinstance(self._arm, Interbotix)
+        angles = (*arm.angles(arm.stowed), 0.0, self._tilt)
+        self._wheels = Wheels(random, friction, KOBUKI_LIMITER if interbotix else SMOOTHER)
+        self._servos = Servos(random, arm, angles, arm_error)
+        self._fingers = InterbotixFingers() if interbotix else PyRobotFingers()
+        data.qpos[self._places] = self._servos.follow(Command(), 0)
+        data.qpos[self._finger : self._finger + 2] = self._fingers.wide
 
     @property
     def pose(self) -> Pose2D:
         """Where the base truly is."""
         return Pose2D(*self._qpos[BASE].tolist())
+
+    @property
+    def odometry(self) -> Pose2D:
+        """Where the robot believes it is."""
+        return self._wheels.odometry
 
     def place(self, pose: Pose2D) -> None:
         """Set the base down somewhere, at rest."""
@@ -61,30 +72,27 @@ class SimulatedLocobot:
     def control(self, command: Command, seconds: float) -> None:
         """Set the actuators for the next `seconds`."""
         linear, angular = self._wheels.roll(command.linear, command.angular, seconds)
-        yaw, finger = self._qpos.item(2), self._qpos.item(FINGERS.start)
-        angles = self._servos.follow(command.arm, command.head, seconds)
+        yaw, finger = self._qpos.item(2), self._qpos.item(self._finger)
+        angles = self._servos.follow(command, seconds)
         gap = self._fingers.follow(command.gripper, finger, seconds)
         self._ctrl[:] = linear * math.cos(yaw), linear * math.sin(yaw), angular, *angles, gap, gap
 
     def halt(self) -> None:
-        """Stop the wheels, and hold the arm and the head."""
+        """Stop the wheels, and have the arm and the head hold the angles that they are at."""
         self._wheels.stop()
-        self._servos.stop()
+        self._servos.stop(self._servo_angles(self._qpos.tolist()))
+        self._fingers.stop(self._qpos.item(self._finger))
 
     def state(self, time: float, bumped: bool) -> RobotState:
         """Return what the robot reports."""
         qpos = self._qpos.tolist()
-        reported = *map(add, _servo_angles(qpos), self._servos.report_errors), *qpos[FINGERS]
+        joints = self._fingers.joints(qpos[self._finger])
+        read = map(add, self._servo_angles(qpos), self._servos.report_errors)
         return RobotState(
             time=time,
             pose=self._wheels.odometry,
-            joints=dict(zip(JOINTS, reported)),
+            joints=dict(zip(self._names, read), **joints),
             gripper=self._fingers.state,
             contacts=frozenset(["bumper"] if bumped else []),
             voltage=FULL_VOLTAGE - VOLTS_PER_HOUR * self._data.time / 3600,
         )
-
-    @property
-    def odometry(self) -> Pose2D:
-        """Where the robot believes it is."""
-        return self._wheels.odometry

@@ -1,0 +1,158 @@
+"""An Interbotix LoCoBot's arm, gripper and head, on the topics of `xs_sdk`."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections import deque
+from dataclasses import replace
+from typing import Any, Sequence
+
+import numpy as np
+import rospy
+
+from understudy.config.robot import Robot
+from understudy.robots.locobot.joints import Joints
+from understudy.robots.locobot.options import Interbotix, arm_of
+from understudy.robots.locobot.stroke import Stroke
+from understudy.robots.locobot.xs_msgs import message_class, service_class
+from understudy.ros.backend import Part, Publish, SimulatedPart, Wiring
+from understudy.state import Command, RobotState
+
+GROUP, SINGLE = "/commands/joint_group", "/commands/joint_single"
+JOINTS = "/dynamixel/joint_states"
+"""The driver's own. `joint_states` beside it is republished for ever after the driver has died."""
+RAMP = 300
+"""Milliseconds of acceleration at each end of a move: the makers' own."""
+RETRY = 0.5
+
+
+class InterbotixTopics(Part):
+    """What a robot's `interbotix` section adds to its base.
+
+    The driver has no stop, so a halt sends the present angles as a goal. A loaded joint sags from
+    there, so that is done only if another goal has been sent since, by us or by anyone else.
+    """
+
+    name = "interbotix"
+
+    def __init__(self, robot: Robot) -> None:
+        super().__init__(robot)
+        arm = arm_of(robot)
+        assert isinstance(arm, Interbotix)
+        self._arm, self._groups = arm, {"arm": arm.arm_joints, "camera": arm.head_joints}
+        self._group, self._single = arm.namespace + GROUP, arm.namespace + SINGLE
+        commands = {
+            self._group: message_class("JointGroupCommand"),
+            self._single: message_class("JointSingleCommand"),
+        }
+        self.wiring = Wiring(commands, (arm.namespace + JOINTS,))
+        self._lock = threading.RLock()
+        self._stroke, self._may_push = Stroke(), True
+        self._commanded = dict.fromkeys(self._groups, time.monotonic())
+        """When each group that may be moving was last sent a goal."""
+        self._recent: deque[dict[str, float]] = deque(maxlen=100)
+        self._timing: threading.Thread | None = None
+
+    def attach(self, publish: Publish, prefix: str) -> None:
+        super().attach(publish, prefix)
+        self._registers = f"{prefix}{self._arm.namespace}/set_motor_registers"
+        with self._lock:
+            self._joints = Joints(self.robot, self._arm.namespace + JOINTS, self._on_joints)
+        for topic, callback in ((self._group, self._on_goal), (self._single, self._on_single)):
+            cls = self.wiring.commands[topic]
+            rospy.Subscriber(prefix + topic, cls, callback, tcp_nodelay=True)
+
+    def read(self, state: RobotState) -> RobotState:
+        with self._lock:
+            return replace(state, joints=self._joints.positions, gripper=self._stroke.state)
+
+    def send(self, command: Command) -> None:
+        for group, goal in (("arm", command.arm), ("camera", command.head)):
+            if goal:
+                self._send_goal(group, goal)
+        if command.gripper in ("open", "close"):
+            with self._lock:
+                self._stroke.begin(command.gripper)
+                if self._stroke.is_over:
+                    self._end_stroke()
+                else:
+                    self._push(self._arm.grip if command.gripper == "open" else -self._arm.grip)
+
+    def halt(self) -> None:
+        with self._lock:
+            positions, timeout = self._joints.positions, self.robot.safety.sensor_timeout
+            for group, sent in self._commanded.copy().items():
+                angles = [positions.get(name, math.nan) for name in self._groups[group]]
+                # Angles from long before the goal might be anywhere.
+                if all(map(math.isfinite, angles)) and self._joints.heard > sent - 2 * timeout:
+                    del self._commanded[group]
+                    self._send_goal(group, angles)
+            if self._may_push and self._stroke.is_known and not self._stroke.may_grip:
+                self._end_stroke()
+
+    def problem(self, driving: bool) -> str | None:
+        if problem := self._joints.problem():
+            return problem
+        if "forearm_roll" in self._joints.positions and self._arm.model != "wx250s":
+            return "the arm has six joints, so it is no wx200; use a wx250s's robot file"
+        if driving and self._timing is None:
+            self._timing = threading.Thread(target=self._set_move_time, daemon=True)
+            self._timing.start()
+        if self._timing and self._timing.is_alive():
+            return f"{self._registers} has yet to set the arm's speed"
+        return None
+
+    def simulated(self) -> SimulatedPart:
+        from understudy.robots.locobot.simulated_xs_sdk import SimulatedXsSdk
+
+        return SimulatedXsSdk(self._arm)
+
+    def _set_move_time(self) -> None:
+        """The servos keep whatever the last program asked for, which may be a fifth of a second."""
+        write = rospy.ServiceProxy(self._registers, service_class("RegisterValues"))
+        while not rospy.is_shutdown():
+            try:
+                write("group", "arm", "Profile_Velocity", round(1000 * self._arm.move_time))
+                write("group", "arm", "Profile_Acceleration", RAMP)
+                return
+            except (rospy.ServiceException, rospy.ROSException, OSError):
+                time.sleep(RETRY)
+
+    def _send_goal(self, group: str, angles: Sequence[float]) -> None:
+        self.publish({self._group: self.wiring.commands[self._group](group, list(angles))})
+
+    def _push(self, pwm: float) -> None:
+        self._may_push = bool(pwm)
+        self.publish({self._single: self.wiring.commands[self._single]("gripper", pwm)})
+
+    def _end_stroke(self) -> None:
+        self._stroke.end()
+        self._push(0)
+
+    def _on_joints(self) -> None:
+        with self._lock:
+            self._recent.append(positions := self._joints.positions)
+            self._stroke.update(positions.get("left_finger", math.nan), rospy.get_time())
+            if self._stroke.is_over:
+                self._end_stroke()
+
+    def _on_goal(self, goal: Any) -> None:
+        with self._lock:
+            if goal.name in self._groups and not self._is_halt(goal):
+                self._commanded[goal.name] = time.monotonic()
+
+    def _is_halt(self, goal: Any) -> bool:
+        """Whether a goal repeats angles that were just reported: our halt, or the other node's."""
+        names = self._groups[goal.name]
+        reported = np.float32([[each.get(name, np.nan) for name in names] for each in self._recent])
+        return list(goal.cmd) in reported.tolist()
+
+    def _on_single(self, command: Any) -> None:
+        with self._lock:
+            if command.name == "gripper":
+                self._may_push = bool(command.cmd)
+            for group, names in self._groups.items():
+                if command.name in names:
+                    self._commanded[group] = time.monotonic()
