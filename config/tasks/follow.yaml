@@ -8,6 +8,7 @@ action_space:
   axes:
     linear: {min: -0.1, max: 0.26}
     angular: {min: -1.5, max: 1.5, acceleration: 6}
+new_places: true
 views:
   first: {colour: colour}
 track: {}

@@ -60,6 +60,8 @@ class TaskSettings(Extensible):
     settle: float = Field(default=0.3, ge=0, le=MAX_SECONDS)
     step_limit: int | None = Field(default=None, gt=0, le=MAX_STEPS)
     train_on: Literal["all", "successes"] = "all"
+    new_places: bool = False
+    """Whether each episode is in another place, and a clone is meant for yet others."""
     watch: Watch = Watch()
     views: dict[str, View] = Field(default_factory=dict)
 

@@ -49,6 +49,9 @@ def calibrate(examples: Examples) -> dict[str, Novelty]:
     """Return the novelty score of each input that is an image, a scan or a vector."""
     rows = np.flatnonzero(~examples.reserved)
     episodes, groups = len(np.unique(examples.origins[rows])), stretches(examples)[rows]
+    if examples.source.settings.task.new_places and episodes >= MIN_STRETCHES:
+        # The other stretches of an episode would give its place away.
+        groups = np.unique(examples.origins[rows], return_inverse=True)[1]
     if continuous := examples.source.settings.task.action_space:
         # Any spell of novelty that is long enough for a pause includes one of these rows.
         every = min(math.ceil(PERSISTENCE * continuous.rate), len(rows) // MIN_STRETCHES + 1)
