@@ -25,7 +25,7 @@ from understudy.training.networks.augment import another_day, jitter
 from understudy.training.networks.fine_tuning import restore
 from understudy.training.networks.learners import IMAGENET, Resnet18
 from understudy.training.networks.net import Net, Probabilities
-from understudy.training.networks.resnet import DrivingTrunk, ResnetTrunk
+from understudy.training.networks.resnet import LightTrunk, ResnetTrunk
 from understudy.training.networks.symmetry import BothWays
 from understudy.training.split import Split
 from understudy.workflows.report.saliency import GradCam
@@ -92,9 +92,20 @@ def test_an_int8_file_gives_back_a_network_that_scores_alike_even_as_it_trains(s
     for training in (False, True):
         scores = whole.train(training)(torch.from_numpy(frames["first"])).detach().numpy()
         assert scores == pytest.approx(stored, abs=0.05)
-    other = Net([DrivingTrunk((32, 32, 4))], 6, None)
+    other = Net([LightTrunk((32, 32, 4))], 6, None)
     with pytest.raises(UnderstudyError, match="not the network that --model resnet18 trains"):
         restore(other, Probabilities(other), model, frames)
+
+
+def test_the_trunk_is_the_one_asked_for_or_that_of_the_model_to_fine_tune(source, model, tmp_path):
+    def trunk(learner, parent=None):
+        learner.prepare(Job(source, tmp_path / "m.onnx", Listener()), parent)
+        return type(learner.trunk(model.encoders["first"], None))
+
+    assert trunk(Resnet18()) is trunk(Resnet18(), model) is ResnetTrunk
+    assert trunk(Resnet18(trunk="light")) is LightTrunk
+    assert Resnet18().recipe(source.settings).augment
+    assert Resnet18(no_augment=True).recipe(source.settings).augment is None
 
 
 def test_running_the_clone_loads_no_training_library(model):
@@ -141,7 +152,7 @@ def test_a_driving_clone_learns_from_one_recording_and_starts_from_imagenet(tmp_
     own, other = (model.predictor.scores(frame) for frame in (frames[0], frames[0, :, ::-1]))
     assert own == pytest.approx(other * [1, -1], abs=1e-4) and own[1] > 0.2
     assert GradCam.of(model.path).heat([frames[0]], 1).shape == (2, 2)
-    net = Net([DrivingTrunk((32, 32, 3))], 2, card.training.output_scale)
+    net = Net([LightTrunk((32, 32, 3))], 2, card.training.output_scale)
     whole = BothWays(net, read_examples(source, card.inputs, Listener()))
     restore(net, whole, model, {"front": frames})
     assert whole(torch.from_numpy(frames))[0].tolist() == pytest.approx(own, abs=0.03)

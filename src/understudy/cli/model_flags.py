@@ -82,6 +82,13 @@ class ModelFlags:
         Optional[str],
         _resnet(help="The input's HEIGHTxWIDTH: 96x128, 48x64 to drive, or 48x48 for a crop."),
     ] = None
+    trunk: Annotated[
+        Optional[str],
+        _resnet(help="full, or light: three stages, twice as quick. Light is usual for driving."),
+    ] = None
+    no_augment: Annotated[
+        Optional[bool], _resnet("--no-augment", help="Learn each frame just as it was recorded.")
+    ] = None
     pretrained: Annotated[
         Optional[str],
         _resnet(help="A Hugging Face model, or a folder, with a model.safetensors."),

@@ -59,6 +59,11 @@ def restore(
         raise misfit
 
 
+def has_layer(model: Model, shape: tuple[int, ...]) -> bool:
+    """Return whether a model's graph has weights of some shape."""
+    return shape in _layers(onnx.load(model.path, "protobuf").graph)
+
+
 def _unfold(norm: nn.Module, inputs: Sequence[torch.Tensor]) -> None:
     """Give a normalisation its input's statistics, and the scale and shift that undo them."""
     channels = inputs[0].transpose(0, 1).flatten(1)

@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 from abc import abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from understudy.actions import action_space
 from understudy.config import Settings
 from understudy.config.inputs import Input
 from understudy.encoders import Encoder
@@ -29,7 +28,9 @@ if TYPE_CHECKING:
 
 IMAGENET = "timm/resnet18.a1_in1k"
 DRIVING_SIZE = (48, 64)
-OF_THE_PARENT = ("input", "view", "depth", "size", "pretrained", "from_scratch")
+LAST_STAGE = (512, 512, 3, 3)
+"""The shape of weights that only the full trunk has."""
+OF_THE_PARENT = ("input", "view", "depth", "size", "trunk", "pretrained", "from_scratch")
 """Options that a model to be fine-tuned has already settled."""
 
 
@@ -142,8 +143,10 @@ class ResnetOptions(NetworkOptions):
     view: str | None = None
     depth: bool = False
     size: tuple[int, int] | None = None
+    trunk: Literal["full", "light"] | None = None
     pretrained: str | None = None
     from_scratch: bool = False
+    no_augment: bool = False
 
     @field_validator("size", mode="before")
     @classmethod
@@ -169,6 +172,7 @@ class Resnet18(NetworkLearner):
     Options = ResnetOptions
     options: ResnetOptions
     _weights: Path | None = None
+    _light = False
 
     def inputs(self, source: Demonstrations) -> dict[str, Input]:
         """A view is added to the named inputs if it is asked for, or if none is an image."""
@@ -185,8 +189,12 @@ class Resnet18(NetworkLearner):
     def recipe(self, settings: Settings) -> Recipe:
         from understudy.training.networks.augment import another_day, jitter
 
+        usual = another_day if settings.task.action_space else jitter
+        augment = None if self.options.no_augment else usual
         if not settings.task.action_space:
-            return Recipe(epochs=10, batch=32, peak_rate=1e-3, mixed_precision=True, augment=jitter)
+            return Recipe(
+                epochs=10, batch=32, peak_rate=1e-3, mixed_precision=True, augment=augment
+            )
         return Recipe(
             epochs=6,
             batch=64,
@@ -194,7 +202,7 @@ class Resnet18(NetworkLearner):
             min_steps=300,
             both_ways=True,
             mixed_precision=True,
-            augment=another_day,
+            augment=augment,
         )
 
     def prepare(self, job: Job, parent: Model | None) -> str | None:
@@ -204,15 +212,19 @@ class Resnet18(NetworkLearner):
         usual = IMAGENET if drives and not (options.from_scratch or parent) else None
         name = options.pretrained or usual
         self._weights = find_weights(name, job.reporter) if name else None
+        self._light = options.trunk == "light" if options.trunk else bool(drives)
+        if parent:
+            from understudy.training.networks.fine_tuning import has_layer
+
+            self._light = not has_layer(parent, LAST_STAGE)
         return name or super().prepare(job, parent)
 
     def trunk(self, encoder: Encoder, scale: Scale | None) -> Trunk:
-        from understudy.training.networks.resnet import DrivingTrunk, ResnetTrunk
+        from understudy.training.networks.resnet import LightTrunk, ResnetTrunk
 
         if encoder.dtype != np.uint8:
             return super().trunk(encoder, scale)
-        drives = action_space(encoder.settings).continuous
-        trunk = (DrivingTrunk if drives else ResnetTrunk)(encoder.shape)
+        trunk = (LightTrunk if self._light else ResnetTrunk)(encoder.shape)
         if self._weights:
             trunk.adopt(self._weights)
         return trunk

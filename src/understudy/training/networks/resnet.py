@@ -80,7 +80,7 @@ class ResnetTrunk(Trunk):
             state[name].copy_(weights[name])
 
 
-class DrivingTrunk(ResnetTrunk):
+class LightTrunk(ResnetTrunk):
     """The first three stages, on frames that are each brought to the same brightness and contrast.
 
     The fourth stage has three quarters of the weights, and did not steer any better.
