@@ -82,6 +82,7 @@ class ModelFile:
                 raise UnderstudyError(
                     f"{self.path} needs a stream named {stream!r}, "
                     f"and robot {robot.name} has only {', '.join(robot.streams)}"
+                    + ("; add `goal: {}` to the task, or use --hindsight" * (stream == "goal"))
                 )
             was, now = self.card.settings.robot.streams[stream].kind, robot.streams[stream].kind
             if was != now:
