@@ -31,15 +31,6 @@ BASELINES = {
     "last_command": "the last command *",
 }
 
-DRIVING = {
-    "score": ("score", 3),
-    "seconds": ("time of a success, s", 1),
-    "angular_acceleration": ("angular acceleration, rad/s²", 2),
-    "contacts_per_run": ("contacts per run", 2),
-    "metres_between_interventions": ("between interventions, m", 0),
-}
-"""The heading and the decimal places of each figure of a continuous task."""
-
 
 def evaluate(
     context: Context,
@@ -229,20 +220,12 @@ def _print_runs(results: list[dict[str, Any]]) -> None:
 
 
 def _print_driving(results: list[dict[str, Any]]) -> None:
-    rows = [
-        (heading, *(_with_interval(result, key, digits) for result in results))
-        for key, (heading, digits) in DRIVING.items()
-        if key != "score" or results[0][key] is not None
-    ]
+    from understudy.evaluation.driving import DrivingFigures
+
+    columns = [DrivingFigures.model_validate(result).cells for result in results]
+    rows = [(heading, *(cells[heading] for cells in columns)) for heading in columns[0]]
     output.out.print()
     output.out.print(output.table(["with 95% intervals", *_short_names(results)], rows))
-
-
-def _with_interval(result: dict[str, Any], key: str, digits: int) -> str:
-    if result[key] is None:
-        return f"none in {result['metres']:.0f} m" if key.startswith("metres") else "–"
-    ends = ("∞" if end is None else f"{end:.{digits}f}" for end in result["intervals"][key])
-    return f"{result[key]:.{digits}f} ({'–'.join(ends)})"
 
 
 def _print_recordings(results: list[dict[str, Any]]) -> None:

@@ -7,11 +7,20 @@ from dataclasses import dataclass
 from typing import Any, Sequence
 
 import numpy as np
+from pydantic import BaseModel
 
 from understudy.episode import EpisodeResult
 from understudy.sim.measures import Measures
 
 RESAMPLES = 2000
+HEADINGS = {
+    "score": ("score", 3),
+    "seconds": ("time of a success, s", 1),
+    "angular_acceleration": ("angular acceleration, rad/s²", 2),
+    "contacts_per_run": ("contacts per run", 2),
+    "metres_between_interventions": ("between interventions, m", 0),
+}
+"""The heading and the decimal places of each figure."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +28,31 @@ class Trial(EpisodeResult):
     """The result of a continuous run, and how it was driven."""
 
     measures: Measures
+
+
+class DrivingFigures(BaseModel):
+    """What `driving_figures` gave, read back from a result. Named steps have none of it."""
+
+    score: float | None = None
+    seconds: float | None = None
+    angular_acceleration: float | None = None
+    contacts_per_run: float | None = None
+    metres_between_interventions: float | None = None
+    metres: float = 0
+    intervals: dict[str, list[float | None] | None] = {}
+
+    @property
+    def cells(self) -> dict[str, str]:
+        """Each figure with its interval, by its heading."""
+        keys = (key for key in self.intervals if key != "score" or self.score is not None)
+        return {HEADINGS[key][0]: self._with_interval(key) for key in keys if key in HEADINGS}
+
+    def _with_interval(self, key: str) -> str:
+        value, digits = getattr(self, key), HEADINGS[key][1]
+        if value is None:
+            return f"none in {self.metres:.0f} m" if key.startswith("metres") else "–"
+        ends = ("∞" if end is None else f"{end:.{digits}f}" for end in self.intervals[key] or ())
+        return f"{value:.{digits}f} ({'–'.join(ends)})"
 
 
 def driving_figures(runs: Sequence[Trial]) -> dict[str, Any]:
