@@ -25,7 +25,7 @@ EXTRAS = {
         "gymnasium", "jinja2", "joblib", "matplotlib", "mujoco", "pyarrow",
         "pypcd4", "skl2onnx", "sklearn",
     ),
-    "torch": ("huggingface_hub", "onnxscript", "safetensors", "torch", "torchvision"),
+    "torch": ("huggingface_hub", "onnxscript", "psutil", "safetensors", "torch", "torchvision"),
     "ray": ("ray",),
 }  # fmt: skip
 """The modules that a robot's install leaves out, each under the smallest extra that has it."""

@@ -15,6 +15,7 @@ from understudy.training.examples import Examples, Reporter
 from understudy.training.networks.objectives import Objective
 from understudy.training.networks.processes import ProcessGroup
 from understudy.training.networks.recipe import Recipe
+from understudy.training.networks.threads import Threads
 from understudy.training.split import Split
 
 WARM_UP = 0.15
@@ -62,6 +63,7 @@ class Trainer:
         self.best: dict[str, torch.Tensor] = {}
         """The weights after `best_epoch`."""
         self.precision = precision(group.device) if recipe.mixed_precision else torch.float32
+        self._threads = Threads()
         torch.backends.cudnn.deterministic = True
         self._net = net.to(group.device, memory_format=torch.channels_last)
         self._shared = nn.parallel.DistributedDataParallel(net) if group.size > 1 else net
@@ -87,8 +89,10 @@ class Trainer:
 
     def run_epoch(self, reporter: Reporter) -> Epoch:
         """Train for one more epoch, validate, and keep the weights if they are the best yet."""
-        figures = self._learn(reporter)
-        self.curves.append(Epoch(**figures, **(self._validate() if len(self.split.held) else {})))
+        with self._threads:
+            figures = self._learn(reporter)
+            validation = self._validate() if len(self.split.held) else {}
+        self.curves.append(Epoch(**figures, **validation))
         if self.best_epoch == len(self.curves):
             self.best = {name: each.cpu().clone() for name, each in self._net.state_dict().items()}
         return self.curves[-1]
@@ -127,9 +131,10 @@ class Trainer:
         torch.manual_seed(hash((self._seed, done, self.group.rank)))
         self._net.train()
         title = f"Epoch {done + 1} of {self.epochs}"
-        totals = np.sum(
-            [self.step(rows) for rows in reporter.track(batches, len(batches), title)], 0
-        )
+        totals = np.zeros(2)
+        for rows in reporter.track(batches, len(batches), title):
+            totals += self.step(rows)
+            self._threads.fit()
         loss, accuracy = np.sum(self.group.gather(totals), axis=0) / len(training)
         if not math.isfinite(loss):
             raise UnderstudyError(f"training diverged in epoch {done + 1}")
