@@ -49,7 +49,8 @@ def calibrate(examples: Examples) -> dict[str, Novelty]:
     """Return the novelty score of each input that is an image, a scan or a vector."""
     rows = np.flatnonzero(~examples.reserved)
     episodes, groups = len(np.unique(examples.origins[rows])), stretches(examples)[rows]
-    if examples.source.settings.task.new_places and episodes >= MIN_STRETCHES:
+    new_places = examples.source.settings.task.new_places and episodes >= MIN_STRETCHES
+    if new_places:
         # The other stretches of an episode would give its place away.
         groups = np.unique(examples.origins[rows], return_inverse=True)[1]
     if continuous := examples.source.settings.task.action_space:
@@ -71,7 +72,9 @@ def calibrate(examples: Examples) -> dict[str, Novelty]:
             scores[name] = fit_ranges(examples.inputs[name][rows], groups, episodes)
         elif encoder.dtype == np.uint8:
             frames = (frame for chunk in chunks for frame in examples.take(chunk)[name])
-            scores[name] = fit_palette(frames, groups, episodes)
+            palette = fit_palette(frames, groups, episodes)
+            # All that a layout does is to tell one place from another.
+            scores[name] = palette.model_copy(update={"layout": None}) if new_places else palette
     return scores
 
 
