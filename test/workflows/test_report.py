@@ -15,9 +15,11 @@ from understudy.config import load_settings
 from understudy.config.loading import revise
 from understudy.datasets.reader import open_episode
 from understudy.datasets.review import revise_review
+from understudy.evaluation.driving import Trial, driving_figures
 from understudy.messages import Choice, Proposal, Reading
 from understudy.policies.card import Epoch, Training
 from understudy.sim import sensors
+from understudy.sim.measures import Measures
 from understudy.workflows.report import growth, sampling
 from understudy.workflows.report.data import describe_data
 
@@ -139,7 +141,7 @@ def test_pictures_are_capped_favour_the_rare_failure_and_say_so(page, tmp_path, 
     for name in "abcd":
         write_episode(tmp_path, name, outcome="failure" if name == "d" else "success")
     shown = page()
-    assert shown.run("episodes.filter(e => e.featured).map(e => e.name)") == ["a", "d"]
+    assert shown.run("episodes.filter(e => !e.crowded).map(e => e.name)") == ["a", "d"]
     assert "Outlined" not in shown.text("#drawings")  # There is no rule to outline.
     assert "16 executed steps in 4 episodes" in shown.text("#data")
     shown.choose("#episode", 1)
@@ -214,6 +216,16 @@ def test_results_are_drawn_beside_baselines_and_labelled_simulated(page, tmp_pat
     assert "forward (baseline) Always drives forward" in text
     assert "50% (5) 24%–76% 10 15.0 1.00 0.25" in text
     assert "2 failed runs of m.json, by seed Finished with help: 38, 39" in text
+
+
+def test_an_evaluation_of_driving_has_its_other_figures_on_a_phone_too(page, browser, tmp_path):
+    write_episode(tmp_path)
+    runs = [Trial("success", 10, 0, Measures(12.0, 5.0, 0.5, contacts=1, score=0.25))] * 2
+    (tmp_path / "e.json").write_text(json.dumps(evaluation("m.onnx", 2, **driving_figures(runs))))
+    browser.resize(390)
+    shown = page("--results", tmp_path / "e.json")
+    assert "m.onnx 0.250 (0.250–0.250) 12.0 (12.0–12.0)" in shown.text(".driving")
+    assert shown.run("document.documentElement.scrollWidth") == 390
 
 
 def test_a_long_path_wraps_only_at_its_slashes(page, tmp_path):

@@ -85,7 +85,7 @@ def test_a_bad_label_is_listed_first_and_the_copied_command_mends_it(page, tmp_p
     )
     options = ("--model", write_tree(tmp_path / "tree.json"), "--overwrite")
     shown = page(*options)
-    assert shown.text("#disagreements").startswith("a, step 1 Label reverse Clone forward")
+    assert shown.text("#disagreements").startswith("a, step 1 Label reverse 10% Clone forward 90%")
     follow(shown, "#disagreements a")
     assert (shown.text("#place"), shown.count("#pictures.earlier")) == ("Step 1 of 4", 0)
     run_copied(shown, "#disagreements .copyable")

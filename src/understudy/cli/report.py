@@ -45,9 +45,9 @@ def report(
     files = [read_results(path) for path in results or ()]
     evaluated = [table for tables, _ in files for table in tables]
     scored = [each for _, scores in files for each in scores]
-    clone = load_model(model_path(model)) if model else None
     episodes = find_episodes(folders, TagFilter.of(tag, skip_tag))
     refuse_mixed(episodes)
+    clone = load_model(model_path(model, episodes[0].header.settings)) if model else None
     if clone and "goal" in clone.streams:
         episodes = list(map(with_goals, episodes))
     for episode in episodes:

@@ -42,7 +42,9 @@ function resetEditForm({ axes, points }, step) {
 }
 
 function drawEditCommands(episode) {
-  const [first, last] = ["edit-first", "edit-last"].map((id) => Math.floor(Number($(id).value))).sort((a, b) => a - b);
+  const typed = [$("edit-first"), $("edit-last")].map((field) => field.valueAsNumber).filter(Number.isInteger);
+  if (!typed.length) return;
+  const [first, last] = extent(typed);
   const fields = [...$("edit-label").querySelectorAll("input, select")];
   const values = fields.map(({ value, min, max }) => Math.max(min, Math.min(value, max)));
   const label = episode.axes.length ? `--label ${values.join(",")}` : labelOption(fields[0].value);
@@ -59,20 +61,23 @@ function disagreementItem({ episode: index, step: number, first, last, size }) {
   const own = episodes[index];
   const { label, clone, pictures = [] } = own.steps.find((step) => step.number === number);
   const steps = first === last ? `step ${first}` : `steps ${first} to ${last}`;
-  const gap = own.axes.length ? `apart by ${percent(size)} of the range` : `surer of it than of the label by ${Math.round(100 * size)} points`;
   const commands = [copyable("Drop", editCommand(own, first, last, "--drop"))];
   if (actions.includes(clone.action)) {
     commands.unshift(copyable("Relabel", editCommand(own, first, last, labelOption(clone.action))));
   }
-  const choices = [["Label", label], ["Clone", clone.action]].map(([who, action]) =>
-    html("span", {}, html("small", {}, `${who} `), chip(action)),
-  );
+  const choice = (who, action) => {
+    const score = clone.scores[actions.indexOf(action)];
+    const belief = score === undefined ? "" : ` ${percent(score)}`;
+    return html("span", {}, html("small", {}, `${who} `), chip(action), html("small", {}, belief));
+  };
+  const gap = own.axes.length ? html("small", {}, `apart by ${percent(size)} of the range`) : "";
+  const choices = html("p", {}, choice("Label", label), choice("Clone", clone.action), gap);
   const thumbnail = pictures.length ? html("img", { src: pictures[0].src, alt: pictures[0].caption }) : "";
   return html(
     "li",
     {},
     stepLink(own, number, thumbnail),
-    html("div", {}, stepLink(own, number, `${own.name}, ${steps}`), html("p", {}, ...choices, html("small", {}, gap))),
+    html("div", {}, stepLink(own, number, `${own.name}, ${steps}`), choices),
     html("div", {}, ...commands),
   );
 }

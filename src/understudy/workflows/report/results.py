@@ -16,6 +16,7 @@ from understudy.control.drivers import is_model
 from understudy.datasets.reader import Episode
 from understudy.episode import DIFFICULT, IMPORTED, EpisodeHeader, EpisodeResult
 from understudy.errors import UnderstudyError
+from understudy.evaluation.driving import DrivingFigures
 from understudy.evaluation.scores import Score, outcome_name
 from understudy.files import refuse_oversized
 from understudy.messages import Outcome
@@ -44,6 +45,8 @@ class Row:
     """What kind of model a clone is, if that is known, or what another policy does."""
     failed_seeds: dict[str, list[int]] = field(default_factory=dict)
     """Of an evaluation: the `--seed` of each run that was no success, by how it ended."""
+    driving: dict[str, str] = field(default_factory=dict)
+    """Of an evaluation of continuous driving: its other figures, by heading."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ class _Run(BaseModel):
     interventions: int = Field(ge=0, le=MAX_STEPS)
 
 
-class _Evaluation(BaseModel):
+class _Evaluation(DrivingFigures):
     """What is needed of one result of `understudy evaluate --json`."""
 
     policy: str
@@ -145,8 +148,9 @@ def _evaluated_tables(results: Sequence[_Evaluation], path: Path) -> list[Table]
                 failed.setdefault(outcome_name(run), []).append(seed)
         is_clone = bool(result.kind) or is_model(result.policy)
         about = _kind(result.kind) if is_clone else _description(result.policy)
+        p_value = result.p_against_first
         groups[conditions, f"unseen seeds from {result.seed}, in {path.name}"].append(
-            Row(name, is_clone, Score.of(runs), 0, result.p_against_first, about, failed)
+            Row(name, is_clone, Score.of(runs), 0, p_value, about, failed, result.cells)
         )
     return [Table(True, *key, rows) for key, rows in groups.items()]
 

@@ -28,8 +28,8 @@ class Room(NamedTuple):
     """Steps on the charts of continuous driving."""
 
 
-FEATURED, OTHERS = Room(600, 8_000), Room(1_800, 16_000)
-"""With two pictures a step, each comes to about 8 MB."""
+FEATURED, OTHERS = Room(600, 8_000), Room(1_200, 16_000)
+"""With two pictures a step, that is about 8 MB and 6 MB."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,11 @@ class Sample:
     """Those of the points that have their pictures."""
     featured: bool
     """Whether the pictures are large, and come with drawings and Grad-CAM."""
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether a page of this episode alone would show more of it."""
+        return not self.featured or len(self.frames) < min(self.episode.length, MAX_EPISODE_FRAMES)
 
 
 def choose_samples(episodes: Sequence[Episode], is_seen: Callable[[Episode], bool]) -> list[Sample]:

@@ -23,7 +23,7 @@ from understudy.workflows.report.predictions import Prediction, Predictor
 
 MAX_PICTURES = 3
 """Of a step's streams, those that the model reads first."""
-LARGE_SIDE, SMALL_SIDE, JPEG_QUALITY = 256, 128, 65
+LARGE_SIDE, SMALL_SIDE, JPEG_QUALITY = 256, 96, 65
 LEGENDS = {"range": ": red is near, blue far"}
 """By sensor type."""
 

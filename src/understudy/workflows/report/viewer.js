@@ -18,8 +18,7 @@ function openEpisode(index) {
     ...[familiarity, ...episode.tags].filter(Boolean).map((text) => badge(text)),
     [agreement, ...episode.remarks].filter(Boolean).join(" "),
   );
-  const partial = !episode.featured || (episodes.length > 1 && points.length > steps.length);
-  $("more").replaceChildren(partial ? copyable("A page of its own", pageCommand(episode)) : "");
+  $("more").replaceChildren(episode.crowded ? copyable("More pictures", pageCommand(episode)) : "");
   $("disagreement").disabled = !differing;
   $("zoom").hidden = points.length <= ZOOMED_POINTS;
   drawTimeline(steps);

@@ -125,7 +125,7 @@ def _walk(sample: Sample, predictor: Predictor | None) -> tuple[dict[str, Any], 
         "steps": steps,
         "points": series.points,
         "disagreeing": found.share,
-        "featured": sample.featured,
+        "crowded": sample.is_crowded,
         "remarks": list(filter(None, [score, *_remarks(sample)])),
     }
     return shown, found.worst()
