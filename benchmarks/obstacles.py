@@ -13,6 +13,7 @@ import json
 import math
 import tempfile
 import time
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -90,11 +91,9 @@ def in_the_way(world, random, curvature, distance):
         )
 
     there = outline(footprint, after(distance))
-    for further in np.arange(0, 2, 0.01):
-        thing = make(*after(distance + further).compose(Pose2D(footprint.x[1], across, yaw)))
-        if thing.clearance(there).min() > 0 and thing.clearance(there.mean(axis=0)) > 0:
-            return thing
-    raise AssertionError("no thing is that long")
+    places = (after(distance + further) for further in np.arange(1.5, -0.5, -0.01))
+    things = (make(*place.compose(Pose2D(footprint.x[1], across, yaw))) for place in places)
+    return list(takewhile(lambda thing: thing.clearance(there).min() > 0, things))[-1]
 
 
 def trial(world, seed):

@@ -1,10 +1,12 @@
 """The obstacle guard's promises, tick by tick, on a user's own minimal file."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from support.scenes import cloud_message
 from support.yard import BOX, ROOM, Driven, Yard, wall, write_task
 from understudy.config import load_settings
 from understudy.control.obstacles.guard import guarded_streams
@@ -228,7 +230,7 @@ def with_depth_camera(folder, placed=True):
 def test_a_depth_camera_stops_it_for_a_low_box_that_has_passed_under_its_view(tmp_path):
     run, camera = with_depth_camera(tmp_path)
     run.hold(AHEAD, 6)
-    assert run.yard.place.real == pytest.approx(1.7, abs=0.03)
+    assert run.yard.place.real == pytest.approx(1.4, abs=0.03)
     camera.box = 50
     run.hold(BACK, 3)
     assert run.hold(AHEAD, 4) > 1.5
@@ -240,7 +242,21 @@ def test_a_depth_camera_stops_it_for_a_low_box_that_has_passed_under_its_view(tm
 def test_a_depth_camera_with_no_pose_or_calibration_still_stops_it_for_a_wall(tmp_path):
     run, _ = with_depth_camera(tmp_path, placed=False)
     run.hold(AHEAD, 6)
-    assert 1.4 < run.yard.place.real < 1.8 and run.yard.speed == 0
+    assert 1 < run.yard.place.real < 1.8 and run.yard.speed == 0
+
+
+def test_a_cloud_of_points_stops_it_too_and_it_passes_under_what_is_higher(tmp_path):
+    yard, across = Yard(), np.linspace(-1, 1, 81)
+
+    def sense():
+        rows = [(3, 0), (1.5, 0.8), (2.5, 0.3)]  # The floor, a beam overhead, and a wall.
+        xyz = np.array([[(x - yard.place.real, y, z) for x, z in rows for y in across]])
+        return {"cloud": Reading(replace(cloud_message(xyz), header=header(yard.time, "base")))}
+
+    streams = {"cloud": {"kind": "range", "topic": "/points"}}
+    file = write_task(tmp_path, streams=streams, footprint={"radius": 0.2, "height": 0.5})
+    Driven(file, yard, sense=sense).hold(AHEAD, 5)
+    assert yard.place.real == pytest.approx(1.9, abs=0.03)
 
 
 def test_arming_again_forgets_what_the_operator_was_told_of(tmp_path):

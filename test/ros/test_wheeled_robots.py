@@ -14,31 +14,34 @@ from support.graph import until
 from support.rover import DEADMAN, PATIENT, Repeating, running
 from support.yard import AXES, ROOM, Yard, write_task
 from understudy.config.loading import load_robot
-from understudy.messages import Image, LaserScan, Odometry, Reading, header
+from understudy.messages import CompressedImage, Image, Imu, LaserScan, Odometry, Reading, header
 from understudy.ros.base_commands import BaseCommands
 from understudy.ros.graph import Graph
 from understudy.ros.topics import Publisher
 from understudy.sensors.cameras import Colour
-from understudy.sim.sensors import colour_image, odometry
+from understudy.sim.sensors import accelerometer, colour_image, odometry
 from understudy.state import Command, Pose2D
 
 
 class YardRobot(Repeating):
-    """A base on /cmd_vel and a lidar on /scan. If `equipped`, odometry and a JPEG camera too."""
+    """A base and a lidar. If `equipped`, odometry, a JPEG camera and an IMU."""
 
     def __init__(self, things, equipped=False):
         self.yard, self.command = Yard(things, delay=0), Command()
         self._publishers = [Publisher("/scan", LaserScan, latch=False)]
         if equipped:
             self._publishers.append(Publisher("/wheels/odom", Odometry, latch=False))
-            self._publishers.append(Publisher("/eye/image/compressed", type(self._jpeg()), False))
+            self._publishers.append(Publisher("/eye/image/compressed", CompressedImage, False))
+            self._publishers.append(Publisher("/gyro", Imu, latch=False))
         self._base = rospy.Subscriber("/cmd_vel", Twist, self._obey, tcp_nodelay=True)
 
     def tick(self):
         self.yard.drive(self.command, 1 / self.rate)
         self.yard.time = now = time.time()
         pose = odometry(header(now, "odom"), "base_link", Pose2D(0, 0, 0))
-        for publisher, message in zip(self._publishers, (self.yard.scan(), pose, self._jpeg())):
+        imu = accelerometer(header(now, "gyro"), np.random.default_rng().normal((0, 0, 9.8), 0.01))
+        messages = self.yard.scan(), pose, self._jpeg(), imu
+        for publisher, message in zip(self._publishers, messages):
             publisher.send(message)
 
     def close(self):
@@ -102,7 +105,8 @@ def test_doctor_writes_a_first_file_and_suggests_the_compressed_topic(tmp_path):
         for key in mux:
             rospy.delete_param(f"~{key}")
     assert {name: stream.topic for name, stream in robot.streams.items()} == {
-        "camera": "/eye/image/compressed", "scan": "/scan", "odometry": "/wheels/odom"
+        "camera": "/eye/image/compressed", "scan": "/scan",
+        "imu": "/gyro", "odometry": "/wheels/odom",
     }  # fmt: skip
     assert (robot.base.twist, robot.base.mux.lock) == ("/cmd_vel", "/halt")
     assert "/eye/image/compressed is published" in advice

@@ -22,7 +22,9 @@ COMMANDS = "commands"
 class Topics(Protocol):
     """The topics of a recording, or of a live robot."""
 
-    types: dict[str, str]
+    @property
+    def types(self) -> Mapping[str, str]:
+        """The type of each topic."""
 
     def of_type(self, *types: str) -> list[str]:
         """Return the topics of these types."""

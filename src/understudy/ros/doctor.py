@@ -21,6 +21,7 @@ from understudy.config.loading import load_robot, revise
 from understudy.config.task import UNWATCHED
 from understudy.control.drivers import DEFAULT_TASK
 from understudy.control.obstacles.guard import ObstacleGuard
+from understudy.control.pacing import pacing_streams
 from understudy.errors import UnderstudyError
 from understudy.messages import Reading, Snapshot, StepId, header, noetic
 from understudy.perception.goals import no_goal
@@ -240,11 +241,12 @@ def _obstacles(snapshot: Snapshot, settings: Settings) -> str | None:
 
 
 def _rate(monitors: Mapping[str, StreamMonitor], settings: Settings) -> str | None:
-    """A continuous task decides once per frame, so it goes no faster than its cameras."""
-    space, views = settings.task.action_space, settings.task.views.values()
-    if space is None or not views:
+    """A continuous task decides once per frame, so it goes no faster than its sensors."""
+    space = settings.task.action_space
+    if space is None or not settings.task.name:
         return None
-    slowest = max((monitors[view.colour] for view in views), key=lambda each: each.period)
+    pacing = (monitors[name] for name in pacing_streams(settings.robot))
+    slowest = max(pacing, key=lambda each: each.period)
     topic, rate = slowest.subscriber.topic, 1 / slowest.period
     if rate < RATE_MARGIN * space.rate:
         raise UnderstudyError(

@@ -65,6 +65,7 @@ class ObstacleGuard:
         self.reason = ""
         """Why the robot stands though it is told to move, or empty."""
         self._stood = -math.inf
+        self._sent = Command()
         self._forget(-math.inf)
 
     def see(self, readings: Mapping[str, Reading], state: RobotState) -> None:
@@ -184,7 +185,7 @@ class ObstacleGuard:
         # Distances along the arc are those of the fastest part: on the spot, a corner.
         pace = max(abs(linear), abs(angular) * outline.reach)
         needed = pace * reserve + pace**2 / (2 * base.braking) + 2 * LEAST_ROOM
-        lead, margin = abs(speed) * base.delay, outline.reach + outline.clearance
+        lead, margin = abs(speed) * base.delay, outline.margin
         room = max(view.range for view in self._views.values()) - lead - margin
         room = min(needed, max(room, 2 * LEAST_ROOM))
 

@@ -17,8 +17,10 @@ SKIN = 0.02
 """A return that lies deeper than this within the footprint is the robot itself."""
 SIDE_SHARE = 0.1
 """The share of the clearance that is also kept at the sides, where a robot must pass closely."""
-TAPER = 2.0
-"""From each corner inwards, the clearance ahead grows by this much per metre."""
+TAPER = 0.05
+"""Metres from each corner inwards over which the clearance ahead grows to its full size."""
+IN_VIEW, CAMERA_TAPER = 0.4, 0.01
+"""The least clearance ahead with no lidar, and its taper. Nearer, a camera sees nothing go away."""
 ROUNDING = 1e-6
 LEAST_POSES, MOST_POSES = 14, 100
 """How many poses along an arc are tried."""
@@ -46,7 +48,10 @@ class Outline:
     def __init__(self, robot: Robot, sensors: Iterable[complex] = ()) -> None:
         """With no footprint, it is a circle around the robot's `body` and these sensors' places."""
         self._body, self._is_guess = robot.body, robot.footprint is None
-        self.clearance = robot.safety.clearance
+        self._clearance = robot.safety.clearance
+        has_lidar = any(stream.kind == "scan" for stream in robot.streams.values())
+        self._ahead = self._clearance if has_lidar else max(self._clearance, IN_VIEW)
+        self._taper = TAPER if has_lidar else CAMERA_TAPER
         footprint = robot.footprint or _guess(robot, sensors)
         radius = self._radius = footprint.radius or 0.0
         x, y = footprint.x or (-radius, radius), footprint.y or (-radius, radius)
@@ -56,6 +61,8 @@ class Outline:
         self._thickness = 2 * min(self._half.real, self._half.imag)
         self.reach = radius or math.hypot(max(map(abs, x)), max(map(abs, y)))
         """The distance of its furthest point from the base frame."""
+        self.margin = self.reach + self._ahead
+        """The same, with the clearance."""
 
     def is_own(self, points: np.ndarray) -> np.ndarray:
         """Return which of N×3 points are the robot itself. A guessed footprint hides nothing."""
@@ -70,7 +77,7 @@ class Outline:
         path = np.concatenate([path, path[-1] + facings[-1] * later])
         facings = np.concatenate([facings, facings[-1] * turned])
         middle = path[-1] / 2
-        near = abs(places - middle) < abs(path - middle).max() + self.reach + self.clearance
+        near = abs(places - middle) < abs(path - middle).max() + self.margin
         seen = (places[near] - path[:, None]) * facings.conj()[:, None]
         blocked = self._first_blocked(seen, arc.ahead)
         if blocked is None:
@@ -86,15 +93,15 @@ class Outline:
         Args:
             leading: How much of the motion is along the x axis: 1 forward, 0 on the spot, -1 back.
         """
-        gaps, side = self._gaps(seen), SIDE_SHARE * self.clearance
+        gaps, side = self._gaps(seen), SIDE_SHARE * self._clearance
+        kept = leading * self._ahead if leading > 0 else -leading * self._clearance
+        along = math.copysign(1, leading) * (seen.real - self._centre.real)
+        aside = abs(seen.imag - self._centre.imag)
         if self._radius:
-            ahead = abs(seen - leading * self.clearance) < self._radius
+            ahead = np.hypot(along - along.clip(0, kept), aside) < self._radius
         else:
-            from_centre = seen - self._centre
-            inwards = self._half.imag + side - abs(from_centre.imag)
-            beyond = math.copysign(1, leading) * from_centre.real - self._half.real
-            kept = np.minimum(TAPER * inwards, abs(leading) * self.clearance)
-            ahead = (inwards > 0) & (beyond > 0) & (beyond < kept)
+            beyond, share = along - self._half.real, (self._half.imag + side - aside) / self._taper
+            ahead = (beyond > 0) & (beyond < kept * np.minimum(share, 1))
         blocked = ((ahead | (gaps < side)) & (gaps < gaps[0] - ROUNDING)).any(axis=1)
         return int(blocked.argmax()) if blocked.any() else None
 

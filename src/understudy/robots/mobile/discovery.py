@@ -17,12 +17,13 @@ from understudy.errors import UnderstudyError
 from understudy.importing.checks import tilt_doubt
 from understudy.importing.commands import ACKERMANNS, JOY, ODOMETRY, VELOCITIES
 from understudy.importing.extras import IMU
-from understudy.importing.task_file import Extra, Findings, Scanner
+from understudy.importing.task_file import BASE_FRAME, Extra, Findings, Scanner
 from understudy.importing.topics import topics_of_kind
 from understudy.messages import Reading
 from understudy.robots.mobile.other_senders import ranked
 from understudy.ros.graph import Graph
 from understudy.ros.mounts import Mounts
+from understudy.ros.streams import OPTIONAL_WAIT
 from understudy.ros.topics import Subscriber
 
 SCAN, CLOUD = "sensor_msgs/LaserScan", "sensor_msgs/PointCloud2"
@@ -61,21 +62,15 @@ def discover(seconds: float) -> Findings:
     """Listen for `seconds`, and return the robot's base and one sensor of each kind."""
     graph = Graph()
     commands, mux = _commands(graph)
-    probe = Stream(kind="imu", topic="/imu")  # So that tf is listened to meanwhile.
-    mounts = Mounts(Robot(name="", streams={"imu": probe}, base=Base(twist=commands)))
     heard = Heard(graph, seconds)
     camera, depth, scan = map(heard.choose, ("colour", "range", "scan"))
     if not (seeing := [topic for topic in (camera, depth, scan) if topic]):
         raise UnderstudyError(f"no camera or lidar was heard in {seconds:g} s; start the drivers")
-    extras = []
-    if imu := heard.choose("imu"):
-        placed = mounts.last_pose(probe, heard.messages[imu].header.frame_id)
-        reading = Reading(heard.messages[imu], np.eye(4) if placed is None else placed)
-        with suppress(UnderstudyError):
-            sound = not tilt_doubt(reading, Safety())
-            extras.append(Extra("imu", imu, level=placed is None, wanted=sound))
-    if odometry := heard.choose("odometry"):
-        extras.append(Extra("odometry", odometry, wanted=True))
+    imu, odometry = heard.choose("imu"), heard.choose("odometry")
+    moved = heard.messages[odometry].child_frame_id.lstrip("/") if odometry else ""
+    base_frame = BASE_FRAME if moved in ("", "base_footprint") else moved
+    extras = [_imu(imu, heard.messages[imu], base_frame)] if imu else []
+    extras += [Extra("odometry", odometry, wanted=True)] if odometry else []
     return Findings(
         camera=camera,
         interval=max(map(heard.interval, seeing)),
@@ -84,11 +79,24 @@ def discover(seconds: float) -> Findings:
         steers=graph.types[commands] in ACKERMANNS,
         scanner=Scanner(scan, heard.interval(scan), None) if scan else None,
         depth=depth,
+        base_frame=base_frame,
         extras=tuple(extras),
         mux=mux,
         pad=next(iter(graph.of_type(JOY)), None),
         is_live=True,
     )
+
+
+def _imu(topic: str, message: Any, base_frame: str) -> Extra:
+    """An IMU is wanted only if it shows the robot level, or its tilt stop would fire at once."""
+    stream = Stream(kind="imu", topic=topic)
+    base = Base(twist="/cmd_vel")
+    mounts = Mounts(Robot(name="", base_frame=base_frame, streams={"imu": stream}, base=base))
+    time.sleep(OPTIONAL_WAIT)
+    pose, is_level = mounts.last_pose(stream, message.header.frame_id), False
+    with suppress(UnderstudyError):
+        is_level = not tilt_doubt(Reading(message, np.eye(4) if pose is None else pose), Safety())
+    return Extra("imu", topic, level=pose is None, wanted=is_level)
 
 
 def _commands(graph: Graph) -> tuple[str, Mux | None]:
