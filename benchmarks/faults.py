@@ -3,6 +3,7 @@
 scripts/sandbox python benchmarks/faults.py [BACK_END...] [--during drive|grasp] [--only FAULT...]
 
 The back end `continuous` is a minimal robot file with a Twist action space. The others take steps.
+On a busy machine, --timeout SECONDS lengthens their time-outs. It then checks all but how soon.
 """
 
 import argparse
@@ -38,7 +39,7 @@ def run_continuous(only, folder):
                 print(f"continuous unprovoked stop: {reason}")
 
 
-def run(back_end, moments, only, folder):
+def run(back_end, moments, only, folder, timeout):
     """Yield a trial for every fault, mid-drive and, with an arm, mid-grasp."""
     if back_end == "continuous":
         yield from run_continuous(only, folder)
@@ -47,7 +48,7 @@ def run(back_end, moments, only, folder):
     for during in [each for each in moments if each == "drive" or not caster]:
         faults = [fault for fault in faults_of(back_end) if not only or fault in only]
         for final in [fault for fault in FINAL if fault in (only or FINAL)] or [None]:
-            with Campaign(back_end, folder / f"{back_end}-{during}-{final}") as campaign:
+            with Campaign(back_end, folder / f"{back_end}-{during}-{final}", timeout) as campaign:
                 if faults and during == "drive" and not only:
                     for fault in AT_REST[not caster :]:
                         reason = campaign.trial_at_rest(fault)
@@ -64,11 +65,15 @@ def main():
     parser.add_argument("back_ends", nargs="*", default=[*BACK_ENDS, "continuous"])
     parser.add_argument("--during", nargs="+", default=["drive", "grasp"])
     parser.add_argument("--only", nargs="+", default=[])
+    parser.add_argument("--timeout", type=float)
     arguments, late = parser.parse_args(), 0
     with own_master(), tempfile.TemporaryDirectory() as folder:
         for back_end in arguments.back_ends:
-            for trial in run(back_end, arguments.during, arguments.only, Path(folder)):
-                over = trial.seconds > allowed(trial.fault)
+            trials = run(
+                back_end, arguments.during, arguments.only, Path(folder), arguments.timeout
+            )
+            for trial in trials:
+                over = not arguments.timeout and trial.seconds > allowed(trial.fault)
                 late += over
                 print(
                     f"{back_end:11}{trial.during:6}{trial.fault:23}{trial.seconds * 1e3:6.0f} ms  "

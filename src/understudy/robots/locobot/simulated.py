@@ -45,8 +45,8 @@ class SimulatedController(SimulatedPart):
         arm, halt = self._arm, False
         if not self._serving:
             with self._lock:
-                self._serving, self._queued, self._spare = deque(self._queued), [], 0.0
-        self._spare += TICK
+                self._serving, self._queued = deque(self._queued), []
+        self._spare = min(self._spare, 0) + TICK
         while self._serving and self._spare > 0:
             topic, message = self._serving.popleft()
             if topic in (*self._head, arm.open):
