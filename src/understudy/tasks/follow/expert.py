@@ -20,8 +20,6 @@ from understudy.tasks.follow.tape import TapeFinder
 LOST = Choice("", reason="no tape is in sight", needs_help=True)
 CAUTION = 1.5
 """How much the expert slows for a point that lies to one side, per square radian of bearing."""
-GAIN = 0.6
-"""The baseline's turn for tape at the picture's edge, as a share of the greatest."""
 
 
 class _TapeFollower(Policy):
@@ -68,4 +66,4 @@ class Centroid(_TapeFollower):
         if not columns.any():
             return LOST
         left = float(np.average(np.linspace(1, -1, len(columns)), weights=columns))
-        return replace(self.actions.from_stick(1, GAIN * left), reason="towards the dark pixels")
+        return replace(self.actions.from_stick(1, left), reason="towards the dark pixels")
