@@ -23,6 +23,7 @@ import mujoco
 from harness import interleaved
 
 from understudy.config import load_settings
+from understudy.control.loop import carry_out
 from understudy.control.task import task_for
 from understudy.messages import Choice, StepId
 from understudy.sim.camera_noise import CameraNoise
@@ -64,14 +65,13 @@ def compare(task, rounds):
 
     def ours(on_step=lambda: None, on_tick=lambda: None):
         simulation.reset(SEED)
-        environment = SimEnvironment(
-            world, task_for(simulation.setup.settings), "expert", {}, on_tick
-        )
+        skill = task_for(simulation.setup.settings)
+        environment = SimEnvironment(world, skill, "expert", {}, on_tick)
         for number, action in enumerate(actions):
             on_step()
             snapshot = environment.observe(StepId("benchmark", number), "")
             environment.judge()
-            environment.act(snapshot, "expert", Choice(action))
+            carry_out(environment, skill, snapshot, "expert", Choice(action))
 
     def note_tick():
         script[-1].append(None if np.array_equal(controls, last) else controls.copy())

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from support.pick import LOCOBOTS, Arena
-from understudy.messages import Choice
 from understudy.perception.points import points
 from understudy.robots.locobot.arm import pose_of
 from understudy.robots.locobot.options import arm_of
@@ -97,7 +96,7 @@ def test_a_block_that_slips_and_falls_out_of_sight_is_a_failure(arena, height):
             world.place(world.robot_pose, Pose2D(-0.5, 0, 0))
 
     arena.environment = SimEnvironment(world, arena.task, "expert", {}, on_tick=slip)
-    result = arena.environment.act(arena.observe(), "expert", Choice("grasp"))
+    result = arena.do("grasp")
     assert world.block_position[0] < 0
     assert result.holding == (arena.arm.name == "arm"), "only PyRobot's gripper is deceived"
     assert arena.task.judge(arena.observe(), result).outcome == "failure"

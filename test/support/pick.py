@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from understudy.config import load_settings
-from understudy.control.loop import run_episode, run_reset
+from understudy.config.loading import merge
+from understudy.control.loop import carry_out, run_episode, run_reset
 from understudy.messages import Choice, StepId
+from understudy.robots.locobot.options import arm_of
 from understudy.sim.in_process import SimEnvironment
 from understudy.state import Pose2D
 from understudy.tasks.pick.sim.world import LocobotWorld
@@ -21,14 +23,15 @@ NO_OVERHEAD = {
 
 
 class ClumsyWorld(LocobotWorld):
-    """Over the floor ahead, the waist goes `error` radians past its goal and does not say so."""
+    """With the hand down over the floor ahead, the waist is `error` radians off, unawares."""
 
     error = 0.0
     _off = 0.0
 
     def advance(self, command, seconds):
         if command.arm:
-            self._off = self.error if abs(command.arm[0]) < 1 else 0.0
+            waist, *pitches, _ = arm_of(self._settings.robot).pose(command.arm)
+            self._off = self.error if abs(waist) < 1 and sum(pitches) > 1 else 0.0
             command = replace(command, arm=(command.arm[0] + self._off, *command.arm[1:]))
         super().advance(command, seconds)
 
@@ -41,9 +44,10 @@ class ClumsyWorld(LocobotWorld):
 class Arena:
     """A world with no overhead camera, its task and its environment."""
 
-    def __init__(self, task, robot=""):
-        self.settings = load_settings(task, robot, None if robot else NO_OVERHEAD)
-        self.world, self.task = ClumsyWorld(self.settings), PickTask(self.settings)
+    def __init__(self, task, robot="", perturbed=False, **pick):
+        changes = merge({} if robot else NO_OVERHEAD, {"task": {"pick": pick}})
+        self.settings = load_settings(task, robot, changes)
+        self.world, self.task = ClumsyWorld(self.settings, perturbed), PickTask(self.settings)
         self.reset(0)
 
     def reset(self, seed, block=None, robot=(0, 0, 0), difficult=False, policy=None):
@@ -63,7 +67,7 @@ class Arena:
         driver, choice = (
             ("reset", action) if isinstance(action, Choice) else ("expert", Choice(action))
         )
-        return self.environment.act(self.observe(), driver, choice)
+        return carry_out(self.environment, self.task, self.observe(), driver, choice)
 
     def episode(self):
         steps = []

@@ -47,10 +47,10 @@ def is_ready(world):
     return stowed and state.gripper == "open"
 
 
-def start(arena, action, until):
+def start(arena, choice, until):
     """Leave an action halfway, as a crash would."""
     world = arena.world
-    motion = arena.task.motion(Choice(action), arena.observe(), world.state())
+    motion = arena.task.motion(choice, arena.observe(), world.state())
     world.advance(next(motion), 0.02)
     while not until(world.state()):
         world.advance(motion.send(world.state()), 0.02)
@@ -180,7 +180,7 @@ def test_the_forward_reset_moves_away_from_a_wall_ahead_behind_or_beside(arenas,
 @pytest.mark.parametrize("gripper", ["closing", "holding"])
 def test_a_run_that_died_in_mid_grasp_resumes(arena, gripper):
     arena.reset(0, block=(0.42, 0, 0))
-    start(arena, "grasp", until=lambda state: state.gripper == gripper)
+    start(arena, reset.Move.GRASP.by(0.42, 0, 0), until=lambda state: state.gripper == gripper)
     for _ in range(50):
         arena.world.advance(Command(head=(0.5, 0.1)), 0.02)
     arena.reset_by_robot(0, first=True)

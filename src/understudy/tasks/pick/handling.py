@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Sequence
 
 from understudy.actions.motions import Motion, MotionError
@@ -18,23 +19,45 @@ from understudy.robots.locobot.arm import (
 from understudy.robots.locobot.kinematics import Pose
 from understudy.robots.locobot.options import Manipulator
 from understudy.state import Command, RobotState
-from understudy.tasks.pick.block import Sighting
+from understudy.tasks.pick.block import Sighting, symmetry
+from understudy.tasks.pick.hand import MAX_ERROR, pose_over
+from understudy.tasks.pick.options import Block
 
-FINGERTIP_HEIGHTS = (0.085, 0.045, 0.01)
-"""Above the floor, on the way down. Goals this close keep the path between them upright."""
+HOVER, CLEARANCE = 0.085, 0.02
+"""The least heights of the fingertips before they go down: over the floor, and over the block."""
+LOWEST, DEEPEST = 0.01, 0.045
+"""How near the floor they go, and at most how far down the block's sides."""
 IN_VIEW = 0.24
 """Radians from the middle of the image, within which the block is surely seen whole."""
+OUT_OF_REACH = "no block within reach"
 
 
-def grasp(state: RobotState, arm: Manipulator, block: Sighting | None) -> Motion:
+def reach_over(state: RobotState, arm: Manipulator, block: Block, place: Sighting | None) -> Motion:
+    """Hold the open hand over the block for the camera, or raise MotionError with it stowed."""
+    if place is None or not _nearly_in_reach(arm, block, place):
+        state = yield from stow(state, arm)
+        raise MotionError(OUT_OF_REACH)
+    state = yield from open_gripper(state)
+    if pose := pose_over(arm, place):
+        try:
+            state = yield from swing(state, arm, pose[0])
+            state = yield from move_arm(state, arm, pose)
+            state = yield from move_arm(state, arm, _less(arm, pose, _sag(state, arm, pose)))
+        except MotionError:
+            yield from stow(state, arm)
+            raise
+    return state
+
+
+def grasp(state: RobotState, arm: Manipulator, block: Block, place: Sighting) -> Motion:
     """Pick the block up, or raise MotionError with the arm stowed and the gripper open.
 
     It ends with the arm `shown` to the camera if it has such a pose, and else stowed.
     """
-    descent = block and _descent(arm, block)
+    descent = _descent(arm, block, place)
     if not descent:
         state = yield from stow(state, arm)
-        raise MotionError("no block within reach")
+        raise MotionError(OUT_OF_REACH)
     state = yield from open_gripper(state)
     state = yield from _visit(state, arm, descent, close=True)
     if state.gripper == "holding" and arm.shown:
@@ -48,9 +71,9 @@ def grasp(state: RobotState, arm: Manipulator, block: Sighting | None) -> Motion
     return state
 
 
-def drop(state: RobotState, arm: Manipulator, place: Sighting) -> Motion:
+def drop(state: RobotState, arm: Manipulator, block: Block, place: Sighting) -> Motion:
     """Set the block down on the floor, and stow the arm."""
-    descent = _descent(arm, place)
+    descent = _descent(arm, block, place)
     if not descent:
         raise MotionError("the place for the block is out of reach")
     state = yield from _visit(state, arm, descent, close=False)
@@ -78,9 +101,21 @@ def _show(state: RobotState, arm: Manipulator, pose: Pose) -> Motion:
     return state
 
 
-def _descent(arm: Manipulator, place: Sighting) -> list[Pose]:
+def _nearly_in_reach(arm: Manipulator, block: Block, place: Sighting) -> bool:
+    """Whether the arm could grasp at a place, or once the second look has corrected it."""
+    shifts = (0, -MAX_ERROR / 2, MAX_ERROR / 2)
+    return any(_descent(arm, block, replace(place, x=place.x + shift)) for shift in shifts)
+
+
+def _descent(arm: Manipulator, block: Block, place: Sighting) -> list[Pose]:
     """Return the arm's poses on the way down to a place, or none if it is out of reach."""
-    poses = [arm.linkage.reach(place.x, place.y, z, place.yaw) for z in FINGERTIP_HEIGHTS]
+    height = block.dimensions[2]
+    top, bottom = max(HOVER, height + CLEARANCE), max(min(LOWEST, height / 4), height - DEEPEST)
+    # A goal between the two keeps the path upright.
+    poses = [
+        arm.linkage.reach(place.x, place.y, z, place.yaw, symmetry=symmetry(block))
+        for z in (top, (top + bottom) / 2, bottom)
+    ]
     reachable = [pose for pose in poses if pose is not None]
     return reachable if len(reachable) == len(poses) else []
 
@@ -90,8 +125,7 @@ def _visit(state: RobotState, arm: Manipulator, descent: Sequence[Pose], close: 
     try:
         state = yield from swing(state, arm, descent[0][0])
         state = yield from move_arm(state, arm, descent[0])
-        # The servos sag under the arm's weight by a centimetre or two, and as much lower down.
-        sag = [reached - asked for reached, asked in zip(pose_of(state, arm), descent[0])]
+        sag = _sag(state, arm, descent[0])  # It is as much lower down.
         poses = [_less(arm, pose, sag) for pose in descent]
         for pose in poses[1:]:
             state = yield from move_arm(state, arm, pose)
@@ -104,6 +138,11 @@ def _visit(state: RobotState, arm: Manipulator, descent: Sequence[Pose], close: 
         yield from open_gripper(state)
         raise
     return state
+
+
+def _sag(state: RobotState, arm: Manipulator, asked: Pose) -> list[float]:
+    """Return by how much each servo gives under the arm's weight: a centimetre or two in all."""
+    return [reached - wanted for reached, wanted in zip(pose_of(state, arm), asked)]
 
 
 def _less(arm: Manipulator, pose: Pose, error: Sequence[float]) -> Pose:

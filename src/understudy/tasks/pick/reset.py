@@ -28,18 +28,20 @@ LOST = "put it on the floor in view of the robot and run the same command again"
 
 
 class Move(Enum):
-    """The motions that only a reset makes. Their numbers are metres and radians."""
+    """The motions that no driver chooses. Their numbers are metres and radians."""
 
     STOW = "reset:stow"
     DROP = "reset:drop"
     """x, y and yaw."""
+    GRASP = "reset:grasp"
+    """The same. It is the second part of every `grasp`."""
     TURN = "reset:turn"
     DRIVE = "reset:drive"
 
     @classmethod
     def of(cls, choice: Choice) -> Move | None:
         """Return the move that a choice asks for, if it is one and has the right numbers."""
-        counts = {cls.STOW: 0, cls.DROP: 3, cls.TURN: 1, cls.DRIVE: 1}
+        counts = {cls.STOW: 0, cls.DROP: 3, cls.GRASP: 3, cls.TURN: 1, cls.DRIVE: 1}
         for move, count in counts.items():
             if move.value == choice.action and len(choice.values) == count:
                 return move if all(map(math.isfinite, choice.values)) else None
