@@ -225,3 +225,14 @@ def test_driving_with_features_has_an_arff_with_both_axes(tmp_path):
     table = arff.loads((tmp_path / "steps.arff").read_text())
     assert table["attributes"][-2:] == [("linear", "NUMERIC"), ("angular", "NUMERIC")]
     assert table["data"] == [[*values, *step.label] for values, step in zip(features(), steps)]
+
+
+def test_a_lerobot_export_holds_few_frames_in_memory_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("understudy.datasets.lerobot.GROUP_BYTES", 1)
+    path = write_driving(tmp_path, count=3)
+    assert understudy("export", path, "--format", "lerobot", "--out", tmp_path / "out").code == 0
+    footer = pq.read_metadata(tmp_path / "out/data/chunk-000/file-000.parquet").to_dict()
+    assert [group["num_rows"] for group in footer["row_groups"]] == [1, 1, 1]
+    columns = footer["row_groups"][0]["columns"]
+    frames = [each for each in columns if each["path_in_schema"].endswith(".bytes")]
+    assert [each["statistics"] for each in frames] == [None]  # Those would keep whole frames.

@@ -10,6 +10,7 @@ import json
 from collections import defaultdict
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Callable, Iterable, NamedTuple, Sequence
 
@@ -27,6 +28,8 @@ from understudy.messages import Outcome
 
 SUFFIX = ".review.json"
 MAX_BYTES = 1_000_000
+HEADER_WITHIN = 20
+"""Messages. Another tool that rewrites a bag may put a few of the first step's before it."""
 
 
 class Review(Section):
@@ -207,8 +210,10 @@ def _free_path(bag: Path) -> Path:
 def identify(bag: Path) -> tuple[str, str]:
     """Return an episode's identity and name, reading no more than its header."""
     with explained(bag), bag.open("rb") as file, suppress(ContentError):
-        for opening in BagReader(file).messages({layout.HEADER}):
-            return identity_of(opening), layout.read_header(opening)[0].name
+        # A header comes first, so another kind of bag need not be read to its end.
+        for message in islice(BagReader(file).messages(), HEADER_WITHIN):
+            if message.topic == layout.HEADER:
+                return identity_of(message), layout.read_header(message)[0].name
     raise UnderstudyError(f"{bag}: no episode's header can be read in it")
 
 
