@@ -19,6 +19,7 @@ footprint: {radius: 0.2, height: 0.65}  # with the arm stowed
 interbotix:
   model: wx200
   shoulder: [0.0973, 0.2026]
+  upper_arm: [0.05, 0.2]
   forearm: 0.2
   head: [0.0483, 0.4915]
   stowed: [-1.44, -0.77, 1.16, 1.13, 0]

@@ -9,6 +9,7 @@ from understudy.actions.motions import MotionError
 from understudy.config import load_settings
 from understudy.errors import UnderstudyError
 from understudy.robots.locobot.arm import close_gripper, move_arm, move_head, open_gripper
+from understudy.robots.locobot.description import mismatches
 from understudy.robots.locobot.options import Arm, arm_of
 from understudy.robots.locobot.stroke import OPEN, SHUT, Stroke
 from understudy.state import RobotState
@@ -62,6 +63,18 @@ def test_a_point_behind_under_or_nowhere_is_out_of_reach(target):
 def test_the_cmu_builds_shoulder_is_5_mm_higher():
     cmu = arm_of(load_settings("pick", "locobot_cmu").robot)
     assert cmu.linkage.fingertips(ARM.linkage.reach(0.4, 0, 0.01))[2] == pytest.approx(0.0152)
+
+
+def test_a_urdf_that_is_another_locobots_is_pointed_out():
+    chain = [(0.0973, 0.168), (0, 0.0413), (0.05, 0.2), (0.2002, 0)]
+    urdf = "".join(
+        f'<joint name="joint_{n + 1}"><parent link="{n}"/><child link="{n + 1}"/>'
+        f'<origin xyz="{x} 0 {z}"/></joint>'
+        for n, (x, z) in enumerate(chain)
+    )
+    (line,) = mismatches(ARM, f"<robot>{urdf}</robot>", "0")
+    assert "arm.shoulder" in line and "[0.0973, 0.2093]" in line
+    assert not mismatches(ARMS[1], f"<robot>{urdf}</robot>", "0") and not mismatches(ARM, "", "0")
 
 
 @pytest.mark.parametrize(

@@ -125,6 +125,10 @@ class Part(Plugin, ABC):
         """Take the means to send under `prefix`, and subscribe to what `halt` needs."""
         self.publish = publish
 
+    def inspect(self) -> list[str]:
+        """Return, for `doctor`, what in the part's section does not match the robot."""
+        return []
+
     def connect(self) -> None:
         """Subscribe to whatever else the part reports."""
 

@@ -13,6 +13,7 @@ import numpy as np
 import rospy
 
 from understudy.config.robot import Robot
+from understudy.robots.locobot.description import mismatches
 from understudy.robots.locobot.joints import Joints
 from understudy.robots.locobot.options import Interbotix, arm_of
 from understudy.robots.locobot.stroke import Stroke
@@ -54,6 +55,10 @@ class InterbotixTopics(Part):
         """When each group that may be moving was last sent a goal."""
         self._recent: deque[dict[str, float]] = deque(maxlen=100)
         self._timing: threading.Thread | None = None
+
+    def inspect(self) -> list[str]:
+        urdf = str(rospy.get_param(f"{self._arm.namespace}/robot_description", ""))
+        return mismatches(self._arm, urdf, self.robot.base_frame)
 
     def attach(self, publish: Publish, prefix: str) -> None:
         super().attach(publish, prefix)

@@ -21,21 +21,18 @@ Angles = Tuple[float, float, float, float, float]
 
 
 class Manipulator(RobotSection):
-    """An arm with a gripper, and a head that pans and tilts, whatever drives them.
-
-    The defaults are those of the five-joint arm on a Kobuki.
-    """
+    """An arm with a gripper, and a head that pans and tilts, whatever drives them."""
 
     base_height: float = Field(default=0.0102, ge=0, le=1)
     """Of the base frame above the floor."""
-    shoulder: tuple[Offset, Length] = (0.0973, 0.2041)
+    shoulder: tuple[Offset, Length]
     """The x and z of its axis in the base frame."""
-    upper_arm: tuple[Offset, Length] = (0.05, 0.2)
-    forearm: Length = 0.2002
+    upper_arm: tuple[Offset, Length]
+    forearm: Length
     hand: Length = 0.174
-    head: tuple[Offset, Length] = (-0.02, 0.585)
-    """The x and z of the tilt axis. Only the simulator reads it: a real robot has tf."""
-    stowed: Angles = (-1.44, -0.77, 1.2, 1.05, 0.0)
+    head: tuple[Offset, Length]
+    """The x and z of the tilt axis."""
+    stowed: Angles
     """Folded across the front of the base, below the camera's view."""
     shown: Angles | None = None
     """Where a gripper that cannot feel a slip holds its load up to the camera."""
@@ -93,6 +90,11 @@ class Arm(Manipulator):
     joint_speed: ClassVar[float] = 0.96
     opening = 0.05
 
+    shoulder: tuple[Offset, Length] = (0.0973, 0.2041)
+    upper_arm: tuple[Offset, Length] = (0.05, 0.2)
+    forearm: Length = 0.2002
+    head: tuple[Offset, Length] = (-0.02, 0.585)
+    stowed: Angles = (-1.44, -0.77, 1.2, 1.05, 0.0)
     shown: Angles = (0.0, 0.2, 0.7, -1.5, 0.0)
     joints: Topic = "/joint_states"
     goal: Topic = "/goal_dynamixel_position"
@@ -122,7 +124,7 @@ class Arm(Manipulator):
 
 
 class Interbotix(Manipulator):
-    """An Interbotix LoCoBot's, on the topics of `xs_sdk`."""
+    """An Interbotix LoCoBot's, on the topics of `xs_sdk`. Its dimensions have no defaults."""
 
     name = "interbotix"
     head_joints = ("pan", "tilt")

@@ -10,6 +10,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Empty, Float64
 
 from understudy.config.robot import Robot
+from understudy.robots.locobot.description import mismatches
 from understudy.robots.locobot.joints import Joints
 from understudy.robots.locobot.options import Arm, arm_of
 from understudy.ros.backend import Part, Publish, SimulatedPart, Wiring
@@ -47,6 +48,10 @@ class ArmTopics(Part):
         self._arm = arm
         self.wiring = Wiring(command_topics(arm), (arm.joints, arm.gripper))
         self._may_move = True
+
+    def inspect(self) -> list[str]:
+        urdf = str(rospy.get_param("/robot_description", ""))
+        return mismatches(self._arm, urdf, self.robot.base_frame)
 
     def attach(self, publish: Publish, prefix: str) -> None:
         super().attach(publish, prefix)

@@ -58,6 +58,7 @@ class MobileBase(Backend):
         def problems() -> list[str]:
             found = [others.problem(), others.weak_stop(), reports.problem()]
             found += [f"the {kind} sensor is triggered" for kind in sorted(reports.contacts())]
+            found += [fault for part in parts_of(robot) for fault in part.inspect()]
             if robot.base.battery and not robot.base.low_voltage:
                 found.append("a low battery stops nothing until base.low_voltage is given")
             return list(filter(None, found))
