@@ -149,3 +149,11 @@ def test_names_stay_whole_beside_their_seeds_and_a_task_is_named_once(tmp_path):
     text = understudy("inspect", tmp_path).out
     assert [name, "expert", "4711"] in [line.split()[:3] for line in text.splitlines()]
     assert (text.count("Task stepfield"), text.count("in 2 variants")) == (1, 1)
+
+
+def test_a_refused_step_in_which_no_time_passed_is_no_frozen_camera(tmp_path):
+    first = make_step(make_snapshot("run", 0))
+    refused = replace(first, result=replace(first.result, action="", stop="tilted"))
+    again = make_step(replace(first.snapshot, id=replace(first.snapshot.id, step=1)))
+    (found,) = inspect(write_episode(tmp_path, steps=[refused, again]))["details"]
+    assert (found["stops"], found["repeated_frames"]) == ({"tilted": 1}, {})

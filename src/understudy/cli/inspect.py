@@ -9,7 +9,7 @@ from typer import Argument, Option
 from typing_extensions import Annotated
 
 from understudy.cli import options
-from understudy.cli.output import err, out, print_json, table
+from understudy.cli.output import err, out, print_json, print_unfolded, table
 from understudy.errors import UnderstudyError, unknown
 
 if TYPE_CHECKING:
@@ -123,7 +123,8 @@ def _inspect_models(paths: list[Path], in_full: bool, json: bool) -> None:
             _print_model(model, in_full)
     else:
         columns = ("Model", "Kind", "Task", "Inputs", "Episodes", "Steps", "Seed", "Held out")
-        out.print(table(columns, map(_model_row, models)))
+        distinct = len({path.name for path in paths}) == len(paths)
+        print_unfolded(table(columns, (_model_row(model, distinct) for model in models)))
         out.print("\nEach was scored on its own held-out steps; `evaluate --on` compares them.")
 
 
@@ -134,7 +135,7 @@ def _rules(model: Model) -> list[str]:
     return list(tree.rules(model.card.actions)) if isinstance(tree, Tree) else []
 
 
-def _model_row(model: Model) -> tuple[object, ...]:
+def _model_row(model: Model, short: bool) -> tuple[object, ...]:
     from understudy.policies.card import Validation
 
     card, training = model.card, model.card.training
@@ -144,7 +145,14 @@ def _model_row(model: Model) -> tuple[object, ...]:
     elif held:
         score = "R² " + ", ".join("–" if r2 is None else f"{r2:.2f}" for r2 in held.r2.values())
     what = card.kind, card.settings.task.name, ", ".join(card.inputs)
-    return model.path, *what, len(training.episodes), training.steps, training.seed, score
+    return (
+        model.path.name if short else model.path,
+        *what,
+        len(training.episodes),
+        training.steps,
+        training.seed,
+        score,
+    )
 
 
 def _print_model(model: Model, in_full: bool) -> None:

@@ -12,7 +12,7 @@ from typing import Iterator, Mapping, Sequence
 
 from ruamel.yaml import YAML
 
-from understudy.cli.output import out, print_json, progress, table
+from understudy.cli.output import out, print_json, print_unfolded, progress, table
 from understudy.config import Settings
 from understudy.datasets.edits import EditedStep
 from understudy.datasets.folder import (
@@ -99,10 +99,8 @@ def _print_table(summaries: Sequence[Summary]) -> None:
     headings = ("Episode", "Driver", "Seed", "Outcome", "Steps", "Interventions", "Time", "Pace")
     rows = list(map(_row, summaries))
     filled = [any(cell != "" for cell in column) for column in zip(*rows)]
-    shown = table(list(compress(headings, filled)), (list(compress(row, filled)) for row in rows))
-    # At its full width, so that no name is folded and each can be copied.
-    shown.width = out.measure(shown, options=out.options.update(width=sys.maxsize)).maximum
-    out.print(shown, crop=False)
+    cells = (list(compress(row, filled)) for row in rows)
+    print_unfolded(table(list(compress(headings, filled)), cells))
     out.print()
 
 
@@ -177,7 +175,8 @@ def _remarks(summary: Summary) -> Iterator[str]:
     if summary.marks:
         yield f"marked as difficult at step {_first_few(summary.marks)}"
     if summary.stops:
-        yield f"stops: {_counted(summary.stops)}"
+        stops = (f"{why} ({n} times)" if n > 1 else why for why, n in summary.stops.items())
+        yield f"stops: {'; '.join(stops)}"
     if summary.gaps:
         gaps = [
             f"{gap.step} ({gap.seconds:+.1f} s"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from pathlib import Path
 from typing import Any, Iterable, Iterator, Sequence, TypeVar
 
@@ -43,6 +44,12 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
     for row in rows:
         result.add_row(*map(str, row))
     return result
+
+
+def print_unfolded(shown: Table) -> None:
+    """Print a table at its full width, so that every name in it can be copied."""
+    shown.width = out.measure(shown, options=out.options.update(width=sys.maxsize)).maximum
+    out.print(shown, crop=False)
 
 
 def progress(items: Iterable[T], total: int, description: str) -> Iterator[T]:

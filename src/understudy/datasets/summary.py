@@ -82,9 +82,11 @@ def summarise(episode: Episode) -> Summary:
     special = {name for name, action in task.actions.items() if action.special}
     numbers, stamps, after_special = array("q"), array("d"), set()
     set_points = {name: array("d") for name in _axis_units(header.settings)}
-    left_out = why_left_out(episode)
+    left_out, stopped = why_left_out(episode), ""
     for step in (episode if left_out else as_trained(episode)).steps():
         number = step.snapshot.id.step
+        # A simulator's clock stands still during a step that was refused, so nothing is sensed.
+        timeless = stopped and step.snapshot.stamp == stamps[-1]
         numbers.append(number)
         stamps.append(step.snapshot.stamp)
         if step.action in special:
@@ -93,9 +95,9 @@ def summarise(episode: Episode) -> Summary:
             labels[choice.action] += 1
             for values, value in zip(set_points.values(), choice.values):
                 values.append(value)
-        if step.result and step.result.stop:
-            stops[step.result.stop] += 1
-        for stream, reading in step.snapshot.readings.items():
+        if stopped := step.result.stop if step.result else "":
+            stops[stopped] += 1
+        for stream, reading in () if timeless else step.snapshot.readings.items():
             repeats.add(stream, number, reading.message)
     pace = timing(numbers, stamps, after_special)
     axes = {
