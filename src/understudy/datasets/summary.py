@@ -82,11 +82,12 @@ def summarise(episode: Episode) -> Summary:
     special = {name for name, action in task.actions.items() if action.special}
     numbers, stamps, after_special = array("q"), array("d"), set()
     set_points = {name: array("d") for name in _axis_units(header.settings)}
-    left_out, stopped = why_left_out(episode), ""
+    left_out, idle = why_left_out(episode), False
     for step in (episode if left_out else as_trained(episode)).steps():
         number = step.snapshot.id.step
-        # A simulator's clock stands still during a step that was refused, so nothing is sensed.
-        timeless = stopped and step.snapshot.stamp == stamps[-1]
+        # A simulator's clock stands still during a step with no action, so nothing is sensed.
+        timeless = idle and step.snapshot.stamp == stamps[-1]
+        idle = not step.action
         numbers.append(number)
         stamps.append(step.snapshot.stamp)
         if step.action in special:
@@ -95,8 +96,8 @@ def summarise(episode: Episode) -> Summary:
             labels[choice.action] += 1
             for values, value in zip(set_points.values(), choice.values):
                 values.append(value)
-        if stopped := step.result.stop if step.result else "":
-            stops[stopped] += 1
+        if step.result and step.result.stop:
+            stops[step.result.stop] += 1
         for stream, reading in () if timeless else step.snapshot.readings.items():
             repeats.add(stream, number, reading.message)
     pace = timing(numbers, stamps, after_special)
