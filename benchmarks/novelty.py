@@ -2,28 +2,32 @@
 
 Lights and floor are changed in the MuJoCo model. A cover is drawn over the rendered image, with
 the sensor's noise. A range imager heeds neither light nor colour, so a model on terrain is given
-only the cover.
+only the cover. Furnished rooms have every kind of floor, so theirs is not changed.
+
+Each picture in `--photos` is shown to the model's score as 20 crops, half of them mirrored.
 """
 
 import argparse
-import colorsys
 import json
 from collections import Counter
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from understudy.config.loading import revise
 from understudy.control.drivers import settings_for
+from understudy.encoders.image import shrink
 from understudy.policies.model import read_model
 from understudy.sim import sensors
+from understudy.sim.mujoco.textures import paint
 from understudy.sim.seeds import evaluation_seeds, training_seeds
 from understudy.sim.simulation import Setup
 from understudy.sim.workers import Workers
 
-STEPS = 3
+STEPS, CROPS = 3, 20
 # Hue in degrees, saturation and value, each as (least, greatest).
 FLOORS = {
     "wood": ((22, 38), (0.45, 0.7), (0.35, 0.75)),
@@ -45,8 +49,7 @@ COVERS = {
 def draw(kinds, seed):
     """Return the name of the seed's kind, and a colour of it as RGB from 0 to 1."""
     name, random = list(kinds)[seed % len(kinds)], np.random.default_rng([seed, 7])
-    hue, saturation, value = (random.uniform(*span) for span in kinds[name])
-    return name, np.array(colorsys.hsv_to_rgb(hue / 360 % 1, saturation, value))
+    return name, paint(random, *kinds[name])
 
 
 def another_floor(simulation, seed):
@@ -59,7 +62,7 @@ def lights_off(simulation, seed):
     """Only a glow is left, as from a door ajar."""
     model, glow = simulation.world.model, np.random.default_rng([seed, 7]).uniform(0, 0.2)
     model.vis.headlight.ambient *= glow
-    model.light("sun").diffuse *= glow
+    model.light_diffuse *= glow
     return "dark"
 
 
@@ -104,6 +107,22 @@ def trial(change, simulation, seed):
     return variant, any(each.choice.needs_help for step in steps for each in step.proposals)
 
 
+def photographs(model, folder):
+    """Return how many crops of each photograph are novel to a model of one camera."""
+    (name,) = (name for name, encoder in model.encoders.items() if len(encoder.shape) == 3)
+    novelty, size = model.card.novelty[name], model.encoders[name].shape[1::-1]
+    score, random, caught = novelty.scorer(), np.random.default_rng(0), {}
+    for path in sorted(folder.glob("*.jpg")):
+        rgb, novel = cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2RGB), 0
+        for number in range(CROPS):
+            height, width = (np.array(rgb.shape[:2]) * random.uniform(0.7, 1)).astype(int)
+            top, left = random.integers(np.subtract(rgb.shape[:2], (height, width)) + 1)
+            crop = rgb[top : top + height, left : left + width][:, :: (-1) ** number]
+            novel += score(shrink(crop.copy(), size)) > novelty.threshold
+        caught[path.stem] = [novel, CROPS]
+    return caught
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", required=True)
@@ -111,6 +130,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--training-seeds", action="store_true", help="for tuning")
     parser.add_argument("--difficult", action="store_true", help="difficult starts")
+    parser.add_argument("--photos", type=Path, help="score these photographs, and do not drive")
     parser.add_argument("--jobs", type=int, default=0)
     parser.add_argument("--json", action="store_true")
     given = parser.parse_args()
@@ -118,6 +138,9 @@ def main():
     model = read_model(given.model)
     if not model.card.novelty:
         raise SystemExit(f"{given.model} has no novelty score; train it again")
+    if given.photos:
+        print(json.dumps(photographs(model, given.photos)))
+        return
     seeds = (training_seeds if given.training_seeds else evaluation_seeds)(
         given.seed, given.episodes
     )
@@ -126,6 +149,8 @@ def main():
     brief = revise(whole, changes={"task": {"step_limit": STEPS}})
     in_colour = any(whole.robot.streams[stream].kind == "colour" for stream in model.streams)
     changes = (lights_off, another_floor) if in_colour else ()
+    if whole.task.pick and whole.task.pick.scene == "furnished":
+        changes = (lights_off,)
     results, workers = {}, Workers(given.jobs)
     for change in (covered_lens, *changes, unchanged):
         setup = Setup(whole if change is unchanged else brief, given.model, given.difficult)

@@ -13,6 +13,7 @@ but ours checks for unseen ground and looks for the block before a grasp. Times 
 import copy
 import sys
 import time
+from functools import partial
 
 import numpy as np
 
@@ -23,6 +24,7 @@ import mujoco
 from harness import interleaved
 
 from understudy.config import load_settings
+from understudy.config.scene import with_scene
 from understudy.control.loop import carry_out
 from understudy.control.task import task_for
 from understudy.messages import Choice, StepId
@@ -67,8 +69,9 @@ def compare(task, rounds):
         simulation.reset(SEED)
         skill = task_for(simulation.setup.settings)
         environment = SimEnvironment(world, skill, "expert", {}, on_tick)
+        observe = environment.observe
+        environment.observe = lambda *step: (on_step(), observe(*step))[1]
         for number, action in enumerate(actions):
-            on_step()
             snapshot = environment.observe(StepId("benchmark", number), "")
             environment.judge()
             carry_out(environment, skill, snapshot, "expert", Choice(action))
@@ -120,6 +123,32 @@ def compare(task, rounds):
     stock.close()
 
 
+def furnished_against_plain(rounds):
+    """Time whole steps, with every stream and the noise, through the same actions."""
+    simulations, steps = {}, []
+    for scene in ("furnished", "plain"):
+        settings = with_scene(load_settings("pick"), {"scene": scene})
+        simulations[scene] = Simulation(Setup(settings, "expert"))
+    simulations["plain"].reset(SEED)
+    simulations["plain"].run("benchmark", steps.append)
+    moves = [step.action for step in steps if step.action not in ("", "grasp")]
+
+    def drive(simulation):
+        simulation.reset(SEED)
+        skill = task_for(simulation.setup.settings)
+        environment = SimEnvironment(simulation.world, skill, "expert", {})
+        for number, action in enumerate(moves):
+            snapshot = environment.observe(StepId("benchmark", number), "")
+            environment.act(snapshot, "expert", Choice(action))
+
+    sides = {scene: partial(drive, simulation) for scene, simulation in simulations.items()}
+    furnished, plain = map(interleaved(sides, rounds, time.process_time).get, sides)
+    print(
+        f"pick, {len(moves)} steps of the base: furnished {1e3 * furnished / len(moves):.1f} ms a "
+        f"step, plain {1e3 * plain / len(moves):.1f} ms: {furnished / plain:.2f}×"
+    )
+
+
 def main(rounds=9):
     for name in ("noisy_depth", "noisy_colour"):
         count_as_noise(caster_noise, name)
@@ -127,6 +156,7 @@ def main(rounds=9):
         count_as_noise(CameraNoise, name)
     for task in CASES:
         compare(task, rounds)
+    furnished_against_plain(rounds)
 
 
 if __name__ == "__main__":
