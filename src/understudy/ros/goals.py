@@ -51,8 +51,6 @@ class GoalMonitor:
             self._message = message
             if not self._is_left_over(message):
                 self._take(message)
-        if self._unplaced and time.monotonic() - self._sent > PATIENCE:
-            self._refuse(f"tf does not lead from {self._unplaced.frame!r} to the robot")
         if self._unplaced:
             self._place(self._unplaced, odometry)
 
@@ -111,10 +109,16 @@ class GoalMonitor:
     def _place(self, route: Route, odometry: Reading) -> None:
         """A map's goal follows localisation. One in a frame that moves stays where it was put."""
         transform = self._to_base(route.frame, odometry)
+        late = time.monotonic() - self._sent > PATIENCE
         if transform is None:
+            if late:
+                self._refuse(f"tf does not lead from {route.frame!r} to the robot")
             return
         fixed = odometry.message.header.frame_id.lstrip("/")
         self._anchored = route.frame not in self._mounts.ancestry(fixed)
+        if self._anchored and late:
+            self._refuse(f"it came while the sensors were down, and {route.frame!r} may have moved")
+            return
         if self._anchored:
             route = route.in_frame(
                 fixed, np.linalg.solve(to_base(pose2d(odometry.message)), transform)

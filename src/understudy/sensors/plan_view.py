@@ -36,7 +36,10 @@ class PlanView:
 
     def dots(self, places: np.ndarray) -> None:
         """Mark some places."""
-        cv2.polylines(self._image, list(self._pixels(places)[:, None]), True, AMBER, 3)
+        marked = np.zeros((HEIGHT + 2, HEIGHT + 2), np.uint8)  # Its border takes those outside.
+        columns, rows = (self._pixels(places) + 1).clip(0, HEIGHT + 1).T
+        marked[rows, columns] = 1
+        self._image[cv2.dilate(marked[1:-1, 1:-1], np.ones((3, 3), np.uint8)) > 0] = AMBER
 
     def goal(self, place: tuple[float, float] | None) -> None:
         """Mark the goal, or point to it if it lies beyond the last ring."""

@@ -41,7 +41,8 @@ def cameras_panel(snapshot: Snapshot, settings: Settings) -> np.ndarray:
         top, left = index // columns * height, index % columns * width
         method = cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR
         small = cv2.resize(np.ascontiguousarray(rgb), size, interpolation=method)
-        panel[top : top + size[1], left : left + size[0]] = small
+        aside = left + (width - size[0]) // 2
+        panel[top : top + size[1], aside : aside + size[0]] = small
         panel[top : top + LINE, left : left + 12 + 9 * len(name)] = PAPER
         write(panel, name, left + 5, top + 16, TEXT)
     return panel
