@@ -134,7 +134,7 @@ class Lidar(NetworkLearner):
         return {**scans, **_goal(settings), **named}
 
     def recipe(self, settings: Settings) -> Recipe:
-        return Recipe(epochs=12, batch=128, peak_rate=4e-3, min_steps=1000)
+        return Recipe(epochs=12, batch=128, peak_rate=4e-3, min_steps=1000, robust=True)
 
 
 class ResnetOptions(NetworkOptions):

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 import torch
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, smooth_l1_loss
 
 from understudy.training.costs import soft_labels
 from understudy.training.examples import Examples
@@ -17,6 +17,8 @@ COMMAND_SMOOTHING = 0.07
 """Seconds: the deviation of a Gaussian that takes the flicks of the thumb out of the commands."""
 NEIGHBOURS = 8
 """Steps to each side that it covers."""
+NEAR = 0.1
+"""Deviations within which an absolute error is rounded off, so that training can settle."""
 
 
 class Objective(ABC):
@@ -64,17 +66,21 @@ class Classification(Objective):
 
 
 class Regression(Objective):
-    """Continuous commands: the squared error, in deviations of each axis."""
+    """Continuous commands: the squared or the absolute error, in deviations of each axis."""
 
-    def __init__(self, examples: Examples, spread: tuple[float, ...]) -> None:
+    def __init__(self, examples: Examples, spread: tuple[float, ...], recipe: Recipe) -> None:
         super().__init__(examples.labels, smoothed(examples), np.ones(len(examples)))
         self._space, self._spread = examples.action_space, torch.tensor(spread)
+        self._robust = recipe.robust
 
     def mirror(self, wanted: np.ndarray) -> np.ndarray:
         return self._space.mirror(wanted)
 
     def losses(self, outputs: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
-        return ((outputs - wanted) / self._spread.to(outputs.device)).square().mean(dim=1)
+        errors = (outputs - wanted) / self._spread.to(outputs.device)
+        if self._robust:
+            return smooth_l1_loss(errors, 0 * wanted, reduction="none", beta=NEAR).mean(dim=1)
+        return errors.square().mean(dim=1)
 
 
 def smoothed(examples: Examples) -> np.ndarray:

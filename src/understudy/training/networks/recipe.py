@@ -24,6 +24,9 @@ class Recipe:
     """The share of the examples that is kept for validation."""
     soft_labels: bool = False
     """Whether to learn a demonstrator's scores, which say what a wrong action would cost."""
+    robust: bool = False
+    """Whether to learn the median command and not the mean, which between two ways round an
+    obstacle leads into it."""
     both_ways: bool = False
     """Whether a mirrored model also decides on each mirror image, and takes the mean."""
     mixed_precision: bool = False

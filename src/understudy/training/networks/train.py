@@ -71,7 +71,7 @@ def train_network(
             learnt = replace(examples, source=replace(source, settings=parent.card.settings))
             restore(net, _whole(recipe, net, learnt), parent, samples)
         objective: Objective = (
-            Regression(examples, scale_of(examples.labels[parts.training]).spread)
+            Regression(examples, scale_of(examples.labels[parts.training]).spread, recipe)
             if output_scale
             else Classification(examples, parts.training, recipe)
         )
