@@ -130,3 +130,10 @@ def test_each_shipped_robot_is_known_by_its_topics(name):
     with advertised(load_robot(name)):
         assert Graph().shipped_robot() == name
     assert Graph().shipped_robot() != name
+
+
+def test_doctor_checks_the_robot_that_it_knows_without_being_told():
+    with advertised(load_robot("husky")):
+        findings = doctor()
+    assert "husky" in findings["robot"]["detail"] and findings["command"]["ok"]
+    assert "no message on /front/scan" in findings["scan"]["detail"]
