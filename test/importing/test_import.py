@@ -46,8 +46,8 @@ from understudy.perception.geometry import transform_matrix
 from understudy.sensors.cameras import Range
 from understudy.sim import sensors
 from understudy.tasks.stepfield.features import TerrainEncoder
-from understudy.workflows.report.sampling import choose_samples
-from understudy.workflows.report.viewer import Viewer
+from understudy.training.examples import Silence
+from understudy.workflows.report.viewer import view_episodes
 
 STEPFIELD = load_settings("stepfield")
 
@@ -169,9 +169,8 @@ def test_episodes_that_lack_a_stream_can_be_inspected_and_trained_on(tmp_path):
     assert ran.code == 0 and "Left out the colour stream" in ran.err
     columns = json.loads((tmp_path / "set/meta/info.json").read_text())["features"]
     assert columns["observation.state"]["names"] == ["roll", "pitch"]
-    (sample,) = choose_samples(find_episodes([out])[:1], bool)
-    shown = Viewer(None).episode(sample)["steps"][0]
-    assert (len(shown["pictures"]), len(shown["drawings"]), shown["events"]) == (1, 1, [])
+    shown = view_episodes(find_episodes([out])[:1], None, Silence())["episodes"][0]["steps"][0]
+    assert (len(shown["pictures"]), len(shown["drawings"]), shown.get("events")) == (1, 1, None)
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from understudy.control.obstacles.guard import ObstacleGuard
 from understudy.control.pacing import pacing_streams
 from understudy.errors import UnderstudyError
 from understudy.messages import Reading, Snapshot, StepId, header, noetic
-from understudy.perception.goals import no_goal
+from understudy.perception.goals import goal_reading
 from understudy.policies.model import Model
 from understudy.ros.backend import Backend
 from understudy.ros.graph import Graph
@@ -105,7 +105,8 @@ def examine(settings: Settings, model: Model | None, seconds: float) -> list[Fin
     findings += _attempt("actions", partial(_actions, settings))
     if len(readings) == len(monitors):
         if "goal" in settings.robot.streams:
-            readings["goal"] = no_goal(header(rospy.get_time(), "odom"))
+            # Any will do. With none, a model would stand still, and so go unchecked.
+            readings["goal"] = goal_reading(header(rospy.get_time(), "odom"), (100, 0), (0, 0, 0))
         snapshot = Snapshot(StepId(), rospy.get_time(), readings)
         findings += _attempt("rate", partial(_rate, monitors, settings))
         findings += _attempt("obstacles", partial(_obstacles, snapshot, settings))
