@@ -48,9 +48,9 @@ class Outline:
     def __init__(self, robot: Robot, sensors: Iterable[complex] = ()) -> None:
         """With no footprint, it is a circle around the robot's `body` and these sensors' places."""
         self._body, self._is_guess = robot.body, robot.footprint is None
-        self._clearance = robot.safety.clearance
+        self.clearance = robot.safety.clearance
         has_lidar = any(stream.kind == "scan" for stream in robot.streams.values())
-        self._ahead = self._clearance if has_lidar else max(self._clearance, IN_VIEW)
+        self._ahead = self.clearance if has_lidar else max(self.clearance, IN_VIEW)
         self._taper = TAPER if has_lidar else CAMERA_TAPER
         footprint = robot.footprint or _guess(robot, sensors)
         radius = self._radius = footprint.radius or 0.0
@@ -93,8 +93,8 @@ class Outline:
         Args:
             leading: How much of the motion is along the x axis: 1 forward, 0 on the spot, -1 back.
         """
-        gaps, side = self._gaps(seen), SIDE_SHARE * self._clearance
-        kept = leading * self._ahead if leading > 0 else -leading * self._clearance
+        gaps, side = self._gaps(seen), SIDE_SHARE * self.clearance
+        kept = leading * self._ahead if leading > 0 else -leading * self.clearance
         along = math.copysign(1, leading) * (seen.real - self._centre.real)
         aside = abs(seen.imag - self._centre.imag)
         if self._radius:
