@@ -57,7 +57,7 @@ class WheeledWorld:
 
     def scene(self, seed: int, difficult: bool) -> Scene:
         """Return the surroundings of an episode: by default, an empty room."""
-        return Scene(Pose2D(0.0, 0.0, 0.0), Obstacles.room((-5, 5), (-5, 5)))
+        return Scene(Pose2D(0.0, 0.0, 0.0), Obstacles.room((-3, 3), (-3, 3)))
 
     def judge(self) -> Termination:
         return Termination()
