@@ -112,10 +112,18 @@ class Mlp(NetworkLearner):
         return Recipe(epochs=20, batch=64, peak_rate=3e-3, min_steps=1000)
 
 
+class LidarOptions(NetworkOptions):
+    """How much the scans are varied in training."""
+
+    augment: float = Field(default=1.0, ge=0, le=2)
+
+
 class Lidar(NetworkLearner):
     """A small convolutional network on each scan, beside the goal and any vectors."""
 
     name = "lidar"
+    Options = LidarOptions
+    options: LidarOptions
 
     def inputs(self, source: Demonstrations) -> dict[str, Input]:
         """The task's scans are added to the named inputs if none of those is one."""
@@ -135,6 +143,13 @@ class Lidar(NetworkLearner):
 
     def recipe(self, settings: Settings) -> Recipe:
         return Recipe(epochs=12, batch=128, peak_rate=4e-3, min_steps=1000, robust=True)
+
+    def trunk(self, encoder: Encoder, scale: Scale | None) -> Trunk:
+        from understudy.training.networks.scan import ScanTrunk
+
+        if scale and isinstance(encoder, ScanEncoder):
+            return ScanTrunk(scale, self.options.augment)
+        return super().trunk(encoder, scale)
 
 
 class ResnetOptions(NetworkOptions):

@@ -23,8 +23,10 @@ class ScanTrunk(Trunk):
 
     features = 128
 
-    def __init__(self, scale: Scale) -> None:
+    def __init__(self, scale: Scale, augment: float = 1.0) -> None:
+        """`augment` multiplies `DROPOUT`, `STRETCH` and `MOST_LOST`."""
         super().__init__()
+        self._stretch, self._most_lost = augment * STRETCH, augment * MOST_LOST
         # One scale for all sectors, so that a shape looks the same at any bearing.
         self.centre, self.spread = fmean(scale.centre), fmean(scale.spread)
         self.layers = nn.Sequential()
@@ -34,12 +36,13 @@ class ScanTrunk(Trunk):
             self.layers.extend(nn.Sequential(convolution, nn.BatchNorm1d(width), nn.ReLU()))
             channels, length = width, math.ceil(length / stride)
         linear = nn.Linear(channels * length, self.features, bias=False)
-        last = nn.Flatten(), nn.Dropout(DROPOUT), linear, nn.BatchNorm1d(self.features), nn.ReLU()
+        dropout = nn.Dropout(augment * DROPOUT)
+        last = nn.Flatten(), dropout, linear, nn.BatchNorm1d(self.features), nn.ReLU()
         self.layers.extend(nn.Sequential(*last))
 
     def forward(self, scans: torch.Tensor) -> torch.Tensor:
         if self.training:
-            stretched = scans + STRETCH * torch.randn_like(scans[:, :1]) * (scans > 0)
-            kept = torch.rand_like(scans) > MOST_LOST * torch.rand_like(scans[:, :1])
+            stretched = scans + self._stretch * torch.randn_like(scans[:, :1]) * (scans > 0)
+            kept = torch.rand_like(scans) > self._most_lost * torch.rand_like(scans[:, :1])
             scans = stretched.clamp(min=0) * kept
         return self.layers(((scans - self.centre) / self.spread).unsqueeze(1))
