@@ -1,0 +1,48 @@
+"""How many times real time the wheeled simulator runs on one core, with no camera.
+
+    scripts/run python benchmarks/wheeled.py [--episodes N] [--worlds PATH] [POLICY...]
+
+It drives `navigate`'s Jackal as `evaluate` does: the reset, the physics, a 720-beam scan at each
+step, the executor with its obstacle guard, and the judge. Times are CPU times.
+"""
+
+from __future__ import annotations
+
+import time
+
+import typer
+
+from understudy.config import load_settings
+from understudy.config.scene import with_scene
+from understudy.policies.policy import Policy
+from understudy.sim.simulation import Setup, Simulation
+
+
+def main(policies: list[str] = typer.Argument(None), episodes: int = 20, worlds: str = "") -> None:  # noqa: B008
+    settings = with_scene(load_settings("navigate"), {"worlds": worlds})
+    choose, deciding = Policy.choose, [0.0]
+
+    def timed(policy, snapshot):
+        snapshot["scan"]  # Sensing is the simulator's work, whoever first asks for it.
+        began = time.process_time()
+        choice = choose(policy, snapshot)
+        deciding[0] += time.process_time() - began
+        return choice
+
+    Policy.choose = timed
+    for policy in policies or ["pretrained"]:
+        simulation = Simulation(Setup(settings, policy))
+        began, driven, deciding[0] = time.process_time(), 0.0, 0.0
+        for seed in range(episodes):
+            simulation.reset(seed, lazy=True)
+            simulation.run("benchmark")
+            driven += simulation.measures().seconds
+        spent = time.process_time() - began
+        print(
+            f"{policy}, {driven:.0f} s driven: {driven / spent:.0f}× real time, and "
+            f"{driven / (spent - deciding[0]):.0f}× without the policy's decisions"
+        )
+
+
+if __name__ == "__main__":
+    typer.run(main)
