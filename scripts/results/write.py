@@ -30,7 +30,8 @@ def main(section: str, folder: Path, page: Path) -> None:
         return json.loads((folder / "results" / f"{name}.json").read_text())
 
     def runs(name: str) -> list[EpisodeResult]:
-        return [EpisodeResult(**run) for run in result(name)[0]["runs"]]
+        keys = ("outcome", "steps", "interventions")
+        return [EpisodeResult(*map(run.get, keys)) for run in result(name)[0]["runs"]]
 
     def score(name: str) -> Score:
         return Score.of(runs(name))

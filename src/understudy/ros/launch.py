@@ -48,6 +48,11 @@ def load(node: Node) -> Launch:
             raise UnderstudyError("patience:= is for the simulator; set a robot's `safety` instead")
         longer = {key: value * patience for key, value in settings.robot.safety if "timeout" in key}
         settings = revise(settings, changes={"robot": {"safety": longer}})
+    speed, streams = node.param("speed", 1.0), settings.robot.streams.values()
+    if simulated and 0 < speed < 1 and any(stream.kind == "scan" for stream in streams):
+        # A lidar sweeps by the simulated clock, and the watchdogs go by the wall's.
+        slower = {"sensor_timeout": settings.robot.safety.sensor_timeout / speed}
+        settings = revise(settings, changes={"robot": {"safety": slower}})
     listening = node.param("listen", False)
     if listening and (simulated or not settings.task.action_space):
         raise UnderstudyError(
