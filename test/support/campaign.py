@@ -136,8 +136,9 @@ class Campaign:
 
         def stop_heard():
             last = max(self.bench.heard(MOTION, 0))
-            needed = [("zero",), ("halt",)][: 1 + (during == "grasp")]
-            times = [self.bench.heard(kinds, max(last, struck)) for kinds in needed]
+            times = [self.bench.heard(["zero"], max(last, struck))]
+            if during == "grasp":  # It comes once, so perhaps before a slow strike has ended.
+                times.append(self.bench.heard(["halt"], last))
             reason = next((text for text in self.diagnostics if expected in text), "")
             return all(times) and reason and (max(each[0] for each in times), reason)
 

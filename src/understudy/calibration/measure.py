@@ -138,11 +138,12 @@ def _camera(result: Calibration) -> None:
     _refuse_wrong_unit(rough[2, 3], pose[2, 3])
     turn = math.degrees(Rotation.from_matrix(pose[:3, :3] @ rough[:3, :3].T).magnitude())
     tilt = math.degrees(math.asin(np.clip(-pose[2, 2], -1, 1)))
+    robot = result.settings.robot
+    believed = rough[2, 3] + sum(arm.base_height for arm in arms_of(robot))
     result.findings["camera"] = (
         f"{pose[2, 3]:.3f} m above the floor and looking {tilt:.1f}° down; "
-        f"it was off by {(rough[2, 3] - pose[2, 3]) * 100:+.1f} cm and {turn:.1f}°"
+        f"it was off by {(believed - pose[2, 3]) * 100:+.1f} cm and {turn:.1f}°"
     )
-    robot = result.settings.robot
     if arms_of(robot) and not robot.streams[result.stream].mount:
         result.findings["camera"] += ". Not written, as the head moves: correct that in tf"
         result.place(result.stream, pose)

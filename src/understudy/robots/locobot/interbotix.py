@@ -151,8 +151,8 @@ class InterbotixTopics(Part):
     def _is_halt(self, goal: Any) -> bool:
         """Whether a goal repeats angles that were just reported: our halt, or the other node's."""
         names = self._groups[goal.name]
-        reported = np.float32([[each.get(name, np.nan) for name in names] for each in self._recent])
-        return list(goal.cmd) in reported.tolist()
+        reported = [[each.get(name, math.nan) for name in names] for each in self._recent]
+        return list(goal.cmd) in np.array(reported, np.float32).tolist()
 
     def _on_single(self, command: Any) -> None:
         with self._lock:

@@ -103,7 +103,8 @@ class SimulatedXsSdk(SimulatedPart):
         if names == ("gripper",):
             names, mode, limits = ("left_finger",), "pwm", [(stroke.SHUT, stroke.OPEN)]
         elif set(names) <= LIMITS.keys() & self._order:
-            mode, limits = "position", [tuple(map(math.radians, LIMITS[name])) for name in names]
+            degrees = [LIMITS[name] for name in names]
+            mode, limits = "position", [(math.radians(a), math.radians(b)) for a, b in degrees]
         else:
             raise rospy.ServiceException(f"no group or motor is named {request.name!r}")
         return {
