@@ -53,4 +53,5 @@ class TrackWorld(WheeledWorld):
 
     def _on_tape(self) -> Pose2D:
         here, then = self.track.take([self._reached, self._reached + 1], axis=0, mode="wrap")
-        return Pose2D(*here, math.atan2(*(then - here)[::-1]))
+        (x, y), (along_x, along_y) = here, then - here
+        return Pose2D(x, y, math.atan2(along_y, along_x))
