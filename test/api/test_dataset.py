@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from sklearn.svm import SVC, SVR
+from sklearn.svm import SVC, SVR, LinearSVC
 
 from support.episodes import make_steps, write_driving, write_episode
 from understudy import UnderstudyError, load_dataset, load_model, open_episode, save_model
@@ -120,8 +120,10 @@ def test_a_saved_regressor_predicts_as_it_did(driving, estimator, tmp_path):
         make_pipeline(StandardScaler(), LogisticRegression()),
         make_pipeline(StandardScaler(), SVC()),
         make_pipeline(StandardScaler(), RidgeClassifier()),
+        LinearSVC(),
+        make_pipeline(StandardScaler(), LinearSVC()),
     ],
-    ids=["forest", "neighbours", "logistic", "svm", "ridge"],
+    ids=["forest", "neighbours", "logistic", "svm", "ridge", "linear svm", "scaled linear svm"],
 )
 def test_a_saved_classifier_chooses_as_it_did(steps, estimator, tmp_path):
     estimator.fit(steps.flat(), steps.labels)

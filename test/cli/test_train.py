@@ -160,7 +160,7 @@ def test_an_existing_model_is_refused_first_and_retraining_gives_the_same_bytes(
     [
         ("tree", [], "the folder holds no"),
         ("tre", [], "Did you mean 'tree'"),
-        ("tree", ["--epochs", 3], "--epochs is for --model map or mlp or resnet18"),
+        ("tree", ["--epochs", 3], "--epochs is for --model map or mlp or lidar or resnet18"),
         ("svm", ["--min-leaf", 3], "--min-leaf is for --model tree"),
         ("tree", ["--confidence", 0.6], "--confidence: Input should be less than or equal to 0.5"),
         ("tree", ["--from", "model.onnx"], "--from is for --model map or"),
@@ -288,6 +288,7 @@ def test_episodes_to_validate_on_are_never_learnt_even_if_they_lie_among_the_res
         "validation"
     ]
     assert (held["episodes"], held["steps"], held["learnt"]) == (["check"], 5, False)
+    assert load_model(tmp_path / "model.json").card.training.reserved == ("check",)
     assert [len(labels) for _, labels in calls] == [12, 12]
     assert "none is left to train on" in train("--validate", tmp_path, "--overwrite")[2]
 

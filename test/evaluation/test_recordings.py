@@ -137,10 +137,21 @@ def test_the_table_marks_what_cannot_drive_and_what_was_trained_on(tmp_path):
     model = driving_model(tmp_path / "[b]m.onnx", training=Training(episodes=("seen", "other")))
     assert score(model, "--on", tmp_path / "day")["trained_on"] == ["seen"]
     text = understudy("evaluate", model, "--on", tmp_path / "day").out
-    assert (
-        "[b]m.onnx was trained or validated on 1 of these episodes" in text
-        and "cannot drive" in text
-    )
+    assert "[b]m.onnx was trained on 1 of these episodes" in text and "cannot drive" in text
+
+
+def test_an_episode_that_was_only_validated_on_is_not_called_trained_on(tmp_path):
+    for name in ("seen", "held"):
+        write_driving(tmp_path / "day", name, count=10, seed=ord(name[0]))
+    training = Training(episodes=("seen", "held"), reserved=("held",))
+    result = score(driving_model(tmp_path / "m.onnx", training=training), "--on", tmp_path / "day")
+    assert (result["trained_on"], result["validated_on"]) == (["seen"], ["held"])
+
+
+def test_a_policy_that_never_acts_costs_the_others_no_score(tmp_path):
+    day = write_driving(tmp_path / "day", count=3)
+    idle, forward = score("replayed:Copier", "forward", "--on", day)
+    assert (idle["no_action"], forward["no_action"], forward["steps"]) == (3, 0, 3)
 
 
 @pytest.mark.parametrize("count", [5, 60])

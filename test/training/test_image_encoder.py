@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from support.episodes import driving_frame, driving_settings, driving_steps, write_episode
 from support.training import Listener
+from understudy.config.loading import revise
 from understudy.encoders import encoder_for
 from understudy.errors import UnderstudyError
 from understudy.messages import CompressedImage, Reading, Snapshot, StepId, header
@@ -57,6 +58,16 @@ def test_a_camera_that_looks_aside_or_is_askew_is_never_mirrored(tmp_path, rotat
     listener = Listener()
     assert not recorded(tmp_path / "asked", rotation, None, listener).source.settings.task.mirrors
     assert listener.lines[-1].startswith("Not mirroring")
+
+
+@pytest.mark.parametrize("least, is_clipped", [(0, True), (-1, False)])
+def test_mirroring_says_when_one_sided_limits_will_clip_it(tmp_path, least, is_clipped):
+    axes = {"angular": {"min": least, "max": 1}}
+    settings = revise(DRIVING, changes={"task": {"action_space": {"axes": axes}}})
+    bag = write_episode(tmp_path, "drive", driving_steps(count=20), settings=settings)
+    listener = Listener()
+    read_for_training(Demonstrations.find([bag], listener), DRIVING.inputs, True, listener)
+    assert any("will be clipped" in line for line in listener.lines) == is_clipped
 
 
 @pytest.mark.parametrize("kind", ["jpeg", "rgb8; jpeg compressed rgb8"])

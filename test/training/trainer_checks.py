@@ -155,7 +155,9 @@ def test_two_processes_train_one_network_and_resume_it(drive, model, tmp_path, m
     with pytest.raises(UnderstudyError, match="other episodes or options"):
         Mlp(**OPTIONS).train(Job(drive, out, Listener()))
 
+    (curves := tmp_path / "model.curves.png").write_text("of a model that was deleted")
     first, second = on_two_processes(drive, out, False)
+    assert curves.read_bytes().startswith(b"\x89PNG")
     assert (first[0], second[0]) == (out, "SystemExit(0)")
     assert "in 2 processes" in first[1][0] and first[1][1].startswith("Resuming after epoch 2")
     assert {path.name for path in tmp_path.iterdir()} == {"model.onnx", "model.curves.png"}

@@ -17,14 +17,18 @@ FRAMES = 20
 
 def calibrate(
     task: options.Task,
-    out: Annotated[Path, Option(help="The task file to write. Its picture goes beside it.")],
+    out: Annotated[
+        Path, Option(metavar="FILE", help="The task file to write. Its picture goes beside it.")
+    ],
     bag: Annotated[
         Optional[Path],
         Argument(metavar="BAG", help="A bag or an episode. With none, the live topics."),
     ] = None,
     robot: options.Robot = "",
     topic: Topics = None,
-    seconds: Annotated[float, Option(help="How long the robot stands still.", min=0.1, max=60)] = 3,
+    seconds: Annotated[
+        float, Option(metavar="SECONDS", help="How long the robot stands still.", min=0.1, max=60)
+    ] = 3,
     overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:

@@ -12,20 +12,27 @@ from typing_extensions import Annotated
 from understudy.cli import options, output
 from understudy.cli.scene import given_scene
 from understudy.errors import UnderstudyError
+from understudy.words import counted
 
 
 def collect(
     context: Context,
-    out: Annotated[Path, Option(help="The folder that gets one bag per episode.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder that gets one bag per episode.")],
     task: options.Task = "stepfield",
     policy: Annotated[
-        str, Option(help="Who drives, as for `evaluate`. Only the expert's actions are labels.")
+        str,
+        Option(
+            metavar="POLICY",
+            help="Who drives, as for `evaluate`. Only the expert's actions are labels.",
+        ),
     ] = "expert",
     episodes: options.Episodes = 10,
     seed: options.Seed = 0,
     robot: options.Robot = "",
     difficult: options.Difficult = False,
-    tag: Annotated[Optional[List[str]], Option(help="A tag for every episode.")] = None,
+    tag: Annotated[
+        Optional[List[str]], Option(metavar="NAME", help="A tag for every episode. Repeatable.")
+    ] = None,
     continuous: Annotated[
         bool, Option("--continuous", help="Let the robot do its own resets, as on hardware.")
     ] = False,
@@ -73,8 +80,10 @@ def collect(
         return
     successes = sum(result.success for result in results)
     steps = sum(result.steps for result in results)
-    kind = "scripted episodes" if scripted else f"episodes of {named.name}"
+    episodes_of = f"{counted(len(results), 'episode')} of {named.name}"
+    recorded = counted(len(results), "scripted episode") if scripted else episodes_of
     output.out.print(
-        f"Recorded {len(results)} {kind} ({successes} successes, {steps} steps) in {out}"
-        + (f"; {already} were already there" if already else "")
+        f"Recorded {recorded} ({counted(successes, 'success', 'es')}, {counted(steps, 'step')}) "
+        f"in {out}"
+        + (f"; {already} {'was' if already == 1 else 'were'} already there" if already else "")
     )

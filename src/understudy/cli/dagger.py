@@ -33,18 +33,27 @@ def dagger(
         List[Path], Argument(metavar="PATH", help="Folders of earlier demonstrations.")
     ],
     flags: ModelFlags,
-    into: Annotated[Path, Option(help="The folder for each round's episodes and model.")],
-    out: Annotated[Path, Option(help="The last round's model is copied here.")],
+    into: Annotated[
+        Path, Option(metavar="DIR", help="The folder for each round's episodes and model.")
+    ],
+    out: Annotated[Path, Option(metavar="FILE", help="The last round's model is copied here.")],
     start: Annotated[
-        Optional[Path], Option(help="The model that drives first. By default, one is trained.")
+        Optional[Path],
+        Option(metavar="MODEL", help="The model that drives first. By default, one is trained."),
     ] = None,
-    rounds: Annotated[int, Option(help="How many rounds.", min=1, max=MAX_ROUNDS)] = 3,
-    episodes: Annotated[int, Option(help="Episodes in each round.")] = 20,
+    rounds: Annotated[int, Option(metavar="N", help="How many rounds.", min=1, max=MAX_ROUNDS)] = 3,
+    episodes: Annotated[int, Option(metavar="N", help="Episodes in each round.")] = 20,
     seed: Annotated[
-        int, Option(help="Episodes take the unused seeds from here on. It also seeds training.")
+        int,
+        Option(
+            metavar="N", help="Episodes take the unused seeds from here on. It also seeds training."
+        ),
     ] = 0,
     task: Annotated[
-        str, Option(help="A task's name or YAML file. By default, the demonstrations' own.")
+        str,
+        Option(
+            metavar="TASK", help="A task's name or YAML file. By default, the demonstrations' own."
+        ),
     ] = "",
     difficult: options.Difficult = False,
     jobs: options.Jobs = 0,

@@ -19,13 +19,20 @@ if TYPE_CHECKING:
 def doctor(
     task: options.TaskOfModel = "",
     robot: options.Robot = "",
-    model: Annotated[Optional[Path], Option(help="A model that should fit the robot.")] = None,
+    model: Annotated[
+        Optional[Path], Option(metavar="MODEL", help="A model that should fit the robot.")
+    ] = None,
     write: Annotated[
-        Optional[Path], Option(help="Write a first robot file from the live topics, and check it.")
+        Optional[Path],
+        Option(metavar="FILE", help="Write a first robot file from the live topics, and check it."),
     ] = None,
     overwrite: options.Overwrite = False,
-    out: Annotated[Path, Option(help="The folder that you will record in.")] = Path(),
-    seconds: Annotated[float, Option(help="How long to listen.", min=1, max=600)] = 3,
+    out: Annotated[
+        Path, Option(metavar="DIR", help="The folder that you will record in.")
+    ] = Path(),
+    seconds: Annotated[
+        float, Option(metavar="SECONDS", help="How long to listen.", min=1, max=600)
+    ] = 3,
     json: options.Json = False,
 ) -> None:
     """Check a robot's topics, tf, clocks, pad and disk, and say what to fix. Moves nothing.

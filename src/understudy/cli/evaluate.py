@@ -15,6 +15,7 @@ from understudy.cli import options, output
 from understudy.cli.scene import given_scene
 from understudy.errors import UnderstudyError
 from understudy.files import atomic
+from understudy.words import counted
 
 if TYPE_CHECKING:
     from understudy.episode import EpisodeResult
@@ -46,7 +47,8 @@ def evaluate(
         Option(metavar="DIR", help="Score on these recordings, and not in the simulator."),
     ] = None,
     outputs: Annotated[
-        Optional[Path], Option(help="With --on: write each step's outputs here, as JSON Lines.")
+        Optional[Path],
+        Option(metavar="FILE", help="With --on: write each step's outputs here, as JSON Lines."),
     ] = None,
     task: options.TaskOfModel = "",
     episodes: options.Episodes = EPISODES,
@@ -59,10 +61,12 @@ def evaluate(
     jobs: options.Jobs = 0,
     ray: options.Ray = "",
     video: Annotated[
-        Optional[Path], Option(help=f"An .mp4 of each policy's first {VIDEO_RUNS} runs.")
+        Optional[Path],
+        Option(metavar="FILE", help=f"An .mp4 of each policy's first {VIDEO_RUNS} runs."),
     ] = None,
     out: Annotated[
-        Optional[Path], Option(help="Also save the results here, for `understudy report`.")
+        Optional[Path],
+        Option(metavar="FILE", help="Also save the results here, for `understudy report`."),
     ] = None,
     overwrite: options.Overwrite = False,
     json: options.Json = False,
@@ -182,7 +186,8 @@ def _record_video(setups: list[Setup], seed: int, episodes: int, path: Path) -> 
 
     count = min(episodes, VIDEO_RUNS)
     list(output.progress(write_video(setups, seed, count, path), count * len(setups), "video"))
-    output.err.print(f"Wrote {path}: the first {count} of each policy's {episodes} runs.")
+    runs = counted(episodes, "run")
+    output.err.print(f"Wrote {path}: the first {count} of each policy's {runs}.")
 
 
 def _short_names(results: list[dict[str, Any]]) -> list[str]:
@@ -198,7 +203,7 @@ def _print_runs(results: list[dict[str, Any]]) -> None:
     first = results[0]
     notes = ", ".join(filter(None, [first["course"], first["perturbed"] and "perturbed"]))
     where = f"{first['task']} ({notes})" if notes else first["task"]
-    output.out.print(f"Simulated {where}, {first['episodes']} unseen seeds each")
+    output.out.print(f"Simulated {where}, {counted(first['episodes'], 'unseen seed')} each")
     columns = ["policy", "success", "95% interval", "steps", "interventions", "p"]
     rows = [
         (
@@ -231,8 +236,8 @@ def _print_driving(results: list[dict[str, Any]]) -> None:
 def _print_recordings(results: list[dict[str, Any]]) -> None:
     first, names = results[0], _short_names(results)
     kind = "simulated episode" if first["simulated"] else "episode"
-    episodes = f"{first['episodes']} {kind}{'s' * (first['episodes'] != 1)}"
-    output.out.print(f"{first['steps']:,} demonstrated steps of {first['task']}, in {episodes}")
+    steps = counted(first["steps"], "demonstrated step")
+    output.out.print(f"{steps} of {first['task']}, in {counted(first['episodes'], kind)}")
     baselines = [(BASELINES[name], scores) for name, scores in first["baselines"].items()]
     rows = [
         (name, *_figures(scores).values()) for name, scores in [*zip(names, results), *baselines]
@@ -265,5 +270,7 @@ def _remarks(result: dict[str, Any]) -> list[str]:
             f"The first reason: {result['no_action_reason']}"
         )
     if count := len(result["trained_on"]):
-        remarks.append(f"was trained or validated on {count} of these episodes, which flatters it.")
+        remarks.append(f"was trained on {count} of these episodes, which flatters it.")
+    if count := len(result["validated_on"]):
+        remarks.append(f"was validated on {count} of these episodes, and never learnt from those.")
     return remarks

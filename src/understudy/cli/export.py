@@ -10,15 +10,21 @@ from typing_extensions import Annotated
 
 from understudy.cli import options, output
 from understudy.errors import UnderstudyError, unknown
+from understudy.words import counted
 
 FORMATS = ("arff", "csv", "lerobot")
 
-Format = Annotated[Optional[str], Option(help="arff, csv or lerobot. By default, --out's suffix.")]
+Format = Annotated[
+    Optional[str],
+    Option(metavar="FORMAT", help="arff, csv or lerobot. By default, --out's suffix."),
+]
 
 
 def export(
     paths: options.Folders,
-    out: Annotated[Path, Option(help="FILE.arff, FILE.csv, or a folder for LeRobot.")],
+    out: Annotated[
+        Path, Option(metavar="PATH", help="FILE.arff, FILE.csv, or a folder for LeRobot.")
+    ],
     format: Format = None,
     tag: options.Tags = None,
     skip_tag: options.SkippedTags = None,
@@ -67,7 +73,8 @@ def export(
     if json:
         output.print_json({"out": str(out), "format": format, **counts, "left_out": left_out})
     else:
-        output.out.print(f"Wrote {out}: {counts['steps']} steps from {len(chosen)} episodes")
+        steps, episodes = counted(counts["steps"], "step"), counted(len(chosen), "episode")
+        output.out.print(f"Wrote {out}: {steps} from {episodes}")
 
 
 def _format(out: Path, chosen: str | None) -> str:

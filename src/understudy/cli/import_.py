@@ -25,29 +25,40 @@ Sources = Annotated[
     Argument(metavar="SOURCE", help="ROS 1 or ROS 2 bags, Donkeycar tubs, or folders of them."),
 ]
 Task = Annotated[
-    str, Option(help="A task's name or YAML file. By default OUT/task.yaml, which is worked out.")
+    str,
+    Option(
+        metavar="TASK",
+        help="A task's name or YAML file. By default OUT/task.yaml, which is worked out.",
+    ),
 ]
 Topics = Annotated[
     Optional[List[str]],
     Option(
         "--topic",
         metavar="NAME=TOPIC",
-        help="The topic of a stream, of STREAM.info or of commands. May be repeated.",
+        help="The topic of a stream, of STREAM.info or of commands. Repeatable.",
     ),
 ]
 Hold = Annotated[
     Optional[float],
-    Option(help="Seconds for which the base obeys a command that is not repeated, or inf.", min=0),
+    Option(
+        metavar="SECONDS",
+        help="Seconds for which the base obeys a command that is not repeated, or inf.",
+        min=0,
+    ),
 ]
 Result = Annotated[
     Optional[str],
-    Option(help="How every run ended: success, failure, step_limit, interrupted or unknown."),
+    Option(
+        metavar="OUTCOME",
+        help="How every run ended: success, failure, step_limit, interrupted or unknown.",
+    ),
 ]
 
 
 def import_(
     sources: Sources,
-    out: Annotated[Path, Option(help="The folder for the episodes.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the episodes.")],
     task: Task = "",
     robot: options.Robot = "",
     topic: Topics = None,

@@ -11,6 +11,7 @@ from typing_extensions import Annotated
 from understudy.cli import options
 from understudy.cli.output import err, out, print_json, print_unfolded, table
 from understudy.errors import UnderstudyError, unknown
+from understudy.words import counted
 
 if TYPE_CHECKING:
     from understudy.policies.card import Card, ContinuousValidation, Validation
@@ -24,12 +25,15 @@ Paths = Annotated[
 ]
 Relabel = Annotated[
     Optional[str],
-    Option(help="Set the outcome: success, failure, step_limit, interrupted or unknown."),
+    Option(
+        metavar="OUTCOME",
+        help="Set the outcome: success, failure, step_limit, interrupted or unknown.",
+    ),
 ]
 Exclude = Annotated[
     Optional[bool], Option("--exclude/--include", help="Keep out of training, or let back in.")
 ]
-Note = Annotated[Optional[str], Option(help="Attach a note, such as why.")]
+Note = Annotated[Optional[str], Option(metavar="TEXT", help="Attach a note, such as why.")]
 Discard = Annotated[
     Optional[bool], Option("--discard/--restore", help="Move into discarded/, or back out.")
 ]
@@ -172,7 +176,8 @@ def _print_model(model: Model, in_full: bool) -> None:
         out.print(f"Left out: {reason}")
     out.print()
     if model.action_space.continuous:
-        out.print(f"It gives {' and '.join(card.actions)}, learnt from {training.steps} steps.\n")
+        steps = counted(training.steps, "step")
+        out.print(f"It gives {' and '.join(card.actions)}, learnt from {steps}.\n")
     else:
         print_balance(training.histogram)
     if rules := _rules(model):

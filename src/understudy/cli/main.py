@@ -11,6 +11,7 @@ from typing_extensions import get_type_hints
 
 from understudy import registry
 from understudy.cli import options
+from understudy.cli.help import Command, Group
 from understudy.cli.output import err
 from understudy.cli.scene import SceneCommand
 from understudy.errors import UnderstudyError
@@ -32,7 +33,10 @@ EXTRAS = {
 
 app = typer.Typer(
     help="Teach a ROS 1 robot by demonstration: record, train, run, correct.",
+    cls=Group,
     add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
@@ -52,7 +56,7 @@ def _evaluated(command: Callable[..., None]) -> Callable[..., None]:
 app.callback()(_evaluated(_register_plugins))
 for _name in COMMANDS:
     _module = importlib.import_module(f"understudy.cli.{_name}")
-    _kind = SceneCommand if _name in SIMULATING else None
+    _kind = SceneCommand if _name in SIMULATING else Command
     app.command(_name.rstrip("_"), cls=_kind)(_evaluated(getattr(_module, _name)))
 
 

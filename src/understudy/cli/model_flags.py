@@ -31,8 +31,9 @@ class ModelFlags:
     model: Annotated[
         str,
         Option(
+            metavar="KIND",
             help="tree, forest, svm, bayes or mlp (on features), map (on the elevation map), "
-            "resnet18 (on images), lidar (on scans), or a plug-in's."
+            "resnet18 (on images), lidar (on scans), or a plug-in's.",
         ),
     ]
     input: Annotated[
@@ -59,39 +60,50 @@ class ModelFlags:
         Optional[List[str]], _table(metavar="FEATURE", help="Leave a feature out. Repeatable.")
     ] = None
     min_leaf: Annotated[
-        Optional[int], _table(help="A tree's least steps per leaf (J48's -M); 2 by default.")
+        Optional[int],
+        _table(metavar="N", help="A tree's least steps per leaf (J48's -M); 2 by default."),
     ] = None
     confidence: Annotated[
-        Optional[float], _table(help="Lower prunes a tree more (J48's -C); 0.25 by default.")
+        Optional[float],
+        _table(metavar="LEVEL", help="Lower prunes a tree more (J48's -C); 0.25 by default."),
     ] = None
     by_cost: Annotated[
         Optional[bool],
         _table("--by-cost", help="Teach a tree the cheapest action, by the expert's scores."),
     ] = None
-    epochs: Annotated[Optional[int], _network(help="Passes over the data.")] = None
+    epochs: Annotated[Optional[int], _network(metavar="N", help="Passes over the data.")] = None
     from_: Annotated[
         Optional[Path], _network("--from", metavar="MODEL", help="Fine-tune this model.")
     ] = None
     view: Annotated[
-        Optional[str], _resnet(help="The task's camera: first (the default) or third.")
+        Optional[str],
+        _resnet(metavar="VIEW", help="The task's camera: first (the default) or third."),
     ] = None
     depth: Annotated[Optional[bool], _resnet("--depth", help="Add depth as a fourth channel.")] = (
         None
     )
     size: Annotated[
         Optional[str],
-        _resnet(help="The input's HEIGHTxWIDTH: 96x128, 48x64 to drive, or 48x48 for a crop."),
+        _resnet(
+            metavar="HxW",
+            help="The image's pixels. By default 96x128, 48x64 to drive, or 48x48 for a crop.",
+        ),
     ] = None
     trunk: Annotated[
         Optional[str],
-        _resnet(help="full, or light: three stages, twice as quick. Light is usual for driving."),
+        _resnet(
+            metavar="TRUNK",
+            help="full, or light: three stages, twice as quick. Light is usual for driving.",
+        ),
     ] = None
     no_augment: Annotated[
         Optional[bool], _resnet("--no-augment", help="Learn each frame just as it was recorded.")
     ] = None
     pretrained: Annotated[
         Optional[str],
-        _resnet(help="A Hugging Face model, or a folder, with a model.safetensors."),
+        _resnet(
+            metavar="WEIGHTS", help="A Hugging Face model, or a folder, with a model.safetensors."
+        ),
     ] = None
     from_scratch: Annotated[
         Optional[bool],

@@ -21,18 +21,24 @@ SkippedTags = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
-Task = Annotated[str, Option(help="A shipped task's name, such as stepfield, or a YAML file.")]
-TaskOfModel = Annotated[str, Option(help="A task's name or YAML file. By default, the model's.")]
-Robot = Annotated[str, Option(help="A robot's name or YAML file, in place of the task's own.")]
-Episodes = Annotated[int, Option(help="How many episodes.")]
-Seed = Annotated[int, Option(help="The first episode's seed; the others count up from it.")]
-Jobs = Annotated[int, Option(help="Worker processes; 0 means one per core.", min=0)]
+Task = Annotated[
+    str, Option(metavar="TASK", help="A shipped task's name, such as stepfield, or a YAML file.")
+]
+TaskOfModel = Annotated[
+    str, Option(metavar="TASK", help="A task's name or YAML file. By default, the model's.")
+]
+Robot = Annotated[
+    str, Option(metavar="ROBOT", help="A robot's name or YAML file, in place of the task's own.")
+]
+Episodes = Annotated[int, Option(metavar="N", help="How many episodes.")]
+Seed = Annotated[
+    int, Option(metavar="N", help="The first episode's seed; the others count up from it.")
+]
+Jobs = Annotated[int, Option(metavar="N", help="Worker processes; 0 means one per core.", min=0)]
 Ray = Annotated[
     str, Option(metavar="HOST:PORT", help="Use the workers of the Ray cluster at this address.")
 ]
-Difficult = Annotated[
-    bool, Option("--difficult", help="Start in difficult situations (pick_forward: near walls).")
-]
+Difficult = Annotated[bool, Option("--difficult", help="Start in the task's difficult situations.")]
 Plugins = Annotated[
     Optional[List[str]],
     Option(metavar="package.module:Class", help="Register a plug-in that is not installed."),

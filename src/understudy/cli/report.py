@@ -20,11 +20,13 @@ COLUMNS = ("driver", "runs", "steps", "interventions", "success", "95% interval"
 
 def report(
     folders: options.Folders,
-    out: Annotated[Path, Option(help="The HTML file to write.")],
-    model: Annotated[Optional[Path], Option(help="A clone to describe and to question.")] = None,
+    out: Annotated[Path, Option(metavar="FILE", help="The HTML file to write.")],
+    model: Annotated[
+        Optional[Path], Option(metavar="MODEL", help="A clone to describe and to question.")
+    ] = None,
     results: Annotated[
         Optional[List[Path]],
-        Option(help="What `understudy evaluate` saved as JSON. May be repeated."),
+        Option(metavar="FILE", help="What `understudy evaluate` saved as JSON. Repeatable."),
     ] = None,
     tag: options.Tags = None,
     skip_tag: options.SkippedTags = None,

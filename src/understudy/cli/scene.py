@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 import typer
-from typer.core import TyperCommand
+
+from understudy.cli.help import Command
 
 
-class SceneCommand(TyperCommand):
+class SceneCommand(Command):
     """A command that adds the flags as it starts, since finding them imports every section."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -32,7 +33,7 @@ def _option(flag: str, text: str) -> Any:
 
     option = typer.Option(
         "", f"--{flag.replace('_', '-')}", help=text, callback=keep, expose_value=False,
-        show_default=False, rich_help_panel="The simulated scene",
+        metavar=flag.upper(), rich_help_panel="The simulated scene",
     )  # fmt: skip
 
     def holder(value: str = option) -> None:

@@ -12,6 +12,7 @@ from typing_extensions import Annotated
 from understudy.cli import options, output
 from understudy.cli.inspect import remarks
 from understudy.cli.model_flags import ModelFlags, with_model_flags
+from understudy.words import counted
 
 if TYPE_CHECKING:
     from understudy.datasets.tags import TagFilter
@@ -23,9 +24,12 @@ if TYPE_CHECKING:
 def train(
     folders: options.Folders,
     flags: ModelFlags,
-    out: Annotated[Path, Option(help="The file to write: .json for a tree, else .onnx.")],
+    out: Annotated[
+        Path, Option(metavar="FILE", help="The file to write: .json for a tree, else .onnx.")
+    ],
     seed: Annotated[
-        int, Option(help="Fixes the held-out steps and all chance.", min=0, max=2**32 - 1)
+        int,
+        Option(metavar="N", help="Fixes the held-out steps and all chance.", min=0, max=2**32 - 1),
     ] = 0,
     tag: options.Tags = None,
     skip_tag: options.SkippedTags = None,
@@ -123,11 +127,13 @@ def _show(result: dict[str, Any], notes: Iterable[str]) -> None:
         say(note)
     made = f"a model of kind {result['kind']}"
     if "rules" in result:
-        made = f"a tree of {_count(result['nodes'], 'node')}"
+        made = f"a tree of {counted(result['nodes'], 'node')}"
     elif "best_epoch" in result:
         made = f"the network of epoch {result['best_epoch']}"
-    episodes = _count(result["episodes"], "simulated episode" if result["simulated"] else "episode")
-    say(f"Wrote {result['model']}: {made}, from {_count(steps, 'step')} in {episodes}.")
+    episodes = counted(
+        result["episodes"], "simulated episode" if result["simulated"] else "episode"
+    )
+    say(f"Wrote {result['model']}: {made}, from {counted(steps, 'step')} in {episodes}.")
 
 
 def _show_axes(held: dict[str, Any]) -> None:
@@ -143,7 +149,7 @@ def _show_axes(held: dict[str, Any]) -> None:
     ]
     output.out.print(output.table(["Axis", *columns], rows), "")
     output.out.print(
-        f"These are for {_count(held['steps'], 'step')} in {_stretches(held)}. "
+        f"These are for {counted(held['steps'], 'step')} in {_stretches(held)}. "
         "The baseline always gives the mean command."
     )
 
@@ -159,14 +165,10 @@ def _show_actions(histogram: dict[str, int], held: dict[str, Any] | None) -> Non
     if held:
         say(
             f"On {_stretches(held)} it chose as the demonstrator did in "
-            f"{held['accuracy']:.1%} of {_count(held['steps'], 'step')}.\n"
+            f"{held['accuracy']:.1%} of {counted(held['steps'], 'step')}.\n"
             f"Majority baseline (always the commonest action): {held['majority_baseline']:.1%}."
         )
 
 
 def _stretches(held: dict[str, Any]) -> str:
-    return _count(len(held["stretches"] or held["episodes"]), "held-out stretch", "es")
-
-
-def _count(number: int, noun: str, plural: str = "s") -> str:
-    return f"{number:,} {noun}{'' if number == 1 else plural}"
+    return counted(len(held["stretches"] or held["episodes"]), "held-out stretch", "es")

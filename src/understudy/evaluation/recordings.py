@@ -129,10 +129,9 @@ class Comparison:
             )
         for tally in self._tallies:
             tally.replay.finish()
-            if tally.no_action == steps:
-                raise UnderstudyError(
-                    f"{tally.name} gave no action on any step: {tally.first_reason}"
-                )
+        if all(tally.no_action == steps for tally in self._tallies):
+            first = self._tallies[0]
+            raise UnderstudyError(f"{first.name} gave no action on any step: {first.first_reason}")
 
     def _guesses(self, labels: np.ndarray) -> Iterable[tuple[str, np.ndarray]]:
         """Yield what each baseline chooses. The constant is the best one for these very labels."""
@@ -146,7 +145,9 @@ class Comparison:
 
     def _result(self, tally: _Tally, labels: np.ndarray, baselines: Any) -> dict[str, Any]:
         card = tally.replay.model.card if tally.replay.model else None
-        used = set(card.training.episodes if card else ())
+        reserved = set(card.training.reserved if card else ())
+        learnt = set(card.training.episodes if card else ()) - reserved
+        names = [episode.header.name for episode in self._episodes]
         return {
             "policy": tally.name,
             "kind": card.kind if card else None,
@@ -158,7 +159,8 @@ class Comparison:
             "no_action": tally.no_action,
             "no_action_reason": tally.first_reason or None,
             "novel": tally.novel / len(labels) if card and (card.novelty or tally.novel) else None,
-            "trained_on": [each.header.name for each in self._episodes if each.header.name in used],
+            "trained_on": [name for name in names if name in learnt],
+            "validated_on": [name for name in names if name in reserved],
             "baselines": baselines,
         }
 

@@ -101,6 +101,8 @@ class Training(Section):
     seed: int = 0
     episodes: tuple[str, ...] = ()
     """Every episode used, validation's among them."""
+    reserved: tuple[str, ...] = ()
+    """Those among them that `--validate` named, which were never learnt."""
     simulated: bool = False
     """Whether all of them came from the simulator."""
     histogram: dict[str, NonNegativeInt] = Field(default_factory=dict)

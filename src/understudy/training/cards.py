@@ -60,12 +60,14 @@ def card_for(kind: str, examples: Examples, **facts: Any) -> Card:
     source, space = examples.source, examples.action_space
     headers = [source.episodes[origin].header for origin in np.unique(examples.origins)]
     learnt = np.unique(examples.origins[~examples.reserved])
+    reserved = np.unique(examples.origins[examples.reserved])
     histogram = {space.name: len(examples)}
     if not space.continuous:
         counts = np.bincount(examples.labels, minlength=len(space.names))
         histogram = dict(zip(space.names, counts.tolist()))
     training = Training(
         episodes=tuple(header.name for header in headers),
+        reserved=tuple(source.episodes[origin].header.name for origin in reserved),
         simulated=all(source.episodes[origin].header.simulated for origin in learnt),
         histogram=histogram,
         left_out=examples.left_out,

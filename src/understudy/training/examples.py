@@ -25,6 +25,7 @@ from understudy.messages import Choice
 from understudy.policies.camera import Camera, usual_camera
 from understudy.training.cache import EpisodeEncoder, StepFacts, prune, scratch_file
 from understudy.training.settings import common_settings, with_mounts
+from understudy.words import counted
 
 MAX_BYTES = 32e9
 """Of inputs: 870,000 frames of 96×128."""
@@ -211,8 +212,7 @@ class _Omissions:
 
     def lines(self) -> Iterator[str]:
         for (path, cause), count in self._counts.items():
-            steps = "1 step" if count == 1 else f"{count} steps"
-            yield f"{steps} of {path.name}: {self._first[path, cause]}"
+            yield f"{counted(count, 'step')} of {path.name}: {self._first[path, cause]}"
 
 
 def _in_order(episodes: Iterable[Episode]) -> list[Episode]:

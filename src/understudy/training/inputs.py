@@ -10,6 +10,7 @@ from typing import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from understudy.actions.continuous import Continuous
 from understudy.config.inputs import Input
 from understudy.encoders import encoder_for
 from understudy.errors import UnderstudyError, unknown
@@ -90,7 +91,24 @@ def read_for_training(
             raise
         reporter.say(f"Not mirroring: {str(error).partition(';')[0]}")
         source = replace(source, settings=with_mirror(source.settings, False))
+    if source.settings.task.mirrors:
+        _report_clipping(examples, reporter)
     return replace(examples, source=source)
+
+
+def _report_clipping(examples: Examples, reporter: Reporter) -> None:
+    """Say so if the robot may turn further one way than the other, and the labels do."""
+    space = examples.action_space
+    if not isinstance(space, Continuous):
+        return
+    low, high, name = space.low[1], space.high[1], space.names[1]
+    turns = space.mirror(examples.labels)[:, 1]
+    beyond = np.mean(~np.isclose(turns, turns.clip(low, high)))
+    if beyond and low != -high:
+        reporter.say(
+            f"The task limits {name} to between {low:g} and {high:g}, and {beyond:.0%} of the "
+            "mirrored commands lie outside that. The clone's will be clipped; --no-mirror avoids it"
+        )
 
 
 def _stream_input(source: Demonstrations, name: str) -> Input:

@@ -75,12 +75,14 @@ def _predictions(estimator: Any, features: np.ndarray, space: ActionSpace) -> np
 
 def _prediction_graph(estimator: Any, features: int, space: ActionSpace) -> onnx.ModelProto:
     """Return a graph of `predict` alone: a regressor's values, or 1 for a classifier's action."""
+    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # The converter's, and not the user's.
         model = to_onnx(
             estimator,
             name="understudy",
             initial_types=[("features", FloatTensorType([1, features]))],
+            options={id(last): {}},  # Or it sets one of its own, which a LinearSVC refuses.
             target_opset={"": OPSET, "ai.onnx.ml": ML_OPSET},
         )
     graph, predicted, count = model.graph, model.graph.output[0].name, len(space.names)

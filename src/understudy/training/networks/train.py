@@ -12,7 +12,6 @@ import torch
 from torch import nn
 
 from understudy.errors import UnderstudyError
-from understudy.files import refuse_existing
 from understudy.policies.card import Epoch, Scale
 from understudy.policies.model import Model
 from understudy.policies.network import seal
@@ -53,7 +52,6 @@ def train_network(
     recipe = _recipe(learner, job, parent)
     with process_group() as group:
         with group.first_goes_first():  # The others then find the episodes cached.
-            refuse_existing(job.out.with_suffix(CURVES), job.overwrite)
             origin = parent.hash if parent else None
             checkpoint = Checkpoint.claim(job, learner.name, options, origin, group.size)
             examples = read_for_training(source, inputs, options.mirror, reporter)
@@ -97,7 +95,9 @@ def train_network(
     )
     out, png = job.save(seal(graph, card)), BytesIO()
     draw_curves(card.training).savefig(png, format="png")
-    reporter.say(f"Drew the learning curves in {job.save(png.getvalue(), out.with_suffix(CURVES))}")
+    # Any curves of this name are those of a model that is gone.
+    drawn = replace(job, overwrite=True).save(png.getvalue(), out.with_suffix(CURVES))
+    reporter.say(f"Drew the learning curves in {drawn}")
     checkpoint.path.unlink(missing_ok=True)
     return out
 
