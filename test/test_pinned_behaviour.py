@@ -2,6 +2,8 @@
 
 Commit 8ece967 wrote `runs.json` and `encoders.npz`. The seeds are training seeds. The runs are
 short, since physics differs in its last bits between CPUs and a long run would magnify that.
+
+The stepfield runs take the release's clearance and firm posts, and its expert is today's `teacher`.
 """
 
 import json
@@ -17,18 +19,29 @@ from understudy.datasets.reader import open_episode
 from understudy.sim.environment import Environment
 from understudy.tasks.stepfield.features import TerrainEncoder
 from understudy.tasks.stepfield.mapping.encoder import MapEncoder
+from understudy.tasks.stepfield.sim import footing, model
 
 FIXTURES = Path(__file__).parent / "fixtures" / "format-1"
 STEPFIELD_STEPS = 14
 COLLECTED = {
-    "stepfield": (f"{{extends: stepfield, step_limit: {STEPFIELD_STEPS}}}", "--seed", 100),
+    "stepfield": (
+        f"{{extends: stepfield, step_limit: {STEPFIELD_STEPS}}}",
+        *("--seed", 100, "--difficulty", "standard", "--policy", "teacher", "--no-vary"),
+    ),
     "pick": ("extends: pick", "--seed", 1),
     "pick_forward": ("extends: pick_forward", "--seed", 0),
     "pick with a reset": ("{extends: pick, pick: {start: ahead}}", "--seed", 0, "--continuous"),
 }
 """The task's file and the options, for two episodes of the scripted expert."""
-DRIVEN = {"pretrained": 100, "forward": 101, "straight": 106, "tree.json": 103}
+DRIVEN = {"forward": 101, "straight": 106, "tree.json": 103}
 """The seed of each policy's stepfield run."""
+
+
+@pytest.fixture(autouse=True)
+def released_stepfield(monkeypatch):
+    monkeypatch.setattr(model, "CLEARANCE", 0.05)
+    firm = footing.Footing(grip=0.8, looseness=0.0, wall_friction=0.3)
+    monkeypatch.setattr(footing, "random_footing", lambda *arguments: firm)
 
 
 # Only the next five functions, and their imports, use names that may change.
@@ -86,7 +99,7 @@ def drive(name):
     source = str(FIXTURES / name) if name.endswith(".json") else name
     policy = policy_named(source, load_settings("stepfield"))
     run = {"actions": [], "scores": [], "positions": []}
-    with Environment("stepfield") as env:
+    with Environment("stepfield", changes={"task": {"course": {"difficulty": "standard"}}}) as env:
         _, info = env.reset(seed=DRIVEN[name])
         for _ in range(STEPFIELD_STEPS):
             action, scores = decide(policy, env.snapshot)

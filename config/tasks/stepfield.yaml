@@ -20,4 +20,4 @@ terrain:
   window: {x: [0.4, 1.1], y: [-0.36, 0.36]}
   min_coverage: 0.2  # on a steep climb, the nose and the ridge hide two thirds of the window
 course:
-  difficulty: standard
+  difficulty: paper

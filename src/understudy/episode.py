@@ -35,6 +35,11 @@ class EpisodeHeader:
     """The model's file name, or the baseline's name, when one is running."""
     model_hash: str = ""
 
+    @property
+    def scripted(self) -> bool:
+        """Whether the task's own expert drove, and not another demonstrator such as a teacher."""
+        return self.driver == "expert" and self.policy in ("", "expert")
+
 
 @dataclass(frozen=True)
 class Step:

@@ -38,6 +38,19 @@ def test_collecting_again_adds_only_what_is_missing(short, tmp_path):
     assert result(*collect, "--episodes", 1, "--difficult", cwd=tmp_path)["episodes"] == 1
 
 
+def test_the_teacher_gives_labels_too_and_the_robot_varies_unless_told_not_to(short, tmp_path):
+    def record(folder, *options):
+        arguments = ("collect", *short, "--out", folder, "--episodes", 1, "--jobs", 1, *options)
+        assert result(*arguments, cwd=tmp_path)["episodes"] == 1
+        episode = max(find_episodes([tmp_path / folder]), key=lambda each: each.header.name)
+        step = next(episode.steps())
+        return episode.header.policy, step.label, step.snapshot["range"].message.data.tobytes()
+
+    expert, teacher = record("a"), record("a", "--policy", "teacher")
+    assert teacher[0] == "teacher" and teacher[1]
+    assert expert[2] == teacher[2] != record("b", "--no-vary")[2]
+
+
 def test_scores_do_not_depend_on_the_number_of_workers(tmp_path):
     one, two = (
         result("evaluate", "straight", "--episodes", 3, "--jobs", jobs, cwd=tmp_path)
@@ -48,10 +61,11 @@ def test_scores_do_not_depend_on_the_number_of_workers(tmp_path):
     assert one["interval"][0] <= one["success_rate"] <= one["interval"][1]
 
 
-def test_driving_blind_crosses_the_users_own_flat_field(tmp_path):
+def test_the_expert_crosses_the_users_own_short_field(tmp_path):
     (tmp_path / "my field.csv").write_text("\n".join([",".join(["4.5"] * 11)] * 11))
-    arguments = ("forward", "--field", "my field.csv", "--episodes", 1, "--jobs", 1)
-    assert result("evaluate", *arguments, cwd=tmp_path)["successes"] == 1
+    arguments = ("expert", "--field", "my field.csv", "--episodes", 1, "--jobs", 1)
+    score = result("evaluate", *arguments, cwd=tmp_path)
+    assert score["successes"] == 1 and score["mean_steps"] < 28  # Two fields take over 30.
 
 
 @pytest.mark.parametrize(

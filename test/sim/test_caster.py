@@ -1,5 +1,6 @@
 import hashlib
 import math
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -11,8 +12,10 @@ from understudy.errors import UnderstudyError
 from understudy.messages import Snapshot, StepId, Termination, stamp_of
 from understudy.perception.attitude import roll_pitch
 from understudy.perception.decode import colour, depth
+from understudy.sim.mujoco.perturbation import CASTER, NOMINAL, Perturbation
 from understudy.state import Command, Pose2D
 from understudy.tasks.stepfield.sim.fields import LEVELS, POST, random_course
+from understudy.tasks.stepfield.sim.footing import FIRM, random_footing
 from understudy.tasks.stepfield.sim.referee import PATIENCE
 from understudy.tasks.stepfield.sim.world import CasterWorld
 from understudy.tasks.stepfield.terrain import level_points, terrain_features
@@ -28,9 +31,9 @@ def world():
     world.close()
 
 
-def place(world, heights, x=-0.85, y=0.0, yaw=0.0):
+def place(world, heights, x=-0.85, y=0.0, yaw=0.0, footing=FIRM):
     world.reset(0)
-    world.chassis.lay(heights)
+    world.chassis.lay(heights, footing)
     world.chassis.place(Pose2D(x, y, yaw))
     world.advance(Command(), 0.4)
 
@@ -63,6 +66,60 @@ def test_the_standard_level_never_changes():
     courses = [random_course(np.random.default_rng(seed), LEVELS["standard"]) for seed in range(20)]
     millimetres = np.round(np.array(courses) * 1000).astype("<i4")
     assert hashlib.sha256(millimetres.tobytes()).hexdigest()[:12] == "1f4108de40e4"
+    assert (LEVELS["standard"].looseness, LEVELS["standard"].wall_friction) == (0.45, 0.7)
+
+
+def test_the_paper_course_never_changes():
+    level, parts = LEVELS["paper"], []
+    for random in map(np.random.default_rng, range(20)):
+        footing = random_footing(random, (22, 11), level)
+        parts += [random_course(random, level), footing.grip, footing.looseness]
+    thousandths = np.round(np.array(parts) * 1000).astype("<i4")
+    assert hashlib.sha256(thousandths.tobytes()).hexdigest()[:12] == "d7b6c0db994e"
+    assert level.wall_friction == 1.2
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_the_robot_veers_towards_loose_posts_and_not_on_firm_ones(world, side):
+    loose = replace(FIRM, looseness=BARE + 0.5 * (side * np.arange(-5, 6) > 0))
+    turned = []
+    for footing in (FIRM, loose):
+        place(world, BARE + 0.045, x=0.5, footing=footing)
+        step(world), step(world)
+        turned.append(side * world.chassis.pose.yaw)
+    assert abs(turned[0]) < 0.01 and turned[1] > 0.15
+
+
+def test_rubber_climbs_a_wall_of_the_paper_course_and_slides_along_a_smooth_one(world):
+    rulings = []
+    for friction in (LEVELS["paper"].wall_friction, 0.3):
+        footing = replace(FIRM, wall_friction=friction)
+        place(world, BARE + 0.045, x=0.5, y=0.05, yaw=0.5, footing=footing)
+        assert not world.chassis.at_wall
+        rulings.append((drive_until_ruled(world), world.chassis.at_wall))
+    assert rulings[0] == (Termination(intervention="tipping"), True)
+    assert rulings[1][0] == Termination("success")
+
+
+def test_varied_robots_lie_on_both_sides_of_the_nominal_one_and_short_of_the_perturbed():
+    random = np.random.default_rng(0)
+    drawn = np.array([astuple(Perturbation.random(random, CASTER)) for _ in range(200)])
+    reach = np.subtract(astuple(CASTER), astuple(NOMINAL))
+    shares = (drawn - astuple(NOMINAL))[:, reach != 0] / reach[reach != 0]
+    assert abs(shares).max() < 0.8
+    assert (shares.min(axis=0) < -0.6).all() and (shares.max(axis=0) > 0.6).all()
+
+
+def test_a_varied_episode_leaves_no_trace_on_the_next(world):
+    def run(varied):
+        world.varied = varied
+        world.reset(3)
+        world.advance(Command(0.15), 6.0)
+        return world.chassis.pose, world.chassis.model.body_mass.sum()
+
+    before, varied, after = run(False), run(True), run(False)
+    assert before == after
+    assert varied[1] != pytest.approx(39) and varied[0].x > -0.3
 
 
 def test_the_robot_has_the_published_mass_and_size(world):

@@ -75,13 +75,14 @@ def test_a_perturbed_world_differs_in_all_four_ways_and_does_not_tell_tf(simulat
     )
     assert change.camera_shift < MAX_SHIFT and change.camera_tilt < MAX_TURN
     worlds = simulation.world, world_for(settings, perturbed=True)
+    for world in worlds:
+        world.reset(3)
     usual, changed = (getattr(world, "chassis", world).model for world in worlds)
     assert np.allclose(changed.geom_friction, 0.8 * usual.geom_friction)
     assert np.allclose(changed.body_mass, 1.15 * usual.body_mass)
 
     poses, slopes, roughness = [], [], []
     for world in worlds:
-        world.reset(3)
         reading = world.read(stream)
         cloud = points(reading).reshape(-1, 3)
         x, y, z = cloud.T

@@ -5,18 +5,23 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from support.scenes import MAST, cloud_message, terrain_snapshot
+from support.shared import shared_file
 from understudy.config import load_settings
 from understudy.config.loading import revise
-from understudy.control.drivers import model_path, settings_for
-from understudy.control.task import task_for
+from understudy.control.drivers import find_policy, model_path, settings_for
 from understudy.errors import UnderstudyError
-from understudy.messages import Snapshot, StepId, header
+from understudy.messages import Reading, Snapshot, StepId, header
+from understudy.perception.scans import read_scan
 from understudy.sim import sensors
 from understudy.sim.simulation import Setup, Simulation
 from understudy.state import Command, Pose2D
+from understudy.tasks.stepfield.expert import Situation, rule
 from understudy.tasks.stepfield.mapping.elevation import UNIT
 from understudy.tasks.stepfield.mapping.encoder import MapEncoder, map_mirror
 from understudy.tasks.stepfield.mapping.mapper import Mapper
+from understudy.tasks.stepfield.sim.fields import LEVELS, random_course
+from understudy.tasks.stepfield.sim.footing import FIRM
 
 SETTINGS = load_settings("stepfield", changes={"task": {"step_limit": 45}})
 
@@ -43,6 +48,8 @@ def reset(simulation, heights, pose):
 def test_the_mapper_follows_the_robot_where_odometry_slips(simulation):
     simulation.reset(2)
     world, mapper = simulation.world, Mapper(SETTINGS)
+    heights = random_course(np.random.default_rng(2), LEVELS["paper"])
+    world.chassis.lay(heights, replace(FIRM, looseness=0.3))
     start = np.array([*world.chassis.pose[:2], 0])
     for step in range(16):
         elevation, pose = mapper.update(observe(world, step))
@@ -62,6 +69,46 @@ def test_the_mapper_finds_the_lane_though_the_robot_is_askew_and_the_imu_jolted(
     elevation, pose = mapper.update(replace(snapshot, readings={**snapshot.readings, "imu": jolt}))
     assert pose[3:] == pytest.approx((0, 0, 0.5), abs=0.03)
     assert np.ptp(np.percentile(elevation.heights, [5, 95])) < 0.03
+
+
+def assert_followed(snapshot_at, x=0.0, y=0.0):
+    """The robot curves on by 8 cm a step, while its odometry counts 15."""
+    mapper, truth, odometry = Mapper(SETTINGS), np.zeros(3), np.zeros(3)
+    for step in range(5):
+        snapshot = snapshot_at(np.add(truth, (x, y, 0)), step=step, pose=tuple(odometry))
+        _, pose = mapper.update(replace(snapshot, previous_action="forward" if step else ""))
+        assert (pose.x, pose.y, pose.yaw, pose.roll) == pytest.approx((*truth, 0), abs=0.05)
+        ahead, turn = np.array([math.cos(truth[2]), math.sin(truth[2]), 0]), (0, 0, 0.04)
+        truth, odometry = truth + 0.08 * ahead + turn, odometry + 0.15 * ahead + turn
+
+
+def test_the_mapper_follows_the_robot_over_mounds_with_no_post_or_wall():
+    waves = np.random.default_rng(1).normal(0, 9, (5, 3))
+
+    def snapshot_at(place, **others):
+        def height(ahead, left):
+            x, y, _ = Pose2D(*place).compose(Pose2D(ahead, left, 0))
+            return sum(0.025 * np.sin(a * x + b * y + phase) for a, b, phase in waves)
+
+        return terrain_snapshot(SETTINGS, height, **others)
+
+    assert_followed(snapshot_at)
+
+
+@pytest.mark.parametrize(("name", "x", "y"), [("tilted-steps.pcd", 0.6, 0), ("06.pcd", 0.9, 0.5)])
+def test_the_mapper_follows_a_view_that_moves_through_a_real_scan(name, x, y):
+    scan = read_scan(shared_file(f"clouds/{name}"))
+
+    def snapshot_at(place, step, pose):
+        # Consecutive views share no point.
+        turn = Rotation.from_euler("z", place[2]).as_matrix()
+        points = (scan[step % 2 :: 2] - (*place[:2], 0)) @ turn
+        seen = points[(abs(points - (1, 0, 0)) < (0.6, 0.8, 0.9)).all(axis=1)]
+        cloud = Reading(cloud_message((seen - MAST[:3, 3])[None] @ MAST[:3, :3]), MAST)
+        snapshot = terrain_snapshot(SETTINGS, step=step, pose=pose)
+        return replace(snapshot, readings={**snapshot.readings, "range": cloud})
+
+    assert_followed(snapshot_at, x, y)
 
 
 def test_a_patch_shows_a_post_where_it_stands(simulation):
@@ -106,7 +153,8 @@ def test_a_mirrored_map_is_the_map_of_the_mirrored_run(simulation):
 
 
 @pytest.mark.parametrize("side", [1, -1])
-def test_the_expert_goes_round_posts_that_would_stop_it(simulation, side):
+def test_the_teacher_goes_round_posts_that_would_stop_it(simulation, side):
+    simulation = Simulation(Setup(SETTINGS, "teacher"), world=simulation.world)
     heights = np.zeros((22, 11))
     heights[3:6, 5 + side : 5 + 3 * side : side] = 0.36
     reset(simulation, heights, Pose2D(-0.85, 0, 0))
@@ -114,6 +162,41 @@ def test_the_expert_goes_round_posts_that_would_stop_it(simulation, side):
     result = simulation.run("round", lambda step: path.append(simulation.world.chassis.pose))
     assert result.success
     assert all(side * pose.y < -0.15 for pose in path if 0.2 < pose.x < 0.6)
+
+
+@pytest.mark.parametrize(
+    ("situation", "action", "reason"),
+    [
+        (Situation(), "forward", "clear"),
+        (Situation(room_left=0.25, room_right=0.74), "forward_right", "the left wall"),
+        (Situation(room_left=0.74, room_right=0.25), "forward_left", "the right wall"),
+        (Situation(room_left=0.25, roll=0.2), "forward", "clear"),
+        (Situation(room_left=0.25, roll=-0.6), "reverse", "rolling"),
+        (Situation(room_left=0.25, pitch=0.6), "forward", "going down"),
+        (Situation(pitch=-0.9), "reverse", "steep"),
+        (Situation(heading=0.7), "spin_right", "askew"),
+        (Situation(room_left=0.25, ground_seen=False), "reverse", "seen"),
+    ],
+)
+def test_each_rule_gives_its_reason(situation, action, reason):
+    assert rule(situation)[0] == action and reason in rule(situation)[1]
+
+
+def test_the_stuck_expert_pushes_backs_onto_another_line_and_tries_again():
+    actions = [rule(Situation(0.25, 0.74, idle_steps=idle))[0] for idle in range(21)]
+    escape = ["forward"] * 3 + ["reverse", "reverse_left", "reverse_left"] + ["forward"] * 3
+    assert actions == ["forward_right"] * 3 + escape * 2
+
+
+def test_the_expert_crosses_a_paper_course_where_blind_driving_climbs_a_wall(simulation):
+    settings, results, reasons = load_settings("stepfield"), {}, set()
+    for policy in ("forward", "expert"):
+        driven, steps = Simulation(Setup(settings, policy), world=simulation.world), []
+        driven.reset(0)
+        results[policy] = driven.run("veer", steps.append).success
+        reasons = {each.choice.reason for step in steps for each in step.proposals}
+    assert results == {"forward": False, "expert": True}
+    assert any("veering towards" in reason for reason in reasons)
 
 
 def test_the_expert_only_drives_forward_on_a_bare_floor_and_starts_each_run_afresh(simulation):
@@ -125,18 +208,19 @@ def test_the_expert_only_drives_forward_on_a_bare_floor_and_starts_each_run_afre
     assert [step.proposals for step in runs[0]] == [step.proposals for step in runs[1]]
 
 
-def test_the_expert_refuses_a_blind_frame(simulation):
+@pytest.mark.parametrize("name", ["expert", "teacher"])
+def test_a_demonstrator_refuses_a_blind_frame(simulation, name):
     snapshot = observe(simulation.world)
     nothing = sensors.depth_image(header(1, "range"), np.full((124, 160), np.nan))
     readings = {**snapshot.readings, "range": replace(snapshot["range"], message=nothing)}
     with pytest.raises(UnderstudyError, match="valid"):
-        task_for(SETTINGS).expert().choose(replace(snapshot, readings=readings))
+        find_policy(name, SETTINGS).policy.choose(replace(snapshot, readings=readings))
 
 
-def test_the_expert_refuses_actions_that_it_never_practised():
+def test_the_teacher_refuses_actions_that_it_never_practised():
     settings = load_settings("stepfield", changes={"task": {"actions": {"dash": {"linear": 0.3}}}})
     with pytest.raises(UnderstudyError, match="drives with exactly forward, "):
-        task_for(settings).expert()
+        find_policy("teacher", settings)
 
 
 def test_the_shipped_clone_is_small_and_goes_round_posts_that_stop_a_blind_driver(simulation):

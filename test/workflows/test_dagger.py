@@ -107,6 +107,7 @@ def test_a_folder_serves_one_run_and_only_in_the_way_it_began(tmp_path):
     [
         ("--by-cost", "--by-cost is for --model tree"),
         ("--task pick", "--task pick cannot be mixed with"),
+        ("--expert forward", "the choices are expert, teacher"),
         ("--start forward", "neither a model file nor pretrained"),
     ],
 )

@@ -191,7 +191,7 @@ def test_runs_are_scored_by_driver_with_real_and_simulated_apart(tmp_path):
     assert lines[0] == "Real robot: stepfield (recorded episodes)"
     assert "m.json (aaaaaaaa) 4 4.0 0.25 1 (25%) 5%–70%" in lines
     assert "With no outcome, and not counted: 1 of m.json (aaaaaaaa)" in lines
-    assert "Simulated: stepfield, standard course (recorded episodes)" in lines
+    assert "Simulated: stepfield, paper course (recorded episodes)" in lines
 
 
 def test_imported_driving_is_not_scored_with_the_operators_marked_runs(tmp_path):

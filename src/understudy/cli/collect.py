@@ -23,13 +23,14 @@ def collect(
         str,
         Option(
             metavar="POLICY",
-            help="Who drives, as for `evaluate`. Only the expert's actions are labels.",
+            help="Who drives, as for `evaluate`. Only expert and teacher give labels.",
         ),
     ] = "expert",
     episodes: options.Episodes = 10,
     seed: options.Seed = 0,
     robot: options.Robot = "",
     difficult: options.Difficult = False,
+    vary: options.Vary = True,
     tag: Annotated[
         Optional[List[str]], Option(metavar="NAME", help="A tag for every episode. Repeatable.")
     ] = None,
@@ -56,13 +57,13 @@ def collect(
     from understudy.workflows import collect as workflow
 
     settings = with_scene(load_settings(task, robot), given_scene(context))
-    setup, tags = Setup(settings, policy, difficult), tuple(tag or ())
+    setup, tags = Setup(settings, policy, difficult, varied=vary), tuple(tag or ())
     try:
         named = find_policy(policy, settings)
     except UnderstudyError as error:
         hint = "; --policy can name another driver" if policy == "expert" else ""
         raise UnderstudyError(f"{error}{hint}") from None
-    scripted = named.driver == "expert"
+    scripted = policy == "expert"
     done = recorded_seeds(out, settings, difficult, "" if scripted else named.model_hash or policy)
     seeds = [each for each in training_seeds(seed, episodes) if each not in done]
     if continuous:

@@ -56,6 +56,10 @@ def dagger(
         ),
     ] = "",
     difficult: options.Difficult = False,
+    expert: Annotated[
+        str, Option(metavar="NAME", help="Who labels: expert or, on stepfields, teacher.")
+    ] = "expert",
+    vary: options.Vary = True,
     jobs: options.Jobs = 0,
     ray: options.Ray = "",
     overwrite: options.Overwrite = False,
@@ -65,7 +69,7 @@ def dagger(
     from understudy.config import load_settings
     from understudy.config.loading import revise
     from understudy.config.scene import with_scene
-    from understudy.control.drivers import PRETRAINED, find_policy
+    from understudy.control.drivers import PRETRAINED, find_demonstrator, find_policy
     from understudy.datasets.folder import find_episodes, refuse_mixed
     from understudy.sim.seeds import training_seeds
     from understudy.sim.simulation import Setup
@@ -92,7 +96,7 @@ def dagger(
     settings = with_scene(load_settings(task) if task else revise(usual), given_scene(context))
     header = replace(used[0].header, settings=settings)
     refuse_mixed([used[0], replace(used[0], path=Path(f"--task {task}"), header=header)])
-    find_policy("expert", settings)
+    find_demonstrator(expert, settings)
     if start and not (str(start) == PRETRAINED or start.is_file()):
         raise UnderstudyError(f"--start {start}: neither a model file nor pretrained")
     first = str(start if str(start) == PRETRAINED else start.absolute()) if start else ""
@@ -102,6 +106,8 @@ def dagger(
         "--episodes": episodes,
         "--seed": seed,
         "--difficult": difficult,
+        "--expert": expert,
+        "--vary": vary,
         SETTINGS: settings.comparable(),
     }
     recipe = {f"--{name.replace('_', '-')}": value for name, value in flags.given().items()}
@@ -111,7 +117,7 @@ def dagger(
         folders,
         into,
         out.suffix,
-        Setup(settings, first, difficult),
+        Setup(settings, first, difficult, coach=expert, varied=vary),
         episodes,
         seed,
         Workers(jobs, ray),

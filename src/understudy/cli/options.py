@@ -39,6 +39,9 @@ Ray = Annotated[
     str, Option(metavar="HOST:PORT", help="Use the workers of the Ray cluster at this address.")
 ]
 Difficult = Annotated[bool, Option("--difficult", help="Start in the task's difficult situations.")]
+Vary = Annotated[
+    bool, Option(help="On stepfields: vary friction, mass, noise and camera pose by episode.")
+]
 Plugins = Annotated[
     Optional[List[str]],
     Option(metavar="package.module:Class", help="Register a plug-in that is not installed."),

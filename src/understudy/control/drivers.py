@@ -51,7 +51,8 @@ def find_policy(name: str, settings: Settings) -> NamedPolicy:
         return NamedPolicy(name, "policy", lambda: _users_policy(name, settings))
     if not is_model(name):
         registered = Policy.named(name)(settings)
-        return NamedPolicy(name, "policy", lambda: registered)
+        driver: Driver = "expert" if registered.demonstrates else "policy"
+        return NamedPolicy(name, driver, lambda: registered)
     model = read_model(model_path(name, settings))
     model.check_settings(settings)
     # These are the user's to set: a stranger's model cannot switch the pauses off on hardware.
@@ -64,6 +65,15 @@ def find_policy(name: str, settings: Settings) -> NamedPolicy:
         return policy
 
     return NamedPolicy(model.path.name, "policy", clone, model)
+
+
+def find_demonstrator(name: str, settings: Settings) -> Policy:
+    """Return the task's expert, or another policy whose choices are labels."""
+    registered = registry.names(Policy.group)
+    if name != EXPERT and not (name in registered and Policy.named(name).demonstrates):
+        others = [each for each in registered if Policy.named(each).demonstrates]
+        raise unknown("demonstrator", name, [EXPERT, *others])
+    return find_policy(name, settings).policy
 
 
 def is_model(name: str) -> bool:

@@ -121,8 +121,7 @@ def recorded_seeds(
         header.seed
         for header in ended
         if header.seed is not None
-        and header.driver == ("policy" if policy else "expert")
-        and (not policy or policy in (header.model_hash, header.policy))
+        and (policy in (header.model_hash, header.policy) if policy else header.scripted)
         and header.settings.comparable() == settings.comparable()
         and (DIFFICULT in header.tags) == difficult
     }

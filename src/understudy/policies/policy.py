@@ -19,6 +19,8 @@ class Policy(Plugin, ABC):
     """Chooses an action for each observation. Write `act`, and `reset` if it remembers anything."""
 
     group: ClassVar[str] = "policy"
+    demonstrates: ClassVar[bool] = False
+    """Whether, once registered, its choices are recorded as labels, as the task's expert's are."""
     _episode: str | None = None
     _goal: Goal | None = None
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Callable
 
 from understudy.config import Settings
-from understudy.control.drivers import find_policy
+from understudy.control.drivers import find_demonstrator, find_policy
 from understudy.control.loop import run_episode, run_reset
 from understudy.control.task import Task, task_for
 from understudy.episode import DIFFICULT, EpisodeHeader, EpisodeResult, Step
 from understudy.sim.in_process import SimEnvironment
 from understudy.sim.measures import Measures
 from understudy.sim.noise import CommandNoise
-from understudy.sim.world import World
+from understudy.sim.world import Variable, World
 
 LONGEST_RUN = 300
 """Seconds after which a simulated run of a continuous task with no `step_limit` ends."""
@@ -28,8 +28,10 @@ class Setup:
     difficult: bool = False
     perturbed: bool = False
     """Whether friction, mass, noise and camera pose differ from those of every recording."""
-    coached: bool = False
-    """Whether the expert also proposes at every step, and drives when the policy will not."""
+    coach: str = ""
+    """A demonstrator that also proposes at every step, and drives when the policy will not."""
+    varied: bool = False
+    """Whether a `Variable` world draws each episode's robot, short of the perturbed one."""
 
 
 def bounded_task(settings: Settings) -> Task:
@@ -60,8 +62,8 @@ class Simulation:
         self._task = bounded_task(setup.settings)
         self._named = find_policy(setup.policy, setup.settings)
         self._policies = {self._named.driver: self._named.policy}
-        if setup.coached:
-            self._policies["expert"] = self._task.expert()
+        if setup.coach:
+            self._policies["expert"] = find_demonstrator(setup.coach, setup.settings)
         self.world = world or self._task.world(setup.perturbed)
         self._environment = self._new_environment(lazy=False)
 
@@ -72,6 +74,8 @@ class Simulation:
             lazy: Whether to sense only what is read, which is quicker but cannot be recorded.
             recoveries: Whether to disturb the expert by the task's `recovery_noise`, if it drives.
         """
+        if isinstance(self.world, Variable):
+            self.world.varied = self.setup.varied
         self.world.rewind()
         self.world.reset(seed, self.setup.difficult)
         # Someone else's policy may keep an observation, and first read it a step later.

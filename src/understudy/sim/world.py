@@ -44,6 +44,14 @@ class World(Protocol):
         """Free the renderer."""
 
 
+@runtime_checkable
+class Variable(Protocol):
+    """A world that can draw a slightly different robot for each episode."""
+
+    varied: bool
+    """Whether the next `reset` does so."""
+
+
 class GroundTruth(NamedTuple):
     """What an onlooker knows of the run so far."""
 

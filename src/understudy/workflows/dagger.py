@@ -16,6 +16,7 @@ from typing import Any, Callable, Iterable, Iterator, Mapping, Sequence
 
 from understudy.actions import ActionSpace, action_space
 from understudy.config import Settings
+from understudy.control.drivers import EXPERT
 from understudy.datasets.disk import ACTIVE, BAG, bags_under, explained, is_live
 from understudy.datasets.reader import Episode, open_episode
 from understudy.episode import EpisodeResult
@@ -102,7 +103,7 @@ class Dagger:
         seeds = list(itertools.islice(fresh, max(self.episodes - len(done), 0)))
         if seeds:
             training_seeds(seeds[-1], 1)
-            setup = replace(self.setup, policy=policy, coached=True)
+            setup = replace(self.setup, policy=policy, coach=self.setup.coach or EXPERT)
             results = collect(setup, seeds, folder, (TAG,), self.workers)
             list(self.track(results, len(seeds), folder.name))
 

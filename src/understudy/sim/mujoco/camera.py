@@ -26,7 +26,7 @@ class Renderer:
         self, model: mujoco.MjModel, width: int, height: int, perturbation: Perturbation = NOMINAL
     ) -> None:
         self.width, self.height = width, height
-        self._model, self._perturbation = model, perturbation
+        self._model, self.perturbation = model, perturbation
         model.vis.global_.offwidth, model.vis.global_.offheight = width, height
         self._gl = mujoco.GLContext(width, height)
         self._gl.make_current()
@@ -61,7 +61,7 @@ class Renderer:
         mujoco.mjv_updateScene(
             model, data, self._options, None, self._camera, everything, self._scene
         )
-        if self._perturbation != NOMINAL:
+        if self.perturbation != NOMINAL:
             self._knock()
         rgb, z = np.empty((*size, 3), np.uint8), np.empty(size, np.float32)
         whole = mujoco.MjrRect(0, 0, self.width, self.height)
@@ -78,7 +78,7 @@ class Renderer:
 
     def _knock(self) -> None:
         """Move the viewpoint and not the model's camera, so that tf knows nothing of it."""
-        shift, tilt = self._perturbation.camera_shift, self._perturbation.camera_tilt
+        shift, tilt = self.perturbation.camera_shift, self.perturbation.camera_tilt
         for eye in self._scene.camera:
             ahead, up = eye.forward.copy(), eye.up.copy()
             eye.pos += shift * np.cross(ahead, up)

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import mujoco
+import numpy as np
+
+VARIATION = 0.75
+"""How far a random perturbation may go towards its limit, which thus stays a test of the unseen."""
 
 
 @dataclass(frozen=True)
 class Perturbation:
-    """How a world departs from the one that every recording is made in."""
+    """How a world departs from the nominal one."""
 
     friction: float = 1.0
     mass: float = 1.0
@@ -22,15 +26,21 @@ class Perturbation:
     delay: float = 0.0
     """Further seconds before a wheeled base obeys a command."""
 
+    @classmethod
+    def random(cls, random: np.random.Generator, limit: Perturbation) -> Perturbation:
+        """Return one that errs either way, in each respect by less than `limit` does."""
+        nominal = np.array(astuple(NOMINAL))
+        shares = random.uniform(-VARIATION, VARIATION, len(nominal))
+        return cls(*(nominal + shares * (astuple(limit) - nominal)).tolist())
+
     def apply(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
-        """Change a new model's friction and masses."""
-        if self != NOMINAL:
-            model.geom_friction *= self.friction
-            model.body_mass *= self.mass
-            model.body_inertia *= self.mass
-            extent = model.stat.extent  # It sets the cameras' clipping planes.
-            mujoco.mj_setConst(model, data)
-            model.stat.extent = extent
+        """Change a model's friction and masses from their nominal values."""
+        model.geom_friction *= self.friction
+        model.body_mass *= self.mass
+        model.body_inertia *= self.mass
+        extent = model.stat.extent  # It sets the cameras' clipping planes.
+        mujoco.mj_setConst(model, data)
+        model.stat.extent = extent
 
 
 NOMINAL = Perturbation()

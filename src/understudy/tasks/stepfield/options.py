@@ -77,11 +77,11 @@ class Course(TaskSection):
     avoids_obstacles = False
     paths = ("field",)
     flags: ClassVar[Mapping[str, str]] = {
-        "difficulty": "stepfield: easy, standard or hard.",
+        "difficulty": "stepfield: paper, easy, standard or hard.",
         "field": "stepfield: your own, as a CSV file of heights in cm.",
     }
 
-    difficulty: Literal["easy", "standard", "hard"] = "standard"
+    difficulty: Literal["paper", "easy", "standard", "hard"] = "paper"
     field: str | None = None
     """A table of post heights in cm, used in place of the seeded fields."""
 

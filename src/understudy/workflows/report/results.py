@@ -21,6 +21,7 @@ from understudy.evaluation.scores import Score, outcome_name
 from understudy.files import refuse_oversized
 from understudy.messages import Outcome
 from understudy.policies.model import ModelFile
+from understudy.policies.policy import Policy
 from understudy.workflows.report.scores import Scored
 
 MAX_BYTES = 20_000_000
@@ -69,7 +70,7 @@ def driver_name(header: EpisodeHeader) -> str:
     if header.driver == "teleop":
         # An import's outcome was declared for the whole recording, and not marked run by run.
         return "operator (imported)" if IMPORTED in header.tags else "operator"
-    name = _policy_name("expert" if header.driver == "expert" else header.policy)
+    name = _policy_name("expert" if header.scripted else header.policy)
     return f"{name} ({header.model_hash[:8]})" if _is_clone(header) else name
 
 
@@ -182,7 +183,8 @@ def _is_clone(header: EpisodeHeader) -> bool:
 def _policy_name(policy: str) -> str:
     if policy == "expert":
         return "scripted expert"
-    return f"{policy} (baseline)" if registry.has("policy", policy) else policy
+    baseline = registry.has(Policy.group, policy) and not Policy.named(policy).demonstrates
+    return f"{policy} (baseline)" if baseline else policy
 
 
 def _conditions(task: str, scene: str | None, difficult: bool) -> str:

@@ -1,4 +1,7 @@
-"""Which way is up and which way the lane runs, from the square faces of posts and walls."""
+"""Which way is up and which way the lane runs, from the square faces of posts and walls.
+
+These are aids. Where the ground shows no such faces, the mapper goes by the IMU and odometry.
+"""
 
 from __future__ import annotations
 
@@ -16,6 +19,8 @@ CONES = (0.3, 0.3, 0.2, 0.15, 0.1, 0.1, 0.07, 0.07)
 NOTICEABLE = 0.025
 """The accelerometer is believed if the ground agrees with it to within this angle."""
 SLICE = 0.01
+SHARP, BLUR = 2.0, 9
+"""Upright faces pack points at least this much more densely than they lie over so many slices."""
 NEAREST_WALL = 0.2
 WALL_SHARE = 0.05
 """The share of a scan's points that, lying in one vertical slice along the lane, make a wall."""
@@ -42,11 +47,19 @@ def true_tilt(cloud: np.ndarray, roll: float, pitch: float) -> tuple[float, floa
     return math.atan2(y, z), math.atan2(-x, math.hypot(y, z))
 
 
-def lane_heading(points: np.ndarray, headings: np.ndarray) -> float:
-    """Return the heading that packs the upright faces among 3×N points into the thinnest slices."""
+def lane_heading(points: np.ndarray, headings: np.ndarray) -> float | None:
+    """Return the heading that packs the upright faces among 3×N points into the thinnest slices.
+
+    Returns None if no straight faces stand out at any of the headings.
+    """
     across = np.column_stack([np.sin(headings), np.cos(headings)]) @ points[:2, ::5]
     slices = ((across - across.min()) / SLICE).astype(np.intp)
-    return headings[np.argmax([np.square(np.bincount(each)).sum() for each in slices])]
+    best = np.argmax([np.square(np.bincount(each)).sum() for each in slices])
+    counts = np.bincount(slices[best])
+    blurred = np.convolve(counts, np.full(BLUR, 1 / BLUR))
+    # These count the pairs of points that share a slice, and leave out each point with itself.
+    pairs, pairs_by_chance = counts @ counts - counts.sum(), blurred @ blurred - counts.sum() / BLUR
+    return headings[best] if pairs > SHARP * pairs_by_chance else None
 
 
 def walls(y: np.ndarray) -> tuple[float, float]:

@@ -1,7 +1,8 @@
 """An elevation map of the lane, pieced together from range images.
 
 The imager cannot see under the robot, so that ground must be remembered. Odometry gives only a
-first guess at where a scan belongs, because tracks slip most where it matters.
+first guess at where a scan belongs, because tracks slip most where it matters. The scan is then
+matched to the map, whatever the shape of the ground.
 """
 
 from __future__ import annotations
@@ -54,20 +55,23 @@ class Mapper:
         if points.shape[1] < MIN_POINTS:
             raise UnderstudyError(f"the range image has only {points.shape[1]} valid points")
         felt = roll_pitch(snapshot["imu"])
-        roll, pitch = true_tilt(cloud, *felt)
-        correction = rotation_matrix(roll, pitch) @ rotation_matrix(*felt).T
-        points = correction.astype(np.float32) @ points
+        seen = true_tilt(cloud, *felt)
+        squared = (rotation_matrix(*seen) @ rotation_matrix(*felt).T).astype(np.float32) @ points
         odometry = np.array(pose2d(snapshot["odometry"].message))
         if self._odometry is not None:
             self._reckon(self._odometry, odometry)
         else:
-            self._begin(points)
+            self._begin(squared)
         self._odometry = odometry
 
-        self._pose[2] = lane_heading(points, self._pose[2] + FINE_TURNS)
+        # Only ground with upright, straight faces can be trusted to have level ones too.
+        heading = lane_heading(squared, self._pose[2] + FINE_TURNS)
+        roll, pitch = felt if heading is None else seen
+        if heading is not None:
+            points, self._pose[2] = squared, heading
         cos, sin = math.cos(self._pose[2]), math.sin(self._pose[2])
         points[:2] = np.array([[cos, -sin], [sin, cos]], np.float32) @ points[:2]
-        right, left = walls(points[1])
+        right, left = (-math.inf, math.inf) if heading is None else walls(points[1])
         # A wall that is hardly in view is still left out, by where it was last seen.
         low, high = np.subtract(self._walls, self._pose[1])
         low, high = (right if right > -math.inf else low), (left if left < math.inf else high)
@@ -87,7 +91,7 @@ class Mapper:
         return elevation, Pose(x, y, self._z, roll, pitch, yaw)
 
     def _begin(self, points: np.ndarray) -> None:
-        self._pose, self._z = np.array([0, 0, lane_heading(points, WIDE_TURNS)]), 0.0
+        self._pose, self._z = np.array([0, 0, lane_heading(points, WIDE_TURNS) or 0.0]), 0.0
         self._heights = np.full(SHAPE, np.nan, np.float32)
         self._corner, self._walls = -HOME * CELL, [-math.inf, math.inf]
 

@@ -23,19 +23,24 @@ GREATEST_STEP = 2.0
 
 @dataclass(frozen=True)
 class Level:
-    """The chance of each height."""
+    """The chance of each height, how loosely the posts are packed, and what the walls are like."""
 
     low: tuple[float, float, float]
     """Of `LOW`, for each ordinary post."""
     tall: tuple[float, float, float]
     """Of `TALL`, for each field's ridge or tall posts."""
+    looseness: float
+    """The share of a track's travel that the loosest posts take from it."""
+    wall_friction: float
+    """Against the tracks' rubber."""
 
 
-# Every published result rests on `standard`. A test pins its courses.
+# The published results rest on `paper` and `standard`. A test pins their courses.
 LEVELS = {
-    "easy": Level(low=(0.45, 0.5, 0.05), tall=(1.0, 0.0, 0.0)),
-    "standard": Level(low=(0.65, 0.2, 0.15), tall=(0.15, 0.75, 0.1)),
-    "hard": Level(low=(0.6, 0.2, 0.2), tall=(0.0, 0.3, 0.7)),
+    "paper": Level((0.45, 0.5, 0.05), (1.0, 0.0, 0.0), looseness=0.75, wall_friction=1.2),
+    "easy": Level((0.45, 0.5, 0.05), (1.0, 0.0, 0.0), looseness=0.45, wall_friction=0.7),
+    "standard": Level((0.65, 0.2, 0.15), (0.15, 0.75, 0.1), looseness=0.45, wall_friction=0.7),
+    "hard": Level((0.6, 0.2, 0.2), (0.0, 0.3, 0.7), looseness=0.45, wall_friction=0.7),
 }
 
 

@@ -18,7 +18,9 @@ LENGTH, WIDTH, HEIGHT = 0.74, 0.47, 0.29
 WHEEL = 0.075
 """The radius of every wheel, with the belt on it."""
 TRACK_WIDTH = 0.1
-CLEARANCE = 0.05
+CLEARANCE = 0.09
+FLOOR_FRICTION, BELLY_FRICTION = 0.8, 0.5
+"""Of the tracks on the floor, and of the belly on anything. A course sets that of the rest."""
 TALLEST_POST = 0.5
 WALL_HEIGHT, WALL_THICKNESS = 0.6, 0.02
 APRON = 1.4
@@ -49,14 +51,16 @@ def build(rows: int, columns: int) -> mujoco.MjModel:
     <map znear=".02" zfar="20" shadowclip="3"/>
   </visual>
   <default>
-    <geom type="box" contype="0" conaffinity="1"/>
+    <!-- A contact takes the friction of the geom with the higher priority. -->
+    <geom type="box" contype="0" conaffinity="1" priority="1" friction="{FLOOR_FRICTION}"/>
     <default class="track">
       <!-- MuJoCo ignores surface velocities unless the model is compiled with one. -->
-      <geom contype="1" conaffinity="0" priority="1" friction=".8" surfacevel="1 0 0 0 0 0"
+      <geom contype="1" conaffinity="0" priority="0" surfacevel="1 0 0 0 0 0"
             rgba=".13 .13 .14 1"/>
     </default>
     <default class="hull">
-      <geom contype="1" conaffinity="0" priority="1" friction=".5" rgba=".85 .3 .1 1"/>
+      <geom contype="1" conaffinity="0" priority="2" friction="{BELLY_FRICTION}"
+            rgba=".85 .3 .1 1"/>
     </default>
     <default class="trim"><geom conaffinity="0" rgba=".72 .74 .77 1"/></default>
   </default>
@@ -89,10 +93,14 @@ def build(rows: int, columns: int) -> mujoco.MjModel:
 </mujoco>""")
 
 
+def post_geoms(model: mujoco.MjModel) -> slice:
+    """Return the posts' geoms, row by row."""
+    return slice(model.geom("post_0_0").id, model.geom("wall_left").id)
+
+
 def set_heights(model: mujoco.MjModel, heights: np.ndarray) -> None:
     """Sink the posts into the floor until they stand `heights` tall, and stain them to match."""
-    first = model.geom("post_0_0").id
-    posts, tall = slice(first, first + heights.size), heights.ravel()
+    posts, tall = post_geoms(model), heights.ravel()
     model.geom_pos[posts, 2] = np.where(tall > 0, tall, -0.01) - TALLEST_POST / 2
     _refit(model, posts)
     pine, walnut = np.array([0.95, 0.83, 0.62]), np.array([0.5, 0.28, 0.14])
@@ -140,7 +148,7 @@ def _lane(rows: int, columns: int) -> str:
         for column in range(columns)
     ]
     walls = [
-        f'<geom name="wall_{side}" priority="2" friction=".3" rgba=".86 .8 .7 1" '
+        f'<geom name="wall_{side}" rgba=".86 .8 .7 1" '
         f'size="{length / 2 + APRON} {WALL_THICKNESS / 2} {WALL_HEIGHT / 2}" '
         f'pos="{length / 2} {sign * (half_width + WALL_THICKNESS / 2)} {WALL_HEIGHT / 2}"/>'
         for side, sign in SIDES.items()

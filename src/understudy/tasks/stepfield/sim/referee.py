@@ -23,8 +23,10 @@ In continuous driving, a second counts as a step.
 TIPPING_ROLL, TIPPING_PITCH = 0.7, 1.0
 STEADY = 0.7
 """The share of the tipping angles within which a person would let go of the robot."""
-TRIAL_SPEED, TRIAL_SECONDS, TRIAL_GAIN = 0.15, 2.0, 0.2
-"""A freed robot can go on if driving ahead at this speed for this long gains this distance."""
+TRIAL_SPEED, TRIAL_SECONDS, TRIAL_GAIN = 0.15, 4.0, 0.2
+"""A freed robot can go on if driving ahead at this speed gains this distance in this time."""
+GLANCE = 0.2
+"""Seconds between the checks on such a trial."""
 DIFFICULT_TRIES = 20
 
 
@@ -88,11 +90,13 @@ class Referee:
         self._chassis.place(place)
         if tipping(self._chassis) > STEADY:
             return False
-        for _ in range(10):
-            self._chassis.drive(TRIAL_SPEED, 0.0, round(TRIAL_SECONDS / 10 / TIMESTEP))
+        for _ in range(round(TRIAL_SECONDS / GLANCE)):
+            self._chassis.drive(TRIAL_SPEED, 0.0, round(GLANCE / TIMESTEP))
             if tipping(self._chassis) > 1:
                 return False
-        return self._chassis.pose.x > place.x + TRIAL_GAIN
+            if self._chassis.pose.x > place.x + TRIAL_GAIN:
+                return True
+        return False
 
     def _start_counting(self) -> None:
         self._furthest, self._idle = self._chassis.pose.x, 0

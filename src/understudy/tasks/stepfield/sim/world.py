@@ -12,10 +12,10 @@ from understudy.errors import unknown
 from understudy.messages import Reading, Termination, header
 from understudy.sim import sensors
 from understudy.sim.mujoco.camera import Renderer, optical_pose
-from understudy.sim.mujoco.perturbation import CASTER, NOMINAL
+from understudy.sim.mujoco.perturbation import CASTER, NOMINAL, Perturbation
 from understudy.state import Command, RobotState
 from understudy.tasks.stepfield.options import Course
-from understudy.tasks.stepfield.sim import fields, noise
+from understudy.tasks.stepfield.sim import fields, footing, noise
 from understudy.tasks.stepfield.sim.chase_camera import ChaseCamera
 from understudy.tasks.stepfield.sim.chassis import SETTLE, Chassis
 from understudy.tasks.stepfield.sim.model import TIMESTEP
@@ -38,10 +38,10 @@ class CasterWorld:
         """The truth, for tests and experiments. No driver may see it."""
         continuous = settings.task.action_space
         self._referee = Referee(self.chassis, continuous.rate if continuous else 1)
-        perturbation = CASTER if perturbed else NOMINAL
-        perturbation.apply(self.chassis.model, self.chassis.data)
-        self._noise = perturbation.noise
-        self._renderer = Renderer(self.chassis.model, *IMAGE_SIZE, perturbation)
+        self._usual = CASTER if perturbed else NOMINAL
+        self.varied = False
+        """Whether each seed also draws the robot's friction, mass, noise and camera pose."""
+        self._renderer = Renderer(self.chassis.model, *IMAGE_SIZE)
         self._force = self.chassis.data.sensordata
         self._chase_camera = ChaseCamera(self.chassis)
         self._clock = 0
@@ -49,10 +49,13 @@ class CasterWorld:
         self.reset(0)
 
     def reset(self, seed: int, difficult: bool = False) -> None:
-        course, start, drift = map(np.random.default_rng, ([seed, n] for n in range(3)))
+        course, start, drift, hold, robot = (np.random.default_rng([seed, n]) for n in range(5))
         self._seed, self._began = seed, self._clock
-        seeded = fields.random_course(course, self._level)
-        self.chassis.lay(seeded if self._table is None else self._table)
+        perturbation = Perturbation.random(robot, CASTER) if self.varied else self._usual
+        self._noise, self._renderer.perturbation = perturbation.noise, perturbation
+        heights = fields.random_course(course, self._level) if self._table is None else self._table
+        posts = footing.random_footing(hold, heights.shape, self._level)
+        self.chassis.lay(heights, posts, perturbation)
         self._referee.reset(start, difficult)
         errors = noise.deviates(drift, self._noise)
         self._odometry = noise.DeadReckoning(errors, self.chassis.pose.yaw)
