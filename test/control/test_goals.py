@@ -1,6 +1,7 @@
 """Goals without ROS: waiting for one, arriving, waypoints, and those made by hindsight."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from support.plain_bags import frames
 from understudy.config import Settings
 from understudy.control.route import Route
 from understudy.control.task import task_for
+from understudy.datasets.edits import Edit
 from understudy.datasets.folder import find_episodes
 from understudy.datasets.hindsight import FURTHEST, later_places, with_hindsight
 from understudy.encoders import encoder_for
@@ -66,7 +68,7 @@ def test_the_goal_is_encoded_in_the_base_frame_and_mirrors():
 
 
 def test_waypoints_are_visited_in_order_even_if_the_last_is_the_start():
-    route = Route("odom", [(1, 0), (1, 1), (0, 0)], 0.3)
+    route = Route("odom", [(1, 0, 0), (1, 1, 0), (0, 0, 0)], 0.3)
     path = [(0, 0), (1, 1), (0.8, 0), (0, 0), (1, 0.9), (0, 0.1), (2, 2)]
     places = [route.reading(1, to_base((*at, 0))).message.pose.position for at in path]
     assert [(p.x, p.y) for p in places] == [(1, 0)] * 2 + [(1, 1)] * 2 + [(0, 0)] * 3
@@ -84,6 +86,17 @@ def test_a_goal_by_hindsight_is_a_later_place_of_the_same_run(tmp_path):
         place = goal.message.pose.position
         assert [place.x, place.y] in path[step.snapshot.id.step + 1 :].tolist()
         assert 0.2 <= math.hypot(*goal_offset(goal)) <= FURTHEST
+
+
+def test_an_edit_changes_no_goal_by_hindsight(tmp_path):
+    imported(tmp_path, list(lidar.records(lidar.scatter(np.random.default_rng(0)), 6)), task=None)
+    (plain,) = find_episodes([tmp_path / "out"])
+    edited = replace(plain, review=plain.review.edited(Edit(first=0, last=0, label=None)))
+    before, after = (
+        [goal_offset(step.snapshot["goal"]) for step in with_hindsight(episode).steps()]
+        for episode in (plain, edited)
+    )
+    assert before and before == after
 
 
 def test_no_goal_by_hindsight_lies_past_a_jump_in_odometry():

@@ -15,18 +15,20 @@ class Route:
     """The places that are still to be reached. The last stays when it has been reached."""
 
     def __init__(self, frame: str, places: Iterable[Sequence[float]], tolerance: float) -> None:
+        """Each place is an x, y and z."""
         self.frame = frame
         self._places, self._tolerance = deque(places), tolerance
 
     def in_frame(self, frame: str, transform: np.ndarray) -> Route:
         """Return this route in another frame, given the 4×4 transform to that."""
-        places = ((transform[:2] @ (x, y, 0, 1)).tolist() for x, y in self._places)
+        places = ((transform[:3] @ (*place, 1)).tolist() for place in self._places)
         return Route(frame, places, self._tolerance)
 
     def reading(self, now: float, to_base: np.ndarray) -> Reading:
         """Return the next place, given the 4×4 transform from the route's frame to the base."""
         while True:
-            reading = Reading(goal_message(header(now, self.frame), *self._places[0]), to_base)
+            x, y = self._places[0][:2]
+            reading = Reading(goal_message(header(now, self.frame), x, y), to_base)
             if len(self._places) == 1 or not is_within(reading, self._tolerance):
                 return reading
             self._places.popleft()

@@ -42,7 +42,8 @@ class HindsightEpisode(Episode):
 
     def steps(self) -> Iterator[Step]:
         stamps, poses = _path(super().steps())
-        goals = later_places(stamps, poses, np.random.default_rng(int(self.digest[:8], 16)))
+        seed = int(self.recorded_digest[:8], 16)  # So that an edit changes no goal.
+        goals = later_places(stamps, poses, np.random.default_rng(seed))
         for step, pose, goal in zip(super().steps(), poses, goals):
             if np.isnan(goal[0]):
                 continue

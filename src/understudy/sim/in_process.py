@@ -6,6 +6,7 @@ import math
 from dataclasses import replace
 from typing import Callable, Iterable, Iterator, Mapping
 
+from understudy.config.goal import Goal
 from understudy.control.executor import TICK, Executor
 from understudy.control.loop import Decision
 from understudy.control.obstacles.guard import LOOK_PERIOD, guarded_streams
@@ -25,6 +26,7 @@ from understudy.perception.attitude import roll_pitch
 from understudy.perception.geometry import mount_matrix
 from understudy.policies.policy import Policy, consult
 from understudy.sensors import sensor_of
+from understudy.sim.goals import SimulatedGoals
 from understudy.sim.measures import Meter
 from understudy.sim.noise import CommandNoise
 from understudy.sim.world import World
@@ -55,6 +57,7 @@ class SimEnvironment:
         self.driver = self.usual_driver = driver
         self._world, self._policies, self._on_tick = world, policies, on_tick
         self._streams = task.settings.robot.streams
+        self._goals = SimulatedGoals(world, task.settings) if Goal.of(task.settings) else None
         self._executor = Executor(task, armed=True)
         self._guarded = guarded_streams(task.settings)
         continuous = task.settings.task.action_space
@@ -63,7 +66,9 @@ class SimEnvironment:
         """When the next set-point is due. It carries over, as ticks do not divide every period."""
 
     def observe(self, step: StepId, previous_action: str) -> Snapshot:
-        on_demand = _OnDemand(self._world, self._streams, self._read)
+        # Never on demand, or a waypoint could be passed unnoticed.
+        known = {"goal": self._goals.reading(step.episode)} if self._goals else {}
+        on_demand = _OnDemand(self._world, self._streams, self._read, known)
         readings = on_demand if self._lazy else dict(on_demand)
         return Snapshot(step, self._world.state().time, readings, previous_action)
 
@@ -134,10 +139,14 @@ class _OnDemand(Mapping[str, Reading]):
     """One moment's readings, each sensed when it is first asked for."""
 
     def __init__(
-        self, world: World, streams: Iterable[str], read: Callable[[str], Reading]
+        self,
+        world: World,
+        streams: Iterable[str],
+        read: Callable[[str], Reading],
+        known: Mapping[str, Reading],
     ) -> None:
         self._world, self._time, self._read = world, world.state().time, read
-        self._readings: dict[str, Reading | None] = dict.fromkeys(streams)
+        self._readings: dict[str, Reading | None] = {**dict.fromkeys(streams), **known}
 
     def __getitem__(self, stream: str) -> Reading:
         reading = self._readings[stream]
