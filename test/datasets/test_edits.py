@@ -237,6 +237,20 @@ def test_each_press_drops_one_more_step_and_survives_a_crash(tmp_path):
     assert (open_episode(repaired).review.marks, open_episode(repaired).tags) == ((0,), ("marked",))
 
 
+def test_restoring_everything_also_clears_a_step_that_a_crash_lost(tmp_path):
+    path = write_episode(tmp_path)
+    change_review(path, lambda old: old.marked(5).edited(Edit(first=4, last=5, label=None)))
+    run("edit", path, "--restore")
+    assert open_episode(path).review == Review()
+
+
+def test_two_numbers_are_not_joined_into_one_step(tmp_path):
+    path = write_driving(tmp_path, count=14)
+    assert "as 12 or 12:20" in understudy("edit", path, "--steps", "1 2", "--drop").err
+    run("edit", path, "--steps", " 1 : 2 ", "--drop")
+    assert open_episode(path).review.edits == (Edit(first=1, last=2, label=None),)
+
+
 def test_a_press_drops_five_seconds_of_driving(tmp_path):
     slow = driving_settings(rate=8)
     for number, edits in enumerate(recording(tmp_path, slow, driving_steps("run", 91, slow))):

@@ -69,8 +69,10 @@ def edit(
         raise unknown("tag", min(strange), sorted(known))
 
     changes: list[Callable[[Review], Review]] = []
-    if verb:
-        changes.append(_change_of_steps(episodes[0], steps or ":", label, mark, restore))
+    if steps:
+        changes.append(_change_of_steps(episodes[0], steps, label, mark, restore))
+    elif restore:  # Also those of a step that a crash kept out of the bag.
+        changes.append(lambda review: review.revised(edits=(), marks=()))
     if added or removed:
         changes.append(lambda review: review.tagged(added, removed))
     for change in changes:

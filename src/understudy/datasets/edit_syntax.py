@@ -10,12 +10,12 @@ from understudy.control.viewer import gauges
 from understudy.datasets.reader import Episode
 from understudy.errors import UnderstudyError, unknown
 
-STEPS = re.compile(r"(\d{0,18})(:?)(\d{0,18})", re.ASCII)
+STEPS = re.compile(r"(\d{0,18}) ?(:?) ?(\d{0,18})", re.ASCII)
 
 
 def parse_steps(text: str, episode: Episode) -> tuple[int, int]:
     """Return the first and last step of `A`, `A:B`, `A:` or `:B`. Both ends are included."""
-    parts = STEPS.fullmatch(text.replace(" ", ""))
+    parts = STEPS.fullmatch(" ".join(text.split()))
     if not (parts and (parts[2] or (parts[1] and not parts[3]))):
         raise UnderstudyError(
             f"--steps is a step's number or a stretch, as 12 or 12:20, not {text!r}"
