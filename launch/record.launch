@@ -2,7 +2,7 @@
 <!-- Records demonstrations, one bag per episode. -->
 <launch>
   <arg name="out" doc="The folder that gets the episodes"/>
-  <arg name="task" default="stepfield" doc="stepfield, pick, pick_forward or a YAML file"/>
+  <arg name="task" default="stepfield" doc="stepfield, pick, pick_forward, follow, navigate or a YAML file"/>
   <arg name="demonstrator" default="teleop" doc="teleop, expert, or listen while your own teleop drives"/>
   <arg name="sim" default="true" doc="true: the simulator. false: your robot, which starts disarmed"/>
   <arg name="robot" default="" doc="A robot name or YAML file, in place of the one the task names"/>
@@ -14,10 +14,10 @@
   <arg name="difficult" default="false" doc="Make every episode a difficult situation"/>
   <arg name="window" default="true" doc="Show each step in a window, if there is a display"/>
   <arg name="rviz" default="false" doc="Start rviz"/>
-  <arg name="seed" default="0" doc="The seed of the first episode"/>
+  <arg name="seed" default="" doc="The seed of the first episode; by default, one that no model has learnt from"/>
   <arg name="difficulty" default="" doc="Simulator: easy, standard or hard stepfields"/>
   <arg name="field" default="" doc="Simulator: your own stepfield, a CSV of heights in cm"/>
-  <arg name="scene" default="" doc="Simulator: the room of a pick task"/>
+  <arg name="scene" default="" doc="Simulator: plain, furnished or one_room, for a pick task"/>
   <arg name="worlds" default="" doc="Simulator: a map_server YAML file or a folder of BARN files, for navigate"/>
   <arg name="goals" default="" doc="Simulator: clicked has navigate wait for a goal from rviz"/>
   <arg name="speed" default="1" doc="Simulator: times real time, at most 4"/>

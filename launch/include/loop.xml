@@ -4,7 +4,7 @@
   <arg name="listen" value="$(eval demonstrator == 'listen')"/>
 
   <group ns="understudy">
-    <group if="$(eval {'robot': True, 'workstation': False, 'all': True}[side])">
+    <group if="$(eval side in ('robot', 'all'))">
       <param name="listen" type="bool" value="$(arg listen)"/>
       <param name="sim" type="bool" value="$(arg sim)"/>
       <param name="task" type="str" value="$(arg task)"/>
@@ -30,6 +30,7 @@
     </group>
 
     <group if="$(eval side != 'robot')">
+      <param name="side" type="str" value="$(arg side)"/>
       <param name="demonstrator" type="str" value="$(arg demonstrator)"/>
       <param name="out" type="str" value="$(arg out)"/>
       <param name="episodes" type="str" value="$(arg episodes)"/>

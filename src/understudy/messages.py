@@ -32,7 +32,7 @@ Outcome = Literal["success", "failure", "step_limit", "interrupted", "unknown"]
 """`unknown` is an imported run that nobody has judged."""
 Phase = Literal[
     "idle", "reset", "open", "observe", "judge", "decide", "act", "drive", "commit", "close",
-    "discard", "restore", "reposition", "resume", "await_arming",
+    "discard", "restore", "reposition", "resume", "await_arming", "end",
 ]  # fmt: skip
 
 

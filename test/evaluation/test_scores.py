@@ -1,4 +1,5 @@
 import pytest
+from scipy.stats import binomtest
 
 from understudy.episode import EpisodeResult
 from understudy.evaluation.scores import Score, paired_p_value, percent
@@ -31,3 +32,12 @@ def test_nearly_all_is_never_shown_as_all():
         "99.5%",
         "100%",
     ]
+
+
+@pytest.mark.parametrize("wins, count", [(0, 1), (1, 1), (3, 6), (2, 7), (200, 200), (431, 1000)])
+def test_the_interval_and_the_p_value_are_scipys(wins, count):
+    won, lost = EpisodeResult("success", 1, 0), EpisodeResult("failure", 1, 0)
+    ours, theirs = [won] * wins + [lost] * (count - wins), [lost] * wins + [won] * (count - wins)
+    expected = binomtest(wins, count)
+    assert Score.of(ours).interval == pytest.approx(tuple(expected.proportion_ci(method="wilson")))
+    assert paired_p_value(ours, theirs) == pytest.approx(expected.pvalue)

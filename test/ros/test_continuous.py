@@ -13,7 +13,17 @@ import rospy
 from geometry_msgs.msg import Twist
 
 from support.graph import Launched, await_link, until
-from support.rover import DEADMAN, RATE, TOP_SPEED, TOP_TURN, Repeating, Rover, running, write_task
+from support.rover import (
+    DEADMAN,
+    RATE,
+    TOP_SPEED,
+    TOP_TURN,
+    Repeating,
+    Rover,
+    running,
+    stays_still,
+    write_task,
+)
 from understudy import wire
 from understudy.control.loop import TAKEOVER
 from understudy.datasets.folder import find_episodes
@@ -85,12 +95,6 @@ def steps_in(folder):
     return [list(episode.steps()) for episode in find_episodes([folder])]
 
 
-def stays_still(rover):
-    stopped = rover.await_speed(0)
-    time.sleep(0.6)
-    return not any(map(any, rover.since(stopped)))
-
-
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("continuous")
@@ -147,12 +151,14 @@ class TestAUsersClass:
         assert stays_still(run.rover)
 
     def test_the_dead_man_takes_over_and_its_frames_are_labels(self, run, folder):
-        began = time.time()
+        began, printed = time.time(), len(run.launch.output)
         run.pad.hold(DEADMAN, ahead=0.5, left=0.25)
         run.rover.await_speed(TOP_SPEED / 2)
         run.pad.hold()
         run.rover.await_speed(TOP_SPEED)
         assert all(linear for linear, _ in run.rover.since(began))
+        run.launch.says("You have taken over", printed)
+        run.launch.says("The policy drives again", printed)
         run.end()
         steps = steps_in(folder / "out")[-1]
         assert {step.label for step in steps if step.driver == "teleop"} == {(0.2, 0.25)}

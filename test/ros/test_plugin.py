@@ -15,4 +15,4 @@ def test_the_installed_plugin_records_trains_and_drives(tmp_path, monkeypatch):
     train = ["understudy", "train", "runs", "--model", "tree", "--out", "patrol.json"]
     subprocess.run(train, cwd=tmp_path, check=True)
     with Launched("autonomous.launch", model="patrol.json", episodes=1, seed=9, **quick) as run:
-        assert "1 of 1 episodes succeeded" in run.finish()
+        assert "1 of 1 episode succeeded" in run.finish()

@@ -61,7 +61,9 @@ class Launched:
 
     def __init__(self, file, *, cwd=None, env=None, python_path=None, prefix=(), **arguments):
         self.terminal, theirs = pty.openpty()
-        words = [f"{name}:={value}" for name, value in arguments.items()]
+        if file != "replay.launch":  # So that a test meets the same course every time.
+            arguments.setdefault("seed", 0)
+        words = [f"{name}:={value}" for name, value in arguments.items() if value is not None]
         env = {**os.environ, "DISPLAY": "", **(env or {})}
         if python_path:
             env["PYTHONPATH"] = f"{python_path}:{env['PYTHONPATH']}"

@@ -148,6 +148,12 @@ class Pad(Repeating):
         self._publisher.unregister()
 
 
+def stays_still(rover):
+    stopped = rover.await_speed(0)
+    time.sleep(0.6)
+    return not any(map(any, rover.since(stopped)))
+
+
 class Run:
     """A launch on a `Rover`, with an operator at its terminal and at a `Pad`."""
 

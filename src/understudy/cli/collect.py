@@ -74,7 +74,7 @@ def collect(
 
     already = episodes - len(seeds)
     if json:
-        from understudy.evaluation.scores import Score  # SciPy's statistics take a second to load.
+        from understudy.evaluation.scores import Score
 
         score = asdict(Score.of(results)) if results else {"episodes": 0}
         output.print_json({**score, "already_recorded": already, "out": str(out)})

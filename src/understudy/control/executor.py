@@ -30,6 +30,7 @@ class Stop:
 
 
 DISARMED = Stop(StopCause.DISARMED, "disarmed")
+RUN_OVER = "the run is over"
 SEVERITY = (StopCause.DISARMED, StopCause.HELP, StopCause.HAZARD, StopCause.FAULT)
 """A stop gives way to a later one here. The dead-man clears a request for help, and the simulator a
 hazard too, so neither may hide what came after it."""

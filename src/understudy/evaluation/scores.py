@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import NormalDist, fmean
 from typing import Sequence
 
-from scipy.stats import binomtest
+from scipy.special import bdtr  # scipy.stats would take longer to load than many runs take.
 
 from understudy.episode import EpisodeResult
 
@@ -27,12 +28,11 @@ class Score:
     def of(cls, results: Sequence[EpisodeResult]) -> Score:
         """Sum up one or more runs."""
         successes = sum(result.success for result in results)
-        low, high = binomtest(successes, len(results)).proportion_ci(method="wilson")
         return cls(
             len(results),
             successes,
             successes / len(results),
-            (float(low), float(high)),
+            _wilson(successes, len(results)),
             fmean(result.steps for result in results),
             fmean(result.interventions for result in results),
         )
@@ -41,14 +41,15 @@ class Score:
 def paired_p_value(first: Sequence[EpisodeResult], second: Sequence[EpisodeResult]) -> float:
     """Return McNemar's exact two-sided p for two policies run on the same seeds."""
     wins = [a.success for a, b in zip(first, second) if a.success != b.success]
-    return float(binomtest(sum(wins), len(wins)).pvalue) if wins else 1.0
+    fewer = min(wins.count(True), wins.count(False))
+    return min(2 * float(bdtr(fewer, len(wins), 0.5)), 1.0) if wins else 1.0
 
 
-def outcome_name(result: EpisodeResult) -> str:
-    """Return how a run ended, in words that keep "success" for an unaided one."""
-    if result.outcome == "success" and not result.success:
-        return "finished with help"
-    return result.outcome.replace("_", " ")
+def _wilson(successes: int, runs: int) -> tuple[float, float]:
+    z = NormalDist().inv_cdf(0.975)
+    centre = (successes + z**2 / 2) / (runs + z**2)
+    half = z * math.sqrt(successes * (runs - successes) / runs + z**2 / 4) / (runs + z**2)
+    return centre - half if successes else 0.0, centre + half if successes < runs else 1.0
 
 
 def percent(share: float) -> str:

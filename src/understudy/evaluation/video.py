@@ -14,9 +14,9 @@ import numpy as np
 from understudy.actions import ActionSpace, action_space
 from understudy.control.executor import TICK
 from understudy.control.loop import Decision
+from understudy.control.summary import outcome_name
 from understudy.episode import EpisodeResult, Step
 from understudy.errors import UnderstudyError
-from understudy.evaluation.scores import outcome_name
 from understudy.files import atomic
 from understudy.sensors.picture import INK, PAPER
 from understudy.sim.seeds import evaluation_seeds

@@ -7,9 +7,13 @@ import time
 import rospy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 
-from understudy.control.executor import DISARMED
+from understudy.control.executor import DISARMED, RUN_OVER
 
-LEVELS = {"": DiagnosticStatus.OK, DISARMED.reason: DiagnosticStatus.WARN}
+LEVELS = {
+    "": DiagnosticStatus.OK,
+    DISARMED.reason: DiagnosticStatus.WARN,
+    RUN_OVER: DiagnosticStatus.WARN,
+}
 
 
 class Diagnostics:
@@ -23,7 +27,7 @@ class Diagnostics:
     def update(self, stop: str, waiting: str = "") -> None:
         """Say why the robot is stopped, or why it is armed and `waiting`. Empty is all well."""
         if stop and stop != self.stop:
-            rospy.logwarn("Stopped: %s", stop)
+            (rospy.loginfo if stop == RUN_OVER else rospy.logwarn)("Stopped: %s", stop)
         if waiting and waiting != self.waiting:
             rospy.logwarn("Standing: %s", waiting)
         changed = (stop, waiting) != (self.stop, self.waiting)

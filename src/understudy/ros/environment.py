@@ -41,6 +41,12 @@ PATIENT = 10.0
 """Seconds to wait before saying what is being waited for: nodes take a while to start."""
 BACKLOG = 100
 """Steps that may be on their way to a node at once."""
+LAST_WORD = 2.0
+"""Seconds for which the end of a run waits for the executor, which may be gone."""
+
+
+class Quit(Exception):
+    """The operator has ended the run."""
 
 
 class RosEnvironment:
@@ -75,6 +81,8 @@ class RosEnvironment:
             n: node.subscribe(f"answer/{n}", Answer) for n in ("simulator", "recorder")
         }
         self._proposals = {s: node.subscribe(f"proposal/{s}", Proposal) for s in self._sources()}
+        self._quit = False
+        node.checks.append(self._raise_if_quit)
         listen("command", String, lambda message: self._on_command(message.data))
         self.announce("idle")
 
@@ -84,6 +92,13 @@ class RosEnvironment:
         self._state = replace(self._state, turn=self._state.turn + 1, phase=phase, **fresh)
         self._loop.send(self._state)
         return self._state.turn
+
+    def end(self) -> None:
+        """Have the executor stop the robot, so that no node takes what follows for a fault."""
+        self._node.checks.clear()
+        turn, due = self.announce("end"), time.monotonic() + LAST_WORD
+        while not self._seen_through(turn) and time.monotonic() < due:
+            self._node.pause()
 
     def ask_simulator(self, phase: Phase, **changes: Any) -> Answer:
         """Have the simulator see a phase through."""
@@ -203,6 +218,10 @@ class RosEnvironment:
     def _first(self, wanted: Container[str]) -> str | None:
         return next((command for command in self.commands.copy() if command in wanted), None)
 
+    def _raise_if_quit(self) -> None:
+        if self._quit:
+            raise Quit
+
     def _toggle_takeover(self) -> None:
         self.driver = self.usual_driver if self.driver == "teleop" else "teleop"
         rospy.loginfo("Driver: %s", self.driver)
@@ -211,7 +230,7 @@ class RosEnvironment:
         if command == "takeover":
             self._toggle_takeover()
         elif command == "quit":
-            self._node.end()
+            self._quit = True
         elif command not in COMMANDS:
             rospy.logwarn("%s", unknown("command", command, COMMANDS))
         elif command == "estop" and self._state.phase == "resume" and not self._simulated:

@@ -7,6 +7,7 @@ control does not keep it from reading what is typed at the shell.
 from __future__ import annotations
 
 import os
+import signal
 from pathlib import Path
 
 from understudy.ros import PARENT, UNDER_ROSLAUNCH
@@ -15,6 +16,20 @@ from understudy.ros import PARENT, UNDER_ROSLAUNCH
 def has_died() -> bool:
     """Whether roslaunch is gone without ending this node, as after SIGQUIT or SIGKILL."""
     return UNDER_ROSLAUNCH and os.getppid() != PARENT
+
+
+def ask_to_end() -> bool:
+    """Have roslaunch end as after Ctrl-C, and return whether it could be asked.
+
+    Another parent, such as a program that uses roslaunch as a library, is left alone.
+    """
+    try:
+        if not UNDER_ROSLAUNCH or Path(f"/proc/{PARENT}/comm").read_text() != "roslaunch\n":
+            return False
+        os.kill(PARENT, signal.SIGINT)
+    except OSError:
+        return False
+    return True
 
 
 def in_foreground() -> bool:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import gc
+import math
 import os
 import signal
 import sys
 import threading
 import time
+from contextlib import suppress
 from traceback import format_exc
 from typing import Any, Callable, TypeVar
 
@@ -24,6 +26,8 @@ T = TypeVar("T")
 
 BEAT = 0.1
 """Seconds between heartbeats."""
+LAUNCH_END = 10.0
+"""Seconds that roslaunch gets to end a node, once asked to."""
 
 
 class Ended(Exception):
@@ -131,6 +135,9 @@ def run(
     node = Node(name, ros_time)
     try:
         work(node)
+        # Left to itself, roslaunch would report that a required process has died.
+        if leads and launcher.ask_to_end():
+            _linger(node, LAUNCH_END)
     except Ended:
         pass
     except Exception as error:
@@ -138,8 +145,8 @@ def run(
             "%s: %s", name, error if isinstance(error, UnderstudyError) else format_exc()
         )
         node.report(str(error) or repr(error), fatal=True)
-        if not leads:
-            _linger(node)
+        if not leads:  # It keeps repeating its problem, for the leader may not have started yet.
+            _linger(node, math.inf)
         sys.exit(1)
     finally:
         node.close()
@@ -153,11 +160,10 @@ def _await_simulated_time() -> None:
         time.sleep(BEAT)
 
 
-def _linger(node: Node) -> None:
-    """Keep repeating a fatal problem, for the manager may not have started yet."""
+def _linger(node: Node, seconds: float) -> None:
+    """Do nothing but send heartbeats, until told to shut down or for so long."""
     node.checks.clear()
-    try:
-        while True:
+    end = time.monotonic() + seconds
+    with suppress(Ended):
+        while time.monotonic() < end:
             node.pause()
-    except Ended:
-        return

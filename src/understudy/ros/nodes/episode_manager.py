@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from contextlib import suppress
 from dataclasses import replace
 
 import rospy
@@ -10,6 +11,7 @@ import rospy
 from understudy.control.drivers import NamedPolicy, find_policy
 from understudy.control.heartbeats import HeartbeatMonitor
 from understudy.control.loop import run_episode, run_reset
+from understudy.control.summary import describe_episode, describe_run
 from understudy.control.task import task_for
 from understudy.episode import (
     DEMONSTRATORS,
@@ -22,21 +24,26 @@ from understudy.errors import UnderstudyError, unknown
 from understudy.messages import Driver, EpisodeStart, Heartbeat, Phase
 from understudy.ros import launch
 from understudy.ros.continuous_environment import ContinuousEnvironment
-from understudy.ros.environment import RosEnvironment
+from understudy.ros.environment import Quit, RosEnvironment
 from understudy.ros.node import Node, run
 from understudy.ros.nodes.policy import start_policy_node
 from understudy.ros.topics import listen
-from understudy.sim.seeds import training_seeds
+from understudy.sim.seeds import launch_seed
 
 RECORDER_GRACE = 5.0
 """Seconds of silence after which the recorder is taken for dead. The robot stops far sooner."""
+ADVICE_AFTER = 2.0
+"""Seconds from the stop for any other silent node to the advice on what to do."""
 STARTS = ("start", "start_difficult")
+SIDES = ("all", "robot", "workstation")
 
 
 class Manager:
     """One run of a launch file."""
 
     def __init__(self, node: Node) -> None:
+        if (side := node.param("side", "all")) not in SIDES:
+            raise unknown("side", side, SIDES)
         self._node, self._heartbeats = node, HeartbeatMonitor()
         listen("heartbeat", Heartbeat, self._heartbeats.hear)
         node.checks.append(self._end_if_a_node_gave_up)
@@ -61,12 +68,26 @@ class Manager:
         self._kept: list[EpisodeResult] = []
         self._discarded: list[EpisodeResult] = []
         self._was_reset = False
+        self._last_driver = driver
+        self._watched = ("executor", "observer", "guard", *needed)
+        self._lost: set[str] = set()
+        node.checks.append(self._advise_on_lost_nodes)
 
     def run(self) -> None:
         """Run the episodes asked for; with none asked for, until the operator quits."""
+        try:
+            with suppress(Quit):
+                self._run_episodes()
+            self._environment.end()
+        finally:
+            if self._kept:
+                rospy.loginfo(describe_run(self._kept))
+
+    def _run_episodes(self) -> None:
         node, environment = self._node, self._environment
         episodes = node.param("episodes", 0)
-        first = training_seeds(node.param("seed", 0), episodes or 1).start
+        given = node.param("seed", 0) if node.param("seed", "") else None
+        first = launch_seed(given, episodes or 1, self._recording)
         node.report()
         unattended = self._simulated and environment.driver != "teleop"
         difficult = node.param("difficult", False)
@@ -79,16 +100,6 @@ class Manager:
             # Once started by hand, a script that resets its own episodes needs nobody.
             unattended |= self._task.resets_itself and environment.driver == "expert"
 
-    def summarise(self) -> None:
-        """Log how the kept episodes went."""
-        if kept := self._kept:
-            rospy.loginfo(
-                "%d of %d episodes succeeded, with %d interventions in all",
-                sum(result.success for result in kept),
-                len(kept),
-                sum(result.interventions for result in kept),
-            )
-
     def _await_start(self) -> str:
         environment = self._environment
         while True:
@@ -98,9 +109,13 @@ class Manager:
             )
             if command in ("discard", "redo") and self._kept:
                 self._discard()
-            if command == "undo" and self._discarded:
+            elif command == "discard":
+                rospy.loginfo("This run has no episode to discard")
+            elif command == "undo" and self._discarded:
                 self._tell_recorder("restore")
                 self._kept.append(self._discarded.pop())
+            elif command == "undo":
+                rospy.loginfo("This run has no discarded episode to bring back")
             if command in (*STARTS, "redo"):
                 return command
 
@@ -130,16 +145,16 @@ class Manager:
 
         tags = (*self._start.tags, DIFFICULT) if difficult else self._start.tags
         self._tell_recorder("open", start=replace(self._start, name=name, seed=seed, tags=tags))
-        rospy.loginfo("Episode %d (%s): %s drives", len(self._kept) + 1, name, environment.driver)
-        environment.ended_by = ""
+        known_as = f"{name}, seed {seed}" if self._simulated else name
+        rospy.loginfo(
+            "Episode %d (%s): %s drives", len(self._kept) + 1, known_as, environment.driver
+        )
+        environment.ended_by, self._last_driver = "", environment.driver
         result = run_episode(environment, task, name, self._commit)
         environment.announce("close")  # This stops the base, whether or not there is a recorder.
         self._tell_recorder("close", outcome=result.outcome)
         self._kept.append(result)
-        rospy.loginfo(
-            "Episode %d: %s after %d steps and %d interventions",
-            *(len(self._kept), result.outcome, result.steps, result.interventions),
-        )
+        rospy.loginfo("Episode %d: %s", len(self._kept), describe_episode(result))
         # A press that came just too late for the last step is still meant for this episode.
         late = [
             command for command in environment.commands.copy() if command in ("discard", "redo")
@@ -155,6 +170,10 @@ class Manager:
             self._environment.commit(step)
         if step.action and not self._task.actions.continuous:
             rospy.loginfo("  step %3d  %s", step.snapshot.id.step, step.action)
+        elif step.action and step.driver != self._last_driver:
+            self._last_driver = step.driver
+            by_hand = step.driver == "teleop"
+            rospy.loginfo("You have taken over" if by_hand else f"The {step.driver} drives again")
 
     def _discard(self) -> None:
         self._tell_recorder("discard")
@@ -163,6 +182,17 @@ class Manager:
     def _tell_recorder(self, phase: Phase, **content: object) -> None:
         if self._recording:
             self._environment.ask_recorder(phase, **content)
+
+    def _advise_on_lost_nodes(self) -> None:
+        timeout = self._task.settings.robot.safety.node_timeout + ADVICE_AFTER
+        lost = {name for name in self._watched if self._heartbeats.lost(name, timeout)}
+        if newly := sorted(lost - self._lost):
+            rospy.logwarn(
+                "No word from %s. If a link is down, mend it and press a. A node that has died is "
+                "not restarted: press Ctrl-C, which keeps what was recorded, and launch again",
+                ", ".join(newly),
+            )
+        self._lost = lost
 
     def _end_if_a_node_gave_up(self) -> None:
         if fatality := self._heartbeats.fatality():
@@ -199,13 +229,5 @@ def _chosen_policy(node: Node, started: launch.Launch) -> NamedPolicy | None:
     return policy
 
 
-def manage(node: Node) -> None:
-    manager = Manager(node)
-    try:
-        manager.run()
-    finally:
-        manager.summarise()
-
-
 def main() -> None:
-    run("episode_manager", manage, leads=True)
+    run("episode_manager", lambda node: Manager(node).run(), leads=True)

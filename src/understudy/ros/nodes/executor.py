@@ -9,7 +9,7 @@ import rospy
 
 from understudy.config.commands import COMMANDS
 from understudy.control.arbiter import Arbiter
-from understudy.control.executor import DISARMED, TICK, Executor, Stop
+from understudy.control.executor import DISARMED, RUN_OVER, TICK, Executor, Stop
 from understudy.control.heartbeats import HeartbeatMonitor
 from understudy.control.task import task_for
 from understudy.messages import (
@@ -200,7 +200,7 @@ class ExecutorNode:
         elif "intervene" in commands:
             self._executor.trip(INTERVENTION)
         elif "quit" in commands:
-            self._executor.trip("the operator ended the run")
+            self._executor.trip(RUN_OVER)
         elif "arm" in commands and blocker:
             rospy.logwarn("Cannot arm: %s", blocker)
         elif "arm" in commands and stop and stop.reason == self._diagnostics.stop:
@@ -222,6 +222,9 @@ class ExecutorNode:
         elif loop.phase == "act" and snapshot and snapshot.id == loop.id:
             self._begun, self._outdated = loop.turn, loop.id  # A step executes at most once.
             executor.begin(snapshot, loop.driver, loop.choice, state)
+        elif loop.phase == "end":
+            executor.trip(RUN_OVER)
+            self._begun = self._finished = loop.turn
         elif loop.phase in ("resume", "await_arming"):
             harmless = stop is None or stop == DISARMED or stop.cause.needs_hand
             if loop.phase == "resume" and self._launch.simulated and harmless and not blocker:

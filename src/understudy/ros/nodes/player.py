@@ -23,6 +23,7 @@ from understudy.ros import launch
 from understudy.ros.node import BEAT, Node, run
 from understudy.ros.nodes.policy import start_policy_node
 from understudy.ros.topics import Publisher, listen
+from understudy.words import counted
 
 STEP_PERIOD = 1.0
 """Seconds for which a named step is shown, by default."""
@@ -102,7 +103,7 @@ class Player:
     def _summary(self, pairs: list[tuple[Choice, Choice]]) -> str:
         if not self._actions.continuous:
             agreed = sum(recorded.action == chosen.action for recorded, chosen in pairs)
-            return f"agrees with the recording on {agreed} of {len(pairs)} steps"
+            return f"agrees with the recording on {agreed} of {counted(len(pairs), 'step')}"
         # A clone that asks for help still has outputs, and `evaluate --on` scores those too.
         decode, target = self._actions.decode, self._actions.target
         rows = [
@@ -111,7 +112,7 @@ class Player:
             if chosen.action or chosen.scores
         ]
         stops = sum(not chosen.action for _, chosen in pairs)
-        summary = f"would stop the robot on {stops} of {len(pairs)} steps"
+        summary = f"would stop the robot on {stops} of {counted(len(pairs), 'step')}"
         if rows:
             metrics = self._actions.metrics(*np.array(rows).swapaxes(0, 1))
             summary += (

@@ -35,6 +35,8 @@ from understudy.sensors.picture import step_picture
 
 FOR_THE_MANAGER = COMMANDS.keys() - {"arm", "estop", "intervene", "quit", *EDITS}
 """The commands that mean nothing to the executor."""
+BETWEEN_EPISODES = ("start", "start_difficult", "undo")
+DURING_AN_EPISODE = ("keep", "fail")
 REDRAW = 0.1
 """The least seconds between two pictures of continuous driving."""
 
@@ -66,7 +68,7 @@ class Teleop:
         self._shown: Snapshot | None = None
         self._prompt = ""
         self._drawn = 0.0
-        self._had_manager = self._was_ready = False
+        self._had_manager = self._was_ready = self._arming = self._quitting = False
 
     def spin(self) -> None:
         if self._terminal.present:
@@ -86,6 +88,8 @@ class Teleop:
         keys = [self._typed.get() for _ in range(self._typed.qsize())]
         if "?" in keys:
             self._terminal.say(key_help(self._settings, self._listening))
+        elif strange := [key for key in keys if key.isprintable() and key not in self._keys]:
+            self._reply(f"The key {strange[0]} does nothing; ? lists those that do.")
         return [self._keys[key] for key in keys if key in self._keys] + self._pad.presses()
 
     def _press(self, press: str) -> None:
@@ -107,14 +111,33 @@ class Teleop:
                 self._toggled = state
             for command in (press, "arm") if helping else (press,):
                 self._commands.send(String(command))
+            self._acknowledge(press, state)
         # A press at any other time is dropped: kept, it would act on a picture nobody had seen.
         elif state and self._awaits_operator(state):
             self._proposals.send(Proposal(state.id, "teleop", Choice(press)))
             self._answered = state.id
         elif not self._armed():
-            self._terminal.say(f"> Cannot {press}. {self._describe()}")
+            self._reply(f"Cannot {press}.")
         elif state and state.phase == "idle":
             self._terminal.say(f"> Cannot {press} between episodes. Press s to start one.")
+
+    def _acknowledge(self, command: str, state: LoopState | None) -> None:
+        """Answer a command that would otherwise show no sign of having been heard."""
+        phase = state.phase if state else "idle"
+        self._quitting |= command == "quit" and self._commands.reaches("episode_manager")
+        self._arming |= command == "arm" and not self._listening
+        if command in BETWEEN_EPISODES and phase in ("decide", "drive", "await_arming"):
+            self._reply("That is for between episodes; y or n ends this one.")
+        elif command in BETWEEN_EPISODES and phase == "resume" and not self._armed():
+            self._reply("Not yet.")
+        elif command in DURING_AN_EPISODE and phase == "idle":
+            self._reply("No episode is under way.")
+        elif command == "estop" and not self._armed():
+            self._terminal.say("> The robot is stopped.")
+
+    def _reply(self, text: str) -> None:
+        """Say why a key did nothing, and then what would."""
+        self._terminal.say(f"> {text} {self._describe()}".rstrip())
 
     def _clone_awaits_help(self) -> bool:
         state, status = self._loop.latest, self._status.latest
@@ -158,6 +181,9 @@ class Teleop:
                 self._window.show(self._picture(snapshot))
             except UnderstudyError as error:
                 rospy.logwarn("Cannot show step %d: %s", snapshot.id.step, error)
+        if self._arming and self._armed():
+            self._arming = False
+            self._terminal.say("> Armed.")
         prompt = self._describe()
         if self._window:  # First, so that the terminal asks for no move before it can be judged.
             self._window.update(prompt or "Running. Space stops.", not self._armed())
@@ -177,6 +203,8 @@ class Teleop:
     def _describe(self) -> str:
         state, status = self._loop.latest, self._status.latest
         self._was_ready |= not self._blocker()
+        if self._quitting or (state and state.phase == "end"):
+            return "Ending the run."
         if not (state and status and self._was_ready):
             return "Starting."  # If it takes long, the manager says what for.
         if blocker := self._blocker():

@@ -8,12 +8,12 @@ from typing import Sequence
 
 import numpy as np
 
+from understudy.control.summary import outcome_name
 from understudy.control.viewer import gauges
 from understudy.datasets.edits import EditedStep
 from understudy.datasets.folder import as_trained, reasons_left_out
 from understudy.datasets.reader import Episode
 from understudy.episode import Step
-from understudy.evaluation.scores import outcome_name
 from understudy.sensors.picture import Gauge
 from understudy.workflows.report.results import driver_name
 

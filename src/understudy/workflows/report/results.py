@@ -13,11 +13,12 @@ from typing_extensions import Annotated
 from understudy import registry
 from understudy.config.section import describe
 from understudy.control.drivers import is_model
+from understudy.control.summary import outcome_name
 from understudy.datasets.reader import Episode
 from understudy.episode import DIFFICULT, IMPORTED, EpisodeHeader, EpisodeResult
 from understudy.errors import UnderstudyError
 from understudy.evaluation.driving import DrivingFigures
-from understudy.evaluation.scores import Score, outcome_name
+from understudy.evaluation.scores import Score
 from understudy.files import refuse_oversized
 from understudy.messages import Outcome
 from understudy.policies.model import ModelFile

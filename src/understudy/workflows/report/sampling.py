@@ -9,8 +9,8 @@ from typing import Callable, Iterator, NamedTuple, Sequence
 
 import numpy as np
 
+from understudy.control.summary import outcome_name
 from understudy.datasets.reader import Episode
-from understudy.evaluation.scores import outcome_name
 from understudy.workflows.report.results import driver_name
 
 MAX_FEATURED = 12

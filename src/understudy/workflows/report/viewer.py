@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any, Sequence
 
 from understudy import registry
+from understudy.control.summary import outcome_name
 from understudy.control.viewer import gauges
 from understudy.datasets.disk import stem_of
 from understudy.datasets.edits import EditedStep
 from understudy.datasets.folder import reasons_left_out
 from understudy.datasets.reader import Episode
 from understudy.episode import Step
-from understudy.evaluation.scores import outcome_name
 from understudy.policies.model import Model
 from understudy.sensors import Sensor
 from understudy.training.examples import Reporter
