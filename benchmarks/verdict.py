@@ -5,6 +5,7 @@ scripts/run python benchmarks/verdict.py [ROBOT [SCENE [EPISODES]]]
 A slip comes at a random height, and the block lands anywhere in the arena.
 """
 
+import json
 import random
 import sys
 from collections import Counter
@@ -45,13 +46,13 @@ def trial(world, task, seed):
 def main(robot="locobot", scene="plain", episodes="200"):
     settings = load_settings("pick_forward", robot, {"task": {"pick": {"scene": scene}}})
     world, task = LocobotWorld(settings), PickTask(settings)
-    counts = Counter(trial(world, task, seed) for seed in evaluation_seeds(0, int(episodes)))
+    counts = {"held": Counter(), "slipped": Counter()}
+    for seed in evaluation_seeds(0, int(episodes)):
+        slipped, claimed, lifted = trial(world, task, seed)
+        tally = counts["slipped" if slipped else "held"]
+        tally.update(episodes=1, verdict_right=int(claimed == lifted))
     world.close()
-    print("slipped  claimed  lifted  runs")
-    for (slipped, claimed, lifted), count in sorted(counts.items()):
-        print(f"{slipped!s:9}{claimed!s:9}{lifted!s:8}{count:4}")
-    right = sum(count for (_, claimed, lifted), count in counts.items() if claimed == lifted)
-    print(f"right in {right} of {episodes}")
+    print(json.dumps(counts, indent=1))
 
 
 if __name__ == "__main__":

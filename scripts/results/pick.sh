@@ -22,6 +22,7 @@ rooms() {
 expert() {
   score expert-perturbed expert --task pick --perturbed
   measure grasps grasps
+  measure verdict verdict locobot furnished 200
 }
 
 clone_in_rooms() {
