@@ -5,6 +5,7 @@ import re
 import pytest
 
 from support.data_commands import understudy
+from support.shared import ROOT
 from understudy.cli.main import COMMANDS
 
 
@@ -30,3 +31,8 @@ def test_a_default_is_shown_and_a_switch_has_neither_value_nor_default():
 def test_with_no_command_each_is_listed():
     _, out, err = understudy()
     assert all(f"  {name.rstrip('_')} " in out + err for name in COMMANDS)
+
+
+def test_the_version_is_the_packages():
+    name, version = understudy("--version").out.split()
+    assert name == "understudy" and f"<version>{version}<" in (ROOT / "package.xml").read_text()

@@ -7,7 +7,7 @@ import sys
 from typing import Callable
 
 import typer
-from typing_extensions import get_type_hints
+from typing_extensions import Annotated, get_type_hints
 
 from understudy import registry
 from understudy.cli import options
@@ -42,7 +42,20 @@ app = typer.Typer(
 )
 
 
-def _register_plugins(plugin: options.Plugins = None) -> None:
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"understudy {version('understudy')}")
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool, typer.Option("--version", help="Print the version and exit.", callback=_print_version)
+]
+
+
+def _register_plugins(plugin: options.Plugins = None, version: Version = False) -> None:
     for path in plugin or ():
         registry.register_path(path)
 
