@@ -15,7 +15,7 @@
   <arg name="window" default="true" doc="Show each step in a window, if there is a display"/>
   <arg name="rviz" default="false" doc="Start rviz"/>
   <arg name="seed" default="" doc="The seed of the first episode; by default, one that no model has learnt from"/>
-  <arg name="difficulty" default="" doc="Simulator: easy, standard or hard stepfields"/>
+  <arg name="difficulty" default="" doc="Simulator: paper, easy, standard or hard stepfields"/>
   <arg name="field" default="" doc="Simulator: your own stepfield, a CSV of heights in cm"/>
   <arg name="scene" default="" doc="Simulator: plain, furnished or one_room, for a pick task"/>
   <arg name="worlds" default="" doc="Simulator: a map_server YAML file or a folder of BARN files, for navigate"/>

@@ -1,49 +1,61 @@
 # The stepfield section. scripts/reproduce reads this, and calls each of the parts.
-parts=(episodes blind expert maps trees learners ablations ship)
+parts=(episodes table standard maps spread ablations same_field ship)
 
-few=(stepfield/0-9) some=(stepfield/{0-9,10-39}) many=(stepfield/{0-9,10-39,40-199})
+helper() { run python "$root/scripts/results/stepfield.py" "$@"; }
 
-blind() {
-  score forward forward
-  score straight straight
-  score forward-perturbed forward --perturbed
+ten_runs() { # FOLDER SEED OPTION...: the paper's eight runs and two difficult ones
+  collect "$1" --seed "$2" --episodes 8 "${@:3}"
+  collect "$1" --seed $(($2 + 8)) --episodes 2 --difficult "${@:3}"
 }
 
 episodes() {
-  collect stepfield/0-9 --seed 0 --episodes 10
-  collect stepfield/10-39 --seed 10 --episodes 30
-  collect stepfield/40-199 --seed 40 --episodes 160
-  collect stepfield/difficult --seed 5000 --episodes 20 --difficult
+  for set in {0..9}; do ten_runs paper/$set $((10 * set)); done
 }
 
-expert() { score expert expert; }
-
-trees() {
-  local pruned=(--model tree --min-leaf 25 --confidence 0.05)
-  clone tree-10.json "${few[@]}" --model tree
-  clone tree-pruned.json "${many[@]}" "${pruned[@]}"
-  clone tree-cost.json "${many[@]}" map-dagger/round-1 "${pruned[@]}" --by-cost
-  clone tree-unstuck.json "${many[@]}" map-dagger/round-1 "${pruned[@]}" --by-cost \
-    --without range_change --without stuck_steps
+table() {
+  score forward forward
+  score expert expert
+  clone tree-0.json paper/0 --model tree
+  score tree-perturbed tree-0.json --perturbed
+  [[ -s results/walls.json ]] || helper walls 40 >results/walls.json
 }
 
-learners() {
-  clone tree-40.json "${some[@]}" --model tree
-  for kind in forest svm bayes; do clone $kind.onnx "${some[@]}" --model $kind; done
+standard() {
+  score standard-forward forward --difficulty standard
+  score standard-forward-perturbed forward --difficulty standard --perturbed
+  score standard-teacher teacher --difficulty standard --episodes 100
 }
 
 maps() {
-  clone map-200.onnx "${many[@]}" --model map
-  dagger map-dagger.onnx "${many[@]}" --model map --start map-200.onnx \
-    --seed 3000 --rounds 1 --episodes 500
-  score map-dagger map-dagger.onnx
-  score map-dagger-perturbed map-dagger.onnx --perturbed
+  local taught=(--policy teacher --difficulty standard)
+  collect standard --seed 1000 --episodes 200 "${taught[@]}"
+  collect standard --seed 2000 --episodes 50 --difficult "${taught[@]}"
+  train map.onnx paper standard --model map
+  score map map.onnx --difficulty paper
+  score standard-map map.onnx --difficulty standard
+  score standard-map-perturbed map.onnx --difficulty standard --perturbed
+}
+
+spread() {
+  for set in {1..9}; do
+    train tree-$set.json paper/$set --model tree
+    score tree-$set tree-$set.json --episodes 30
+  done
 }
 
 ablations() {
-  clone map-40.onnx "${some[@]}" --model map
-  clone map-unmirrored.onnx "${some[@]}" --model map --no-mirror
-  clone map-difficult.onnx "${some[@]}" stepfield/difficult --model map
+  echo "{extends: stepfield, watch: {loops: false}}" >no-loops.yaml
+  score tree-no-loops tree-0.json --task no-loops.yaml --episodes 100
+  train tree-unstuck.json paper/0 --model tree --without range_change --without stuck_steps
+  score tree-unstuck tree-unstuck.json --episodes 100
 }
 
-ship() { cp map-dagger.onnx "$root/src/understudy/tasks/stepfield/pretrained.onnx"; }
+same_field() {
+  helper field >field.csv
+  ten_runs same 0 --field field.csv
+  train tree-same.json same --model tree
+  score same-tree tree-same.json --episodes 40
+  for driver in forward expert; do score same-$driver $driver --field field.csv --episodes 40; done
+}
+
+ship() { cp map.onnx "$root/src/understudy/tasks/stepfield/pretrained.onnx"; }

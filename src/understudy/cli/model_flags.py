@@ -69,7 +69,7 @@ class ModelFlags:
     ] = None
     by_cost: Annotated[
         Optional[bool],
-        _table("--by-cost", help="Teach a tree the cheapest action, by the expert's scores."),
+        _table("--by-cost", help="Teach a tree the cheapest action, by the labels' scores."),
     ] = None
     epochs: Annotated[Optional[int], _network(metavar="N", help="Passes over the data.")] = None
     from_: Annotated[
