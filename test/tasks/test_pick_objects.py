@@ -132,6 +132,17 @@ def test_the_expert_does_not_grasp_the_corner_of_a_book(room):
     assert any(sightings), "a corner does look like the block"
 
 
+def test_a_reset_does_not_set_the_block_down_on_clutter(make):
+    arena = make(scene="furnished", start="ahead")
+    arena.reset(0, block=(0.42, 0, 0))
+    lay(arena)
+    assert arena.do("grasp").holding
+    lay(arena, book=(0.42, 0, 0))
+    arena.reset_by_robot(0)
+    book = arena.world.data.joint("book").qpos
+    assert math.dist(arena.world.block_position[:2], book[:2]) > 0.13
+
+
 def test_a_seed_gives_one_room_whatever_came_before(room):
     def picture(seed):
         room.reset(seed)

@@ -19,6 +19,8 @@ FLOOR_TOLERANCE = 0.05
 """How far from z = 0 a rough calibration may put the floor."""
 OBSTACLE_HEIGHTS = (MAX_HEIGHT + 0.01, 0.7)
 """Taller than any block, and low enough for the robot to hit."""
+CLUTTER_HEIGHT, CLUTTER_RANGE = 0.018, 0.65
+"""Depth tells a thing this low from the floor only within this range."""
 NOSE = 0.18
 """Whatever is less far ahead than the front of the base is the robot itself."""
 STRAY_POINTS = 10
@@ -87,6 +89,14 @@ def clear_ahead(points: np.ndarray, half_width: float) -> float:
     walls = np.sort(x[lane & (z > OBSTACLE_HEIGHTS[0]) & (z < OBSTACLE_HEIGHTS[1])])
     seen = floor[-STRAY_POINTS] if len(floor) > STRAY_POINTS else 0.0
     return float(min(seen, walls[STRAY_POINTS]) if len(walls) > STRAY_POINTS else seen)
+
+
+def clutter_ahead(points: np.ndarray, half_width: float) -> float:
+    """Return how far ahead the first thing in a lane is, however low. Infinity is none."""
+    x, y, z = np.moveaxis(points, -1, 0)
+    near = (np.abs(y) < half_width) & (x > NOSE) & (x < CLUTTER_RANGE)
+    things = np.sort(x[near & (z > CLUTTER_HEIGHT)])
+    return float(things[STRAY_POINTS]) if len(things) > STRAY_POINTS else math.inf
 
 
 def _coloured(rgb: np.ndarray, block: Block, any_light: bool) -> np.ndarray:

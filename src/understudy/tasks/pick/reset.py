@@ -19,6 +19,8 @@ from understudy.tasks.pick.verdict import may_be_in_hand
 
 DROP_X, DROP_Y = (0.35, 0.48), 0.05
 """Where the block is set down, in metres: in reach and in view."""
+ELBOW_ROOM = 0.1
+"""Left free of clutter about that place."""
 STEPS_BACK = 3
 SHORTEST_DRIVE = 0.1
 SEARCH_STEPS = 200
@@ -155,7 +157,7 @@ class Resetter:
         clear = sight.clear_ahead(margin)
         if sight.block is not None and abs(sight.block.y) < margin:
             clear = min(clear, sight.block.x)
-        return clear - margin
+        return min(clear - margin, sight.clutter_ahead(DROP_Y + ELBOW_ROOM) - ELBOW_ROOM)
 
     def _do(self, choice: Choice, needed: bool = False) -> Reset:
         result, self._snapshot = yield choice

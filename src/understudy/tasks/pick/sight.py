@@ -10,7 +10,7 @@ from understudy.messages import Snapshot
 from understudy.perception.decode import colour
 from understudy.perception.points import Scan
 from understudy.robots.locobot.options import arm_of, arms_of
-from understudy.tasks.pick.block import clear_ahead, find_block
+from understudy.tasks.pick.block import clear_ahead, clutter_ahead, find_block
 from understudy.tasks.pick.floor import levelled
 from understudy.tasks.pick.options import HEAD_VIEW, Pick
 
@@ -62,6 +62,10 @@ class Sight:
     def place(self, later: Snapshot) -> np.ndarray:
         """Return the H×W×3 points of a later snapshot, for which the camera has not moved."""
         return Scan.of(later[self._depth]).place(self._pose[:3]).transpose(1, 2, 0)
+
+    def clutter_ahead(self, half_width: float) -> float:
+        """Return the metres to the first thing of any height in a lane ahead, if one is near."""
+        return clutter_ahead(self._points, half_width)
 
     def clear_ahead(self, half_width: float) -> float:
         """Return the metres from the middle of the base to the first wall in a lane ahead."""

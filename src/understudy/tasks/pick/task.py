@@ -53,7 +53,8 @@ class PickTask(Task):
     def second_part(self, first: Snapshot, second: Snapshot) -> Choice:
         """The arm now hides the block, so its place is the first observation's."""
         sight = Sight(first, self.settings)
-        assert sight.block is not None, "the first part completes only over a block"
+        if sight.block is None:  # The executor saw one, but may run another version of OpenCV.
+            return Move.STOW.by()
         place = corrected(self._arm, sight.block, sight.place(second))
         return Move.GRASP.by(place.x, place.y, place.yaw)
 

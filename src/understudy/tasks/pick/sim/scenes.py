@@ -125,7 +125,7 @@ class FurnishedRoom(PlainArena):
         random = np.random.default_rng([seed, 4])
         taken = [(robot[:2], ROBOT_ROOM), (block[:2], self.block.radius + ELBOW_ROOM)]
         for number, thing in enumerate(self.others):
-            place = (2 * HALF_ROOM, number)  # Out of the room.
+            place = (2 * HALF_ROOM, float(number))  # Out of the room.
             if random.random() < thing.chance:
                 place = _free_place(random, thing.radius, taken)
                 taken.append((place, thing.radius + ELBOW_ROOM))
@@ -176,10 +176,10 @@ def _light(random: np.random.Generator, model: mujoco.MjModel) -> None:
 
 
 def _free_place(
-    random: np.random.Generator, radius: float, taken: list[tuple[tuple[float, ...], float]]
-) -> tuple[float, ...]:
+    random: np.random.Generator, radius: float, taken: list[tuple[tuple[float, float], float]]
+) -> tuple[float, float]:
     for _ in range(10_000):
-        place = tuple(random.uniform(radius - HALF_ARENA, HALF_ARENA - radius, 2))
-        if all(math.dist(place, other) > radius + room for other, room in taken):
-            return place
+        x, y = random.uniform(radius - HALF_ARENA, HALF_ARENA - radius, 2)
+        if all(math.dist((x, y), other) > radius + room for other, room in taken):
+            return x, y
     raise UnderstudyError("the arena has no room left for its clutter")

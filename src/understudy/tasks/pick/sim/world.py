@@ -132,7 +132,8 @@ class LocobotWorld:
 
     def intervene(self) -> None:
         (x, y, yaw), limit = self.robot.pose, arena.HALF_ARENA - OFF_THE_WALLS
-        self.robot.place(Pose2D(*np.clip((x, y), -limit, limit), yaw))
+        x, y = np.clip((x, y), -limit, limit)
+        self.robot.place(Pose2D(x, y, yaw))
         self._frames.clear()
 
     def picture(self, width: int, height: int) -> np.ndarray:
