@@ -1,6 +1,7 @@
 """From a plain bag to a clone that reaches goals. test_networks.py runs this apart from MuJoCo."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -42,3 +43,18 @@ def test_a_hindsight_clone_steers_for_the_goal_on_the_imported_task(folder):
 def test_it_is_scored_on_recordings_that_have_no_goals(folder):
     ran = understudy("evaluate", folder / "m.onnx", "--on", folder / "out", "--json")
     assert json.loads(ran.out)["r2"]["angular"] > 0.3, ran.err
+
+
+def test_the_report_keeps_a_marked_step_that_has_no_goal(folder):
+    short = folder / "short"
+    short.mkdir()
+    imported(short, list(lidar.records(POSTS, 4)), task=None)
+    understudy("edit", short / "out", "--steps", 19, "--mark")
+    ran = understudy(
+        "report", short / "out", "--model", folder / "m.onnx", "--out", short / "r.html"
+    )
+    assert ran.code == 0, ran.err
+    data = re.search(r'id="episodes">(.*?)</script>', (short / "r.html").read_text())[1]
+    first, *_, last = json.loads(data)["episodes"][0]["steps"]
+    assert (last["number"], last["events"]) == (19, ["Marked: a difficult moment"])
+    assert "clone" in first and "clone" not in last and "disagrees" not in last

@@ -51,7 +51,7 @@ def report(
     refuse_mixed(episodes)
     clone = load_model(model_path(model, episodes[0].header.settings)) if model else None
     if clone and "goal" in clone.streams:
-        episodes = list(map(with_goals, episodes))
+        episodes = [with_goals(episode, every_step=True) for episode in episodes]
     for episode in episodes:
         if clone:
             clone.check_settings(episode.header.settings)

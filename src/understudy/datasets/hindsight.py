@@ -16,7 +16,7 @@ from understudy.episode import IMPORTED, Step
 from understudy.errors import UnderstudyError
 from understudy.messages import header
 from understudy.perception.attitude import pose2d
-from understudy.perception.goals import goal_reading
+from understudy.perception.goals import goal_reading, no_goal
 
 NEAREST, FURTHEST = 0.2, 4.0
 """Metres of further driving between which a step's goal lies."""
@@ -33,27 +33,31 @@ FASTEST = 15.0
 class HindsightEpisode(Episode):
     """An episode whose `goal` stream is made from its odometry, in place of any that it has.
 
-    It leaves out the steps from which the robot went nowhere, such as the last few.
+    The steps from which the robot went nowhere, such as the last few, have no goal.
     """
+
+    every_step: bool = False
+    """Whether the steps that have no goal are read too."""
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(f"{super().digest} hindsight".encode()).hexdigest()
+        return hashlib.sha256(f"{super().digest} hindsight {self.every_step}".encode()).hexdigest()
 
     def steps(self) -> Iterator[Step]:
         stamps, poses = _path(super().steps())
         seed = int(self.recorded_digest[:8], 16)  # So that an edit changes no goal.
         goals = later_places(stamps, poses, np.random.default_rng(seed))
         for step, pose, goal in zip(super().steps(), poses, goals):
-            if np.isnan(goal[0]):
+            snapshot, lacking = step.snapshot, np.isnan(goal[0])
+            if lacking and not self.every_step:
                 continue
-            snapshot = step.snapshot
-            reading = goal_reading(header(snapshot.stamp, "odom"), goal, pose)
+            stamp = header(snapshot.stamp, "odom")
+            reading = no_goal(stamp) if lacking else goal_reading(stamp, goal, pose)
             readings = {**snapshot.readings, "goal": reading}
             yield replace(step, snapshot=replace(snapshot, readings=readings))
 
 
-def with_hindsight(episode: Episode) -> Episode:
+def with_hindsight(episode: Episode, every_step: bool = False) -> Episode:
     """Return an episode as one of driving to goals, or raise if it has no odometry."""
     settings = episode.header.settings
     if "odometry" not in settings.robot.streams:
@@ -62,13 +66,13 @@ def with_hindsight(episode: Episode) -> Episode:
             "new folder with --topic odometry=TOPIC"
         )
     revised = replace(episode.header, settings=with_goal(settings))
-    return HindsightEpisode(**{**vars(episode), "header": revised})
+    return HindsightEpisode(**{**vars(episode), "header": revised, "every_step": every_step})
 
 
-def with_goals(episode: Episode) -> Episode:
+def with_goals(episode: Episode, every_step: bool = False) -> Episode:
     """Return an episode as it is if it has goals of its own, and else with those of hindsight."""
     own = "goal" in episode.header.settings.robot.streams and IMPORTED not in episode.header.tags
-    return episode if own else with_hindsight(episode)
+    return episode if own else with_hindsight(episode, every_step)
 
 
 def later_places(stamps: np.ndarray, poses: np.ndarray, random: np.random.Generator) -> np.ndarray:

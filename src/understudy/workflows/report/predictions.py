@@ -11,6 +11,7 @@ from understudy.encoders import encoders_for
 from understudy.encoders.image import ImageEncoder
 from understudy.errors import UnderstudyError
 from understudy.messages import Choice, Snapshot
+from understudy.perception.goals import goal_offset
 from understudy.policies.model import Model
 
 TURN = 1
@@ -45,8 +46,15 @@ class Predictor:
         for encoder in self._encoders.values():
             encoder.reset()
 
-    def predict(self, snapshot: Snapshot) -> Prediction:
-        """Return the choice for a step, or no action and the reason if the step is unusable."""
+    def predict(self, snapshot: Snapshot) -> Prediction | None:
+        """Return the choice for a step, or no action and the reason if the step is unusable.
+
+        A model that drives to goals is not asked while there is none.
+        """
+        goal = snapshot.readings.get("goal") if "goal" in self.model.streams else None
+        if goal and not goal_offset(goal):
+            self.skip(snapshot)
+            return None
         try:
             samples = {name: each.encode(snapshot) for name, each in self._encoders.items()}
             self.model.check_snapshot(snapshot)
