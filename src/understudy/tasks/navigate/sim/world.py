@@ -32,9 +32,9 @@ class NavigateWorld(WheeledWorld):
 
     def __init__(self, settings: Settings, perturbed: bool = False) -> None:
         super().__init__(settings, perturbed)
-        navigation = Navigation.required(settings)
-        self._courses, self._sets_goals = _courses(navigation.worlds), navigation.goals == "seeded"
-        self._tolerance = Goal.required(settings).tolerance
+        navigation, goal = Navigation.required(settings), Goal.required(settings)
+        self._courses, self._tolerance = _courses(navigation.worlds), goal.tolerance
+        self._sets_goals = navigation.goals == "seeded" and not goal.waypoints
 
     def scene(self, seed: int, difficult: bool) -> Scene:
         self.course = self._courses(seed, difficult, self.chassis.radius)
@@ -68,6 +68,8 @@ class NavigateWorld(WheeledWorld):
         return Termination(self._outcome)
 
     def ground_truth(self) -> GroundTruth:
+        if not self._sets_goals:
+            return super().ground_truth()
         won = self._outcome == "success" and not self._helped
         score = self.course.score(self._seconds) if won else 0.0
         return GroundTruth(self.pose, self.contacts, score, self.course.name)
