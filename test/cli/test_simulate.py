@@ -73,7 +73,7 @@ def test_the_expert_crosses_the_users_own_short_field(tmp_path):
     [
         ("evaluate froward", "Did you mean 'forward'?"),
         ("evaluate gone.json", "gone.json"),
-        ("evaluate expert --task stairs", "the choices are pick, pick_forward, stepfield"),
+        ("evaluate expert --task stairs", "the choices are follow, navigate, pick,"),
         ("evaluate expert --difficulty brutal", "'easy', 'standard' or 'hard'"),
         ("evaluate expert --episodes 0", "1 to 100000"),
         ("evaluate expert --field gone.csv --jobs 1", "gone.csv"),
