@@ -27,6 +27,9 @@ FLICKER = 0.5
 """Seconds for which a surface may give no return before it counts as gone."""
 NEAR_LIMIT = 0.02
 """Metres past `range_min`. What is that near may have come too near to be measured."""
+NEIGHBOURS, SAME_SURFACE, PATCH = 3, 0.05, 0.012
+"""A range is averaged with so many on each side, if they are within these metres of it along the
+beam, and across it."""
 SPECKS = 2
 """So many beams that are too close to measure may be dust."""
 HIDDEN = 0.75
@@ -58,7 +61,7 @@ class LidarView(View):
         beams = laser.beams(reading)
         scanner, ranges = complex(*beams.origin[:2]), _with_too_close(beams)
         met = ranges < np.inf
-        distances = np.maximum(ranges[met], beams.range_min)
+        distances = _smoothed(np.maximum(ranges[met], beams.range_min), beams.directions[met])
         points = beams.origin + beams.directions[met] * distances[:, None]
         own = outline.is_own(points)
         hidden = np.zeros_like(met)
@@ -109,6 +112,20 @@ class LidarView(View):
 
 def _any_in(sectors: np.ndarray) -> np.ndarray:
     return np.bincount(sectors, minlength=SECTORS) > 0
+
+
+def _smoothed(distances: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """Average out noise, or the nearest of many returns would close every narrow gap."""
+    places, sums, counts = on_floor(directions), distances.astype(float), np.ones(len(distances))
+    for apart in range(1, NEIGHBOURS + 1):
+        first, second = distances[:-apart], distances[apart:]
+        across = abs(places[:-apart] - places[apart:]) * first
+        same = (abs(first - second) < SAME_SURFACE) & (across < PATCH)
+        sums[:-apart] += same * second
+        sums[apart:] += same * first
+        counts[:-apart] += same
+        counts[apart:] += same
+    return sums / counts
 
 
 def _with_too_close(beams: laser.Beams) -> np.ndarray:
