@@ -15,6 +15,7 @@ from understudy.datasets.folder import find_episodes
 from understudy.robots.locobot.arm import move_head
 from understudy.robots.locobot.options import Arm, arm_of
 from understudy.robots.locobot.simulated import SimulatedController
+from understudy.robots.locobot.simulated_xs_sdk import SimulatedXsSdk
 from understudy.robots.locobot.xs_msgs import message_class, service_class
 from understudy.ros.backend import backend_for, halting_backend
 from understudy.state import Command, RobotState
@@ -57,12 +58,16 @@ def test_interbotix_types_have_the_checksums_of_interbotix_xs_msgs():
 
 
 @contextmanager
-def robot(name):
+def robot(name, problem=""):
     changes = {**NO_OVERHEAD["robot"], "safety": {"sensor_timeout": 5}, "base": {"mux": None}}
     settings = load_settings("pick_forward", name, {"robot": changes})
     with Bench(settings, speed=2) as bench:
         backend = backend_for(settings.robot, simulated=False)
-        until(lambda: not backend.problem(driving=True), lambda: backend.problem(driving=True))
+
+        def found():
+            return (backend.problem(driving=True) or "").partition(";")[0]
+
+        until(lambda: found() == problem, found)
         yield bench, backend, halting_backend(settings.robot, simulated=False)
 
 
@@ -108,6 +113,18 @@ def test_an_interbotix_grippers_stroke_is_ended_by_us_or_else_by_the_guard():
         )
         until(lambda: bench.pushes[-1] == -250, "the push")
         until(lambda: guard.halt() or bench.pushes[-1] == 0, "the guard to end it")
+
+
+def test_servos_in_moveits_modes_are_refused_and_sent_nothing(monkeypatch):
+    describe, written = SimulatedXsSdk._describe, []
+    modes = {"mode": "position", "profile_type": "velocity"}
+    monkeypatch.setattr(SimulatedXsSdk, "_describe", lambda *call: {**describe(*call), **modes})
+    monkeypatch.setattr(SimulatedXsSdk, "_write", lambda *call: written.append(call) or {})
+    problem = "the arm's profile_type is 'velocity', and must be 'time'"
+    with robot("locobot_wx200_kobuki", problem) as (bench, backend, _):
+        stop(backend)
+        assert not (written or bench.pushes or bench.heard(["halt", "arm"], 0))
+        assert any(problem in each for each in backend.inspection(bench.settings.robot)())
 
 
 def test_an_interbotix_robot_resets_and_picks_under_roslaunch(tmp_path):

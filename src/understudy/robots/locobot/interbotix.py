@@ -6,8 +6,9 @@ import math
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 import numpy as np
 import rospy
@@ -27,6 +28,7 @@ JOINTS = "/dynamixel/joint_states"
 RAMP = 300
 """Milliseconds of acceleration at each end of a move: the makers' own."""
 RETRY = 0.5
+UNANSWERED = (rospy.ServiceException, rospy.ROSException, OSError)
 
 
 class InterbotixTopics(Part):
@@ -55,14 +57,20 @@ class InterbotixTopics(Part):
         """When each group that may be moving was last sent a goal."""
         self._recent: deque[dict[str, float]] = deque(maxlen=100)
         self._timing: threading.Thread | None = None
+        self._wrong_mode: str | None = None
+        """Why the servos would misread our commands. It is None until the driver has said."""
 
     def inspect(self) -> list[str]:
         urdf = str(rospy.get_param(f"{self._arm.namespace}/robot_description", ""))
-        return mismatches(self._arm, urdf, self.robot.base_frame)
+        found = mismatches(self._arm, urdf, self.robot.base_frame)
+        with suppress(*UNANSWERED):  # A driver that is down is reported by its topics.
+            found += filter(None, [_wrong_mode(self._arm.namespace)])
+        return found
 
     def attach(self, publish: Publish, prefix: str) -> None:
         super().attach(publish, prefix)
-        self._registers = f"{prefix}{self._arm.namespace}/set_motor_registers"
+        self._services = prefix + self._arm.namespace
+        _keep_trying(self._check_modes)
         with self._lock:
             self._joints = Joints(self.robot, self._arm.namespace + JOINTS, self._on_joints)
         for topic, callback in ((self._group, self._on_goal), (self._single, self._on_single)):
@@ -86,6 +94,8 @@ class InterbotixTopics(Part):
                     self._push(self._arm.grip if command.gripper == "open" else -self._arm.grip)
 
     def halt(self) -> None:
+        if self._wrong_mode:  # Nothing of ours has moved it, and a halt would.
+            return
         with self._lock:
             positions, timeout = self._joints.positions, self.robot.safety.sensor_timeout
             for group, sent in self._commanded.copy().items():
@@ -102,11 +112,15 @@ class InterbotixTopics(Part):
             return problem
         if "forearm_roll" in self._joints.positions and self._arm.model != "wx250s":
             return "the arm has six joints, so it is no wx200; use a wx250s's robot file"
-        if driving and self._timing is None:
-            self._timing = threading.Thread(target=self._set_move_time, daemon=True)
-            self._timing.start()
-        if self._timing and self._timing.is_alive():
-            return f"{self._registers} has yet to set the arm's speed"
+        if not driving:
+            return None
+        if self._wrong_mode is None:
+            return f"{self._services}/get_robot_info has yet to give the servos' modes"
+        if self._wrong_mode:
+            return self._wrong_mode
+        self._timing = self._timing or _keep_trying(self._set_move_time)
+        if self._timing.is_alive():
+            return f"{self._services}/set_motor_registers has yet to set the arm's speed"
         return None
 
     def simulated(self) -> SimulatedPart:
@@ -114,16 +128,17 @@ class InterbotixTopics(Part):
 
         return SimulatedXsSdk(self._arm)
 
-    def _set_move_time(self) -> None:
+    def _check_modes(self) -> bool:
+        self._wrong_mode = _wrong_mode(self._services)
+        return not self._wrong_mode
+
+    def _set_move_time(self) -> bool:
         """The servos keep whatever the last program asked for, which may be a fifth of a second."""
-        write = rospy.ServiceProxy(self._registers, service_class("RegisterValues"))
-        while not rospy.is_shutdown():
-            try:
-                write("group", "arm", "Profile_Velocity", round(1000 * self._arm.move_time))
-                write("group", "arm", "Profile_Acceleration", RAMP)
-                return
-            except (rospy.ServiceException, rospy.ROSException, OSError):
-                time.sleep(RETRY)
+        service = f"{self._services}/set_motor_registers"
+        write = rospy.ServiceProxy(service, service_class("RegisterValues"))
+        write("group", "arm", "Profile_Velocity", round(1000 * self._arm.move_time))
+        write("group", "arm", "Profile_Acceleration", RAMP)
+        return True
 
     def _send_goal(self, group: str, angles: Sequence[float]) -> None:
         self.publish({self._group: self.wiring.commands[self._group](group, list(angles))})
@@ -161,3 +176,40 @@ class InterbotixTopics(Part):
             for group, names in self._groups.items():
                 if command.name in names:
                     self._commanded[group] = time.monotonic()
+
+
+def _wrong_mode(namespace: str) -> str:
+    """Return which servos are not in the mode that our commands are meant for, or empty.
+
+    The makers' MoveIt launch sets others. There, our milliseconds would be read as top speed.
+    """
+    describe = rospy.ServiceProxy(f"{namespace}/get_robot_info", service_class("RobotInfo"))
+    arm = describe("group", "arm")
+    for setting, found, wanted in (
+        ("arm's operating_mode", arm.mode, "position"),
+        ("arm's profile_type", arm.profile_type, "time"),
+        ("gripper's operating_mode", describe("single", "gripper").mode, "pwm"),
+        ("pan's operating_mode", describe("single", "pan").mode, "position"),
+        ("tilt's operating_mode", describe("single", "tilt").mode, "position"),
+    ):
+        if found != wanted:
+            return (
+                f"the {setting} is {found!r}, and must be {wanted!r}; "
+                "start the drivers with xslocobot_control.launch and its own modes"
+            )
+    return ""
+
+
+def _keep_trying(attempt: Callable[[], bool]) -> threading.Thread:
+    """Start a thread that calls the driver's services until an attempt returns True."""
+
+    def run() -> None:
+        while not rospy.is_shutdown():
+            with suppress(*UNANSWERED):
+                if attempt():
+                    return
+            time.sleep(RETRY)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    return thread
