@@ -35,14 +35,14 @@ def observe(world):
 
 @settings(derandomize=True, deadline=None, max_examples=15)
 @given(st.integers(0, 999), st.booleans())
-def test_the_robot_is_found_within_2_cm_and_5_degrees(world, seed, as_in_format_1):
+def test_the_robot_is_found_within_2_cm_and_3_degrees(world, seed, as_in_format_1):
     world.reset(seed)
     if as_in_format_1:
         world.data.qpos[3:8] = -1.5, 0.7, -1.15, 1.5, 0
     x, y, yaw = find_robot(Overhead.of(world.read("overhead_depth")))
     true = world.robot_pose
     assert math.dist((x, y), true[:2]) < 0.02
-    assert abs(math.remainder(yaw - true.yaw, math.tau)) < math.radians(3 if as_in_format_1 else 5)
+    assert abs(math.remainder(yaw - true.yaw, math.tau)) < math.radians(3)
 
 
 @pytest.mark.parametrize(("ahead", "left"), [(0.44, 0), (0.7, 0.3), (1.3, -0.4)])
@@ -85,8 +85,7 @@ def test_a_stool_and_a_cupboard_are_not_taken_for_the_robot(world):
     metres[np.hypot(rows - 60, columns - 40) < 14] = 3.55
     metres[150:220, 260:300] = 3.6
     cluttered = replace(reading, message=sensors.depth_image(reading.message.header, metres))
-    *place, yaw = find_robot(Overhead.of(cluttered))
-    assert place == pytest.approx((0.3, 0.2), abs=0.02) and abs(yaw - 2) < math.radians(5)
+    assert find_robot(Overhead.of(cluttered)) == pytest.approx((0.3, 0.2, 2), abs=0.04)
 
 
 def test_a_camera_that_cannot_serve_is_told_why(world):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 
 import cv2
@@ -17,7 +18,10 @@ SHOULDER_X, FOLDED_WAIST = Arm().shoulder[0], Arm().stowed[0]
 FOLDED_RADII, FOLDED_HEIGHTS = (0.07, 0.19), (0.25, 0.47)
 """Where it is looked for: clear of the mast, above the battery and below the head."""
 FOLDED_HALF_WIDTH = 0.03
-WAIST = -1.5
+FITTED_HALF_WIDTH, FITTED_HALF_LENGTH = 0.035, 0.2
+FITTED_HEIGHTS = (0.2, 0.4)
+"""A pixel's weight in the fit of its line grows between these, since low ones show its sides."""
+FORMAT_1_WAIST = -1.5
 """In episodes of format 1, the stowed arm sticks out in this direction."""
 ARM_SPAN, ARM_HEIGHTS = (0.21, 0.41), (0.28, 0.55)
 """The part of it that is looked for: clear of the base, above the walls and below the head."""
@@ -53,11 +57,10 @@ def find_robot(view: Overhead) -> tuple[float, float, float]:
         if peak < MIN_RISE:
             break
         middle = view.beneath(low + CELL * _summit(rise, cell), BASE_TOP)
-        support, yaw = max(
-            _across(tall[heights < FOLDED_HEIGHTS[1]] - middle),
-            _sticking_out(tall[heights > ARM_HEIGHTS[0]] - middle),
-        )
+        folded = _across(tall[heights < FOLDED_HEIGHTS[1]] - middle)
+        support, yaw = max(folded, _sticking_out(tall[heights > ARM_HEIGHTS[0]] - middle))
         if support * CELL**2 >= MIN_ARM_AREA:
+            yaw = _fitted(view, middle, yaw) if (support, yaw) == folded else yaw
             return float(middle[0]), float(middle[1]), yaw
         cv2.circle(rise, cell, round(BASE_RADIUS / CELL), 0, cv2.FILLED)
     raise UnderstudyError("the overhead camera shows no robot: no round base with its arm stowed")
@@ -92,12 +95,24 @@ def _across(tall: np.ndarray) -> tuple[int, float]:
     return int(support), math.remainder(yaws[best], math.tau)
 
 
+def _fitted(view: Overhead, middle: np.ndarray, yaw: float) -> float:
+    """Refine a yaw by fitting a line to the folded arm's pixels. An error in `middle` drops out."""
+    places, heights = view.between(FITTED_HEIGHTS[0], FOLDED_HEIGHTS[1])
+    offsets, weights = (places - middle) @ (1, 1j), np.interp(heights, FITTED_HEIGHTS, (0, 1))
+    for _ in range(2):
+        along = (offsets / cmath.rect(1, yaw) - SHOULDER_X) / cmath.rect(1, FOLDED_WAIST)
+        on = (abs(along.real) < FITTED_HALF_LENGTH) & (abs(along.imag) < FITTED_HALF_WIDTH)
+        if on.sum() > 2:
+            yaw += math.atan(np.polyfit(along.real[on], along.imag[on], 1, w=weights[on] ** 0.5)[0])
+    return math.remainder(yaw, math.tau)
+
+
 def _sticking_out(tall: np.ndarray) -> tuple[int, float]:
     """Return the same for an arm that sticks out to the right."""
     out = np.hypot(*tall.T)
     near = (out > ARM_SPAN[0]) & (out < ARM_SPAN[1])
     # Each place votes for the yaw that would put it on the arm.
-    bearing_on_arm = WAIST - np.arcsin(SHOULDER_X * math.sin(WAIST) / out[near])
+    bearing_on_arm = FORMAT_1_WAIST - np.arcsin(SHOULDER_X * math.sin(FORMAT_1_WAIST) / out[near])
     votes = np.arctan2(tall[near, 1], tall[near, 0]) - bearing_on_arm
     yaws = np.radians(np.arange(0, 360, 2))
     misses = (votes - yaws[:, None] + math.pi) % math.tau - math.pi

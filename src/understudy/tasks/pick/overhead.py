@@ -78,6 +78,13 @@ class Overhead:
         pixels = _project(places, self.to_pixels).astype(np.float32)
         return cv2.remap(image, pixels, None, cv2.INTER_LINEAR)
 
+    def between(self, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return the N×2 places and the N heights of the pixels between two heights."""
+        rows, columns = np.nonzero((self.heights > low) & (self.heights < high))
+        heights, pixels = self.heights[rows, columns], np.column_stack([columns, rows])
+        hidden = _project(pixels.astype(float), np.linalg.inv(self.to_pixels))
+        return self.beneath(hidden, heights), heights
+
     def beneath(self, places: np.ndarray, heights: np.ndarray | float) -> np.ndarray:
         """Return where things truly stand that are so high, and hide …×2 places of the floor."""
         return places * (1 - np.asarray(heights)[..., None] / self.altitude)
