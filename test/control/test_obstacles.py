@@ -1,6 +1,7 @@
 """The obstacle guard's promises, tick by tick, on a user's own minimal file."""
 
 import math
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +10,9 @@ import pytest
 from support.scenes import cloud_message
 from support.yard import BOX, ROOM, Driven, Yard, wall, write_task
 from understudy.config import load_settings
-from understudy.control.obstacles.guard import guarded_streams
+from understudy.control.obstacles.guard import ObstacleGuard, guarded_streams
 from understudy.errors import UnderstudyError
-from understudy.messages import Reading, header
+from understudy.messages import Reading, StopCause, header
 from understudy.perception.geometry import rotation_matrix
 from understudy.sim.sensors import camera_info, depth_image
 
@@ -149,6 +150,26 @@ def test_a_front_lidar_reverses_slowly_and_remembers_what_it_passed(robot):
     run.hold((-0.3, -0.3), 4)
     assert min(command.linear for command in run.sent) == -0.25
     assert run.yard.gap() > 0 and "behind" in run.executor.obstacle
+    run.yard.time += 600
+    assert run.hold((-0.3, -0.3), 2) < 0.02
+
+
+@pytest.mark.parametrize(
+    "late, timeout, reason",
+    [(4, 0.35, "in the way"), (9, 0.35, "over 0.55 s old"), (9, 1, "in the way")],
+)
+def test_scans_that_come_late_lead_to_no_contact(tmp_path, late, timeout, reason):
+    yard, link = Yard([*ROOM, *LEGS]), deque(maxlen=late + 1)
+
+    def sense():
+        link.append({"scan": Reading(yard.scan())})
+        return link[0]
+
+    base, safety = {"twist": "/cmd_vel", "braking": 1, "delay": 0.1}, {"sensor_timeout": timeout}
+    run = Driven(write_task(tmp_path, base=base, safety=safety, **BOX), yard, sense=sense)
+    run.hold((0, 0), 1)
+    run.hold(AHEAD, 4)
+    assert yard.gap() > 0.08 and reason in run.executor.obstacle
 
 
 def test_the_robots_own_mast_is_no_obstacle(robot):
@@ -161,6 +182,14 @@ def test_the_robots_own_mast_is_no_obstacle(robot):
 
     run.yard.scan = with_mast
     assert run.hold(AHEAD, 2) > 0.7
+
+
+@pytest.mark.parametrize("keys, is_found", [({}, True), (BOX, False)])
+def test_a_mast_that_no_footprint_hides_is_found_for_doctor(robot, keys, is_found):
+    run = robot([*ROOM, (0.16, 0.02)], **keys)
+    guard = ObstacleGuard(run.task.settings)
+    guard.see(run.sense(), run.state)
+    assert guard.intrusion() == (pytest.approx(0.14, abs=0.02) if is_found else None)
 
 
 def test_a_scanner_that_is_mounted_backwards_still_guards_the_front(tmp_path):
@@ -259,12 +288,16 @@ def test_a_cloud_of_points_stops_it_too_and_it_passes_under_what_is_higher(tmp_p
     assert yard.place.real == pytest.approx(1.9, abs=0.03)
 
 
-def test_arming_again_forgets_what_the_operator_was_told_of(tmp_path):
+@pytest.mark.parametrize("cause", [StopCause.HELP, StopCause.FAULT])
+def test_a_box_under_the_view_is_forgotten_after_an_intervention_and_no_other_stop(tmp_path, cause):
     run, camera = with_depth_camera(tmp_path)
-    run.hold(AHEAD, 6)
+    run.hold(AHEAD, 4)
+    run.executor.trip("stopped", cause)
+    run.executor.arm()
+    run.hold(AHEAD, 1)
+    assert run.yard.place.real == pytest.approx(1.4, abs=0.03)
     camera.box = 50
-    assert run.hold(AHEAD, 1) == 0
-    run.executor.trip("emergency stop")
+    run.executor.intervene()
     run.executor.arm()
     assert run.hold(AHEAD, 1) > 0.2
 

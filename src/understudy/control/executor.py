@@ -31,6 +31,7 @@ class Stop:
 
 DISARMED = Stop(StopCause.DISARMED, "disarmed")
 RUN_OVER = "the run is over"
+INTERVENTION = "intervention: reposition the robot, then arm it"
 SEVERITY = (StopCause.DISARMED, StopCause.HELP, StopCause.HAZARD, StopCause.FAULT)
 """A stop gives way to a later one here. The dead-man clears a request for help, and the simulator a
 hazard too, so neither may hide what came after it."""
@@ -61,6 +62,7 @@ class Executor:
         self._last_command, self._last_tick = Command(), math.inf
         self._may_back_off = self._backing_off = self._base_moved_last = False
         self._last_speed = 0.0
+        self._intervened = False
 
     @property
     def moving(self) -> bool:
@@ -82,14 +84,21 @@ class Executor:
             self.stop = Stop(cause, reason)
         self._end_motion()
 
+    def intervene(self) -> None:
+        """Stop, so that the operator can move the robot or clear its way."""
+        self.trip(INTERVENTION)
+        self._intervened = True
+
     def arm(self, repositioned: bool = False) -> None:
         """Clear the latch. A tilt, bump or cliff that remains lets only the operator back out."""
         if repositioned:
             self._hazards.forget()
+            self._guard.forget()
         else:
             self._hazards.excuse()
-        self._guard.arm(repositioned)
-        self.stop = None
+        if self._intervened:  # After any other stop, what held the robot is still there.
+            self._guard.forget_unseen()
+        self.stop, self._intervened = None, False
 
     def release(self) -> None:
         """Drop the set-point and stand still, without latching. Nobody is driving any more."""

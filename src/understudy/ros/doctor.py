@@ -23,7 +23,7 @@ from understudy.control.drivers import DEFAULT_TASK
 from understudy.control.obstacles.guard import ObstacleGuard
 from understudy.control.pacing import pacing_streams
 from understudy.errors import UnderstudyError
-from understudy.messages import Reading, Snapshot, StepId, header, noetic
+from understudy.messages import Reading, Snapshot, StepId, header, noetic, stamp_of
 from understudy.perception.goals import goal_reading
 from understudy.policies.model import Model
 from understudy.ros.backend import Backend
@@ -232,9 +232,16 @@ def _obstacles(snapshot: Snapshot, settings: Settings) -> str | None:
     guard, robot = ObstacleGuard(settings), settings.robot
     if not guard.streams:
         return None
-    guard.see(snapshot.readings, RobotState(snapshot.stamp))
-    if blindness := guard.blindness(1.0, snapshot.stamp):
+    then = min(stamp_of(snapshot[name].message) for name in guard.streams)
+    guard.see(snapshot.readings, RobotState(then))
+    if blindness := guard.blindness(1.0, then):
         raise UnderstudyError(f"the robot would not drive: {blindness}")
+    if (place := guard.intrusion()) is not None:
+        raise UnderstudyError(
+            f"something at x {place.real:.2f}, y {place.imag:.2f} m touches the robot's outline, "
+            "and would hold it. Move the robot clear; if that is the robot itself, give a "
+            "`footprint` that reaches 3 cm past it, or a box in `body`"
+        )
     guesses = [] if robot.footprint else ["its footprint"]
     guesses += ["its wheelbase"] if robot.base.ackermann and not robot.base.wheelbase else []
     guessed = f"; it guesses {' and '.join(guesses)}" if guesses else ""

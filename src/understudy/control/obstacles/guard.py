@@ -60,6 +60,7 @@ class ObstacleGuard:
         self.streams = guarded_streams(settings)
         self._sensors: dict[str, complex] = {}
         self._outline = Outline(self._robot)
+        self._oldest = self._robot.safety.sensor_timeout + LATE
         self.share = 1.0
         """How much of the last command's speed was let through."""
         self.reason = ""
@@ -83,6 +84,10 @@ class ObstacleGuard:
             # One stamp far in the future must not hide every reading until then.
             self._stamps[name], self._heard[name] = min(stamp, state.time + MAX_LEAD), state.time
             self._faults.pop(name, None)
+            # A slow link and a wrong clock look alike, and put an obstacle in different places.
+            if state.time - stamp > self._oldest:
+                self._faults[name] = f"its stamps are over {self._oldest:g} s old on arrival"
+                continue
             try:
                 self._views[name].see(reading, self._travel.at(stamp), self._outline)
             except UnderstudyError as error:
@@ -117,20 +122,32 @@ class ObstacleGuard:
             topic = self._robot.streams[name].topic
             if name in self._faults:
                 return f"the obstacle guard cannot read {topic}: {self._faults[name]}"
-            if now - self._heard[name] > self._robot.safety.sensor_timeout + LATE:
+            if now - self._heard[name] > self._oldest:
                 return f"the obstacle guard has no recent reading of {topic}"
             if (view.blind_ahead or linear < 0) and (view.blind_behind or linear > 0):
                 way = "ahead" if linear >= 0 else "behind"
                 return f"{topic} shows nothing {way}: it may be covered, or something is too near"
         return ""
 
-    def arm(self, repositioned: bool) -> None:
-        """Forget what is out of sight, if the robot was moved or the operator was told of it."""
-        if repositioned:
-            self._forget(self._travel.now.time)
-        elif self._operator_was_told:
+    def intrusion(self) -> complex | None:
+        """Return a place in the base frame where something already touches the outline, if any."""
+        places = self._places()
+        return next(map(complex, places[self._outline.touches(places)]), None)
+
+    def forget(self) -> None:
+        """Start afresh, since the robot has been set down elsewhere."""
+        self._forget(self._travel.now.time)
+
+    def forget_unseen(self) -> None:
+        """Forget what is out of sight, if the robot stood for it and the operator has looked."""
+        if self._operator_was_told:
             for view in self._views.values():
                 view.trust_last_reading()
+
+    def _places(self) -> np.ndarray:
+        """Return every obstacle, seen or remembered, in the base frame."""
+        now, places = self._travel.now, [view.places for view in self._views.values()]
+        return (np.concatenate(places) - now.place) / now.facing
 
     def _forget(self, until: float) -> None:
         """Drop all that was seen, and heed no reading from before a time."""
@@ -180,7 +197,7 @@ class ObstacleGuard:
 
     def _share_on_arc(self, linear: float, angular: float, speed: float, turn: float) -> float:
         """The base goes on at `speed` and `turn` for its delay, and then follows the arc."""
-        outline, now, base = self._outline, self._travel.now, self._base
+        outline, base = self._outline, self._base
         reserve = max(RESERVE, base.delay)
         # Distances along the arc are those of the fastest part: on the spot, a corner.
         pace = max(abs(linear), abs(angular) * outline.reach)
@@ -189,8 +206,8 @@ class ObstacleGuard:
         room = max(view.range for view in self._views.values()) - lead - margin
         room = min(needed, max(room, 2 * LEAST_ROOM))
 
-        places = np.concatenate([view.places for view in self._views.values()]) - now.place
-        places = places[abs(places) < lead + room + margin] / now.facing
+        places = self._places()
+        places = places[abs(places) < lead + room + margin]
         if len(places):
             lead_in = Arc(speed, turn, base.delay)
             room = outline.room(places, lead_in, Arc(linear / pace, angular / pace, room))

@@ -69,6 +69,10 @@ class Outline:
         own = in_boxes(points.T, self._body)
         return own if self._is_guess else own | (self._gaps(on_floor(points)) < -SKIN)
 
+    def touches(self, places: np.ndarray) -> np.ndarray:
+        """Return which places are within the outline, or the clearance at its sides."""
+        return self._gaps(places) < SIDE_SHARE * self.clearance
+
     def room(self, places: np.ndarray, lead_in: Arc, arc: Arc) -> float:
         """Return how much of an arc's length is clear of obstacles, after a lead-in to it."""
         count = min(LEAST_POSES + int(4 * arc.length / self._thickness), MOST_POSES)

@@ -10,8 +10,10 @@ from typing import NamedTuple
 from understudy.config.base import Base
 from understudy.state import RobotState
 
-HISTORY = 0.5
-"""Seconds. A reading that is stamped earlier is taken to be this old."""
+HISTORY = 1.1
+"""Seconds for which poses are kept. The observer lets no stamp lag as far."""
+LONGEST_GAP = 0.5
+"""Seconds between two states, past which the base's motion in between is not known."""
 SPEED_WINDOW = 0.15
 """Seconds over which speed is measured, which must span several messages of odometry."""
 
@@ -48,7 +50,7 @@ class Travel:
         last, moments = self.now, self._moments
         if state.time == last.time:
             return
-        if not 0 < (elapsed := state.time - last.time) < HISTORY:
+        if not 0 < (elapsed := state.time - last.time) < LONGEST_GAP:
             moments.clear()
             elapsed = self._coasting = 0.0
         braked = max(abs(self._coasting) - self._base.braking * elapsed, 0)

@@ -13,9 +13,8 @@ from understudy.control.obstacles.travel import Moment
 from understudy.messages import Reading
 
 KEPT_DISTANCE = 1.5
-"""Metres beyond the robot's outline within which a point that is out of sight is remembered."""
-KEPT_BEHIND = 30.0
-"""Seconds for which one behind the sensor is, since no reading would ever show it to be gone."""
+"""Metres beyond the robot's outline within which a point that is out of sight is remembered.
+It never expires, or a robot that it holds would in the end drive into it."""
 MOST_KEPT = 1000
 
 
@@ -46,10 +45,7 @@ class View(ABC):
         earlier = np.column_stack([local.real, local.imag, self._heights])
         sight = self._sight(reading, earlier, moment, outline)
         ages = moment.time - self._times
-        in_mind = (abs(local) < outline.reach + KEPT_DISTANCE) & (
-            (local.real > reading.pose[0, 3]) | (ages < KEPT_BEHIND)
-        )
-        kept = np.flatnonzero(in_mind)
+        kept = np.flatnonzero(abs(local) < outline.reach + KEPT_DISTANCE)
         kept = kept[~sight.replaces(earlier[kept], ages[kept])][:MOST_KEPT]
         new = moment.place + moment.facing * on_floor(sight.points)
         self.places = np.concatenate([new, self.places[kept]])

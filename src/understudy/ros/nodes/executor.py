@@ -35,7 +35,6 @@ from understudy.ros.topics import Publisher, Subscriber, listen
 from understudy.state import Command, RobotState
 
 ESTOP = "emergency stop"
-INTERVENTION = "intervention: reposition the robot, then arm it"
 ALWAYS_NEEDED = ("observer", "guard", "episode_manager")
 REPEAT_HALT = 0.5
 """Seconds for which a stop is repeated. After that the base is left to the user's own teleop."""
@@ -198,7 +197,7 @@ class ExecutorNode:
         elif strange := [command for command in commands if command not in COMMANDS]:
             self._executor.trip(f"unknown command {strange[0][:40]!r}")  # Perhaps "stop".
         elif "intervene" in commands:
-            self._executor.trip(INTERVENTION)
+            self._executor.intervene()
         elif "quit" in commands:
             self._executor.trip(RUN_OVER)
         elif "arm" in commands and blocker:
