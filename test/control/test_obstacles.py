@@ -268,6 +268,33 @@ def test_a_depth_camera_stops_it_for_a_low_box_that_has_passed_under_its_view(tm
     assert run.yard.speed == 0 and "/depth shows nothing ahead" in run.executor.obstacle
 
 
+def test_a_leg_that_comes_too_near_for_a_camera_that_looks_down_still_bars_the_way(tmp_path):
+    yard, pose = Yard([(1.5 + 0.1j, 0.06)]), np.eye(4)
+    turn = rotation_matrix(0, 0.6, 0) @ rotation_matrix(-math.pi / 2, 0, -math.pi / 2)
+    pose[:3] = np.column_stack([turn, (0.2, 0, 0.6)])
+    pixels = np.meshgrid((np.arange(120) - 59.5) / 105, (np.arange(90) - 44.5) / 105, 1)
+    rays = np.dstack(pixels) @ turn.T
+    level = rays[..., 0] + 1j * rays[..., 1]
+
+    def sense():  # A Kinect, which measures nothing within 0.8 m.
+        (centre,), (radius,) = yard.seen()
+        along = (centre - 0.2) * abs(level) / level
+        inside = radius**2 - along.imag**2
+        leg = np.where(inside > 0, (along.real - np.sqrt(abs(inside))) / abs(level), np.inf)
+        depths, stamp = np.minimum(leg, 0.6 / -rays[..., 2]), header(yard.time, "optical")
+        image = depth_image(stamp, depths * (depths > 0.8))
+        return {"depth": Reading(image, pose, camera_info(stamp, 120, 90, 105))}
+
+    file = write_task(tmp_path, streams={"depth": {"kind": "range", "topic": "/depth"}}, **BOX)
+    run = Driven(file, yard, sense=sense)
+    run.hold(AHEAD, 4)
+    assert yard.speed == 0 and yard.gap() > 0.3
+    yard.things = [(50, 0.06)]
+    run.hold(BACK, 2.5)
+    run.hold(AHEAD, 3)
+    assert yard.place.real > 1.2
+
+
 def test_a_depth_camera_with_no_pose_or_calibration_still_stops_it_for_a_wall(tmp_path):
     run, _ = with_depth_camera(tmp_path, placed=False)
     run.hold(AHEAD, 6)

@@ -23,6 +23,8 @@ LOWEST, SLOPE = 0.05, 0.04
 """The floor lies under so many metres, and so many more per metre, since no mount is exact."""
 THICKNESS = 0.15
 """Metres behind a sector's nearest point within which its height is measured."""
+PAST = 0.1
+"""Metres past an obstacle's place that must be seen, for it to count as gone."""
 BLIND = 0.5
 """With this share of the middle half of its columns showing nothing, a camera is blind."""
 LEAST_VALID = 0.03
@@ -58,14 +60,17 @@ class DepthView(View):
         self.sees_behind = bool(lowest[SECTORS // 2] < math.inf)
         heights = points[:, 2]
         standing = (heights > LOWEST + SLOPE * distances) & (heights < outline.height)
-        nearest = _least(distances[standing], sectors[standing])[sectors]
+        obstacles = _least(distances[standing], sectors[standing])
+        nearest, furthest = obstacles[sectors], -_least(-distances, sectors)
         face = standing & (distances < nearest + THICKNESS)
         tops = -_least(-heights[face], sectors[face])
         chosen = standing & (distances == nearest)
 
         def replaces(old: np.ndarray, ages: np.ndarray) -> np.ndarray:
-            sectors, _, slopes = _as_seen(old, pose)
-            return slopes >= lowest[sectors]
+            sectors, distances, slopes = _as_seen(old, pose)
+            # Floor up to a thing's foot is no sign that it has gone: the rest may be too near.
+            is_shown = (obstacles[sectors] < math.inf) | (furthest[sectors] > distances + PAST)
+            return is_shown & (slopes >= lowest[sectors])
 
         return Sight(np.column_stack([points[chosen, :2], tops[sectors[chosen]]]), replaces)
 
