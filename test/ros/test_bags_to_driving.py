@@ -1,4 +1,4 @@
-"""From a plain bag to continuous driving in three commands, with no YAML written by hand."""
+"""docs/your-robot.md: from a plain bag to continuous driving, with no YAML written by hand."""
 
 import json
 import subprocess
@@ -6,24 +6,38 @@ import subprocess
 import pytest
 
 from support.graph import Launched, until
+from support.manual import DOCS, commands
 from support.rover import PATIENT, Rover, running, write_demonstration
 from understudy.datasets.folder import find_episodes
 from understudy.messages import Proposal
 from understudy.ros.topics import listen
 
+IMPORT, TRAIN, IMPORT_ANOTHER, EVALUATE, REPORT, _, FINE_TUNE = commands(
+    DOCS / "your-robot.md", "understudy "
+)
 
-def understudy(command, folder):
-    subprocess.run(["understudy", *command.split()], cwd=folder, check=True)
+
+def execute(words, folder, options=""):
+    command = [*words, *options.split()]
+    return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bags")
     write_demonstration(folder / "drive.bag")
-    understudy("import drive.bag --out episodes", folder)
-    options = "--size 32x32 --epochs 6 --from-scratch"
-    understudy(f"train episodes --model resnet18 {options} --out clone.onnx", folder)
+    execute(IMPORT, folder)
+    execute(TRAIN, folder, "--size 32x32 --epochs 6 --from-scratch")
     return folder
+
+
+def test_the_clone_is_scored_on_another_drive_and_fine_tuned(folder):
+    write_demonstration(folder / "tuesday.bag", seconds=5, size=(128, 96))
+    execute(IMPORT_ANOTHER, folder)
+    (score,) = json.loads(execute(EVALUATE, folder, "--json"))
+    assert score["r2"]["angular"] > 0.5
+    assert "Wrote report.html" in execute(REPORT, folder)
+    assert "Wrote better.onnx" in execute(FINE_TUNE, folder, "--epochs 1")
 
 
 def test_the_clone_follows_the_corridor_without_braking(folder):
@@ -47,7 +61,11 @@ def test_the_clone_follows_the_corridor_without_braking(folder):
 
 def test_a_replay_through_the_live_nodes_gives_the_offline_outputs(folder):
     episode, live = find_episodes([folder / "episodes"])[0], []
-    understudy(f"evaluate clone.onnx --on {episode.path} --outputs offline.jsonl", folder)
+    execute(
+        ["understudy", "evaluate", "clone.onnx", "--on", episode.path],
+        folder,
+        "--outputs offline.jsonl",
+    )
     lines = map(json.loads, (folder / "offline.jsonl").read_text().splitlines())
     offline = {line["step"]: line["scores"] for line in lines}
     tap = listen("/understudy_replay/proposal/policy", Proposal, live.append)

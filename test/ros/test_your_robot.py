@@ -1,9 +1,7 @@
-"""The named steps and the calibration of docs/your-robot.md, followed command by command."""
+"""docs/named-steps.md and docs/calibrating.md, followed command by command."""
 
 import bisect
 import json
-import re
-import shlex
 import signal
 import subprocess
 import threading
@@ -13,6 +11,7 @@ import numpy as np
 import pytest
 import rospy
 
+from support import manual
 from support.bench import Bench
 from support.corridor import Corridor
 from support.graph import PATIENCE, Launched, until
@@ -24,7 +23,7 @@ from understudy.messages import Image, header
 from understudy.ros.topics import Publisher, listen
 from understudy.sim.sensors import colour_image
 
-PAGE = (ROOT / "docs" / "your-robot.md").read_text("utf-8").partition("## Named steps")[2]
+PAGES = manual.DOCS / "named-steps.md", manual.DOCS / "calibrating.md"
 EXAMPLE = ROOT / "examples" / "corridor.yaml"
 SETTINGS = load_settings(str(EXAMPLE))
 Twist = type(twist(0, 0))
@@ -32,15 +31,13 @@ HASTE = 2.5
 """The demonstration's clock runs this much faster than the recorder's."""
 
 
-def command(start, folder):
-    """The words of the page's first command that starts so."""
-    lines = "".join(re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)).splitlines()
-    line = next(line for line in lines if line.startswith(start))
-    return [word.replace("$PWD", str(folder)) for word in shlex.split(line)]
+def command(start):
+    """The words of the first command that starts so."""
+    return next(words for page in PAGES for words in manual.commands(page, start))
 
 
 def run(start, folder):
-    words = [*command(start, folder), "--json"]
+    words = [*command(start), "--json"]
     ran = subprocess.run(words, cwd=folder, capture_output=True, text=True, timeout=5 * PATIENCE)
     assert ran.returncode == 0, ran.stderr
     return json.loads(ran.stdout)
@@ -100,7 +97,7 @@ def test_a_plain_bag_becomes_a_clone_that_follows_the_corridor(tmp_path, watcher
     patient = "  safety: {sensor_timeout: 10, node_timeout: 10, answer_timeout: 50}\n"
     (tmp_path / EXAMPLE.name).write_text(EXAMPLE.read_text() + patient)
 
-    record = command("rosbag record", tmp_path)
+    record = command("rosbag record")
     camera, commands = Publisher(record[-2], Image, False), Publisher(record[-1], Twist, False)
     with subprocess.Popen(record, cwd=tmp_path) as recorder:
         try:
@@ -122,12 +119,12 @@ def test_a_plain_bag_becomes_a_clone_that_follows_the_corridor(tmp_path, watcher
     assert len(steps) > 120 and right / len(steps) >= 0.95
 
     run("understudy train", tmp_path)
-    _, _, file, *arguments = command("roslaunch", tmp_path)
+    _, _, file, *arguments = command("roslaunch")
     rover = Rover()
     rover.corridor.place(aside=0.2, askew=-0.3, way=1)  # Straight on, it would soon hit.
     rover.start()
     try:
-        with Launched(file, **dict(word.split(":=") for word in arguments)) as launch:
+        with Launched(file, cwd=tmp_path, **manual.launch_arguments(arguments)) as launch:
             launch.says("Press s")
             until(lambda: watcher.status and not watcher.status.blocker, "the robot")
             assert rover.corridor.progress == 0
