@@ -36,7 +36,7 @@ from understudy.tasks.stepfield.sim import noise as caster_noise
 
 SEED = 1
 CASES = {  # The driver, the images of a step, their size, and physics steps in a tick.
-    "stepfield": ("forward", {"range": ["depth"], "colour": ["colour"]}, (160, 124), 2),
+    "stepfield": ("expert", {"range": ["depth"], "colour": ["colour"]}, (160, 124), 2),
     "pick": ("expert", dict.fromkeys(["head", "overhead"], ("colour", "depth")), (320, 240), 4),
 }
 noise_seconds = [0.0]

@@ -64,13 +64,11 @@ class Chassis:
         perturbation.apply(model, self.data)
 
     def drive(self, linear: float, angular: float, steps: int) -> None:
-        """Run the tracks at the speeds for a twist, for `steps` of `TIMESTEP`."""
+        """Drive the tracks at the speeds for a twist, for `steps` of `TIMESTEP`."""
         skid = angular * SKID_SEPARATION / 2
-        while True:
-            left_slip, right_slip = self._slips
-            self._run_belts((linear - skid) * (1 - left_slip), (linear + skid) * (1 - right_slip))
-            if not steps:
-                return
+        self._run_belts(linear - skid, linear + skid)
+        while steps:
+            self._run_belts(linear - skid, linear + skid)  # The slips may have changed.
             stretch = min(steps, FOOTING_STEPS - self._steps % FOOTING_STEPS)
             mujoco.mj_step(self.model, self.data, stretch)
             self._steps, steps = self._steps + stretch, steps - stretch
@@ -108,6 +106,8 @@ class Chassis:
         return self._steps < self._at_wall_until
 
     def _run_belts(self, left: float, right: float) -> None:
+        """Set the belts' speeds over the ground, given those at which they are driven."""
+        left, right = left * (1 - self._slips[0]), right * (1 - self._slips[1])
         if (left, right) != self._belts:
             self._belts = left, right
             unit_left, unit_right = self._unit_velocities
