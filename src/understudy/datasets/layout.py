@@ -1,7 +1,7 @@
 """How an episode lies in a bag: the sensors' own messages, and JSON for the rest.
 
 The order is the header; then each step's sensor messages followed by its record; then the ending.
-A step exists once its record does. docs/data.md describes the format for other tools.
+A step exists once its record does. docs/formats.md describes the format for other tools.
 """
 
 from __future__ import annotations
