@@ -1,9 +1,9 @@
 """How many times real time the wheeled simulator runs on one core, with no camera.
 
-    scripts/run python benchmarks/wheeled.py [--episodes N] [--worlds PATH] [POLICY...]
+    scripts/run python benchmarks/wheeled.py [--policy POLICY] [--episodes N] [--worlds PATH]
 
 It drives `navigate`'s Jackal as `evaluate` does: the reset, the physics, a 720-beam scan at each
-step, the executor with its obstacle guard, and the judge. Times are CPU times.
+step, the executor with and without its obstacle guard, and the judge. Times are CPU times.
 """
 
 from __future__ import annotations
@@ -18,8 +18,7 @@ from understudy.policies.policy import Policy
 from understudy.sim.simulation import Setup, Simulation
 
 
-def main(policies: list[str] = typer.Argument(None), episodes: int = 20, worlds: str = "") -> None:  # noqa: B008
-    settings = with_scene(load_settings("navigate"), {"worlds": worlds})
+def main(policy: str = "pretrained", episodes: int = 20, worlds: str = "") -> None:
     choose, deciding = Policy.choose, [0.0]
 
     def timed(policy, snapshot):
@@ -30,7 +29,9 @@ def main(policies: list[str] = typer.Argument(None), episodes: int = 20, worlds:
         return choice
 
     Policy.choose = timed
-    for policy in policies or ["pretrained"]:
+    for guarded in (True, False):
+        changes = {"robot": {"safety": {"obstacle_guard": guarded}}}
+        settings = with_scene(load_settings("navigate", changes=changes), {"worlds": worlds})
         simulation = Simulation(Setup(settings, policy))
         began, driven, deciding[0] = time.process_time(), 0.0, 0.0
         for seed in range(episodes):
@@ -39,7 +40,8 @@ def main(policies: list[str] = typer.Argument(None), episodes: int = 20, worlds:
             driven += simulation.measures().seconds
         spent = time.process_time() - began
         print(
-            f"{policy}, {driven:.0f} s driven: {driven / spent:.0f}× real time, and "
+            f"obstacle guard {'on' if guarded else 'off'}, {driven:.0f} s driven: "
+            f"{driven / spent:.0f}× real time, and "
             f"{driven / (spent - deciding[0]):.0f}× without the policy's decisions"
         )
 
