@@ -34,7 +34,7 @@ def folder(tmp_path_factory):
 def test_the_clone_is_scored_on_another_drive_and_fine_tuned(folder):
     write_demonstration(folder / "tuesday.bag", seconds=5, size=(128, 96))
     execute(IMPORT_ANOTHER, folder)
-    (score,) = json.loads(execute(EVALUATE, folder, "--json"))
+    score = json.loads(execute(EVALUATE, folder, "--json"))
     assert score["r2"]["angular"] > 0.5
     assert "Wrote report.html" in execute(REPORT, folder)
     assert "Wrote better.onnx" in execute(FINE_TUNE, folder, "--epochs 1")
