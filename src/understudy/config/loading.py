@@ -118,8 +118,14 @@ def _build(layers: Sequence[Layer], changes: Mapping[str, Any] | None, source: s
     for layer in layers:
         _refuse_misspelt_nulls(layer.source, layer.content, document)
         document = merge(document, layer.content)
+    document = merge(document, changes or {})
     try:
-        return Settings.model_validate(merge(document, changes or {}))
+        settings = Settings.model_validate(document)
+        for section in settings.task.sections:
+            if own := section.robot_changes(settings):
+                document = merge(document, {"task": own})
+                settings = Settings.model_validate(document)
+        return settings
     except ValidationError as error:
         culprit = _culprit([*layers, Layer(source, changes or {})], first_problem(error)["loc"])
         raise UnderstudyError(f"{culprit}: {describe(error, Settings)}") from None

@@ -66,6 +66,10 @@ class TaskSection(Section, registry.Plugin):
         """Return the keys to change for the `flags` that were given. None removes a key."""
         return given
 
+    def robot_changes(self, settings: Settings) -> Mapping[str, Any]:
+        """Return the keys of the task to change as it is loaded, so that it suits its robot."""
+        return {}
+
     def check(self, settings: Settings) -> None:
         """Raise ValueError if this section does not suit the rest of the settings."""
 

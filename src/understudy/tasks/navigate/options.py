@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, ClassVar, Iterable, Literal, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Iterable, Literal, Mapping
 
 from understudy.config.goal import Goal
 from understudy.config.inputs import Input
@@ -30,6 +30,19 @@ class Navigation(TaskSection):
     """A map_server YAML file or a folder of BARN's files, in place of the seeded worlds."""
     goals: Literal["seeded", "clicked"] = "seeded"
     """Whether the simulator sends each run's goal, or the robot waits for one from rviz."""
+
+    def robot_changes(self, settings: Settings) -> Mapping[str, Any]:
+        """Lower the speed limits to those of a slower base. They are never raised."""
+        space, base = settings.task.action_space, settings.robot.base
+        if space is None or space.unitless:
+            return {}
+        limits = {"linear": base.max_linear, "angular": base.max_angular}
+        axes = {
+            name: {"min": max(axis.min, -limit), "max": min(axis.max, limit)}
+            for name, axis in space.axes.items()
+            if (limit := limits.get(name)) and axis.reach > limit
+        }
+        return {"action_space": {"axes": axes}} if axes else {}
 
     def check(self, settings: Settings) -> None:
         if settings.task.action_type != "twist":

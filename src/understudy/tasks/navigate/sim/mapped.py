@@ -33,7 +33,8 @@ class MapCourses:
                 return course
         raise UnderstudyError(
             f"{self._path}: found no two places 1 m apart with {2 * (radius + ROOM):.2f} m of free "
-            "floor round each and a way between them; check the map's resolution and thresholds"
+            "floor round each and a way between them; check the map's resolution and thresholds, "
+            "and the robot's footprint"
         )
 
     def _window(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
