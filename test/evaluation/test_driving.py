@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from support.data_commands import understudy
 from support.parking import PARKING, Parking
 from understudy.control.task import RecoveryNoise
 from understudy.datasets.folder import find_episodes
-from understudy.evaluation.driving import Trial, driving_figures
+from understudy.evaluation.driving import DrivingFigures, Trial, driving_figures
 from understudy.messages import Choice
 from understudy.sim.measures import Measures, Meter
 from understudy.sim.noise import CommandNoise
@@ -50,12 +51,12 @@ def test_noise_has_the_stated_deviation_and_never_starts_a_standing_robot():
     assert noise.disturb(Choice("twist", values=(0, 0))).values == (0, 0)
 
 
-def test_evaluate_says_how_far_a_run_went_and_that_it_needed_no_help(parking):
+def test_evaluate_says_how_far_a_run_went_and_counts_an_unfinished_one_as_an_intervention(parking):
     result = json.loads(understudy("evaluate", "expert", *parking, "--json").out)
     assert result["runs"][0]["measures"]["seconds"] == pytest.approx(4, abs=0.03)
     assert result["metres"] == pytest.approx(1.1 * (1 - math.exp(-1.2)), abs=0.1)
-    assert result["score"] is result["metres_between_interventions"] is None
-    assert "none in 1 m" in understudy("evaluate", "expert", *parking).out
+    assert result["runs"][0]["outcome"] == "step_limit" and result["score"] is None
+    assert result["metres_between_interventions"] == result["metres"]
 
 
 def test_a_turn_through_pi_or_being_carried_is_no_jolt():
@@ -88,8 +89,29 @@ def test_time_is_of_successes_and_a_failure_counts_as_an_intervention():
     assert figures["intervals"]["metres_between_interventions"][1] is None
 
 
+def test_only_runs_that_all_succeeded_needed_no_intervention():
+    def cell(*runs):
+        return DrivingFigures(**driving_figures(runs)).cells["between interventions, m"]
+
+    assert cell(run(0.5), run(0.5)) == "none in 40 m"
+    assert cell(run(0.5), replace(run(0.0), outcome="step_limit")) == "40 (20–∞)"
+
+
+def test_one_scene_or_runs_that_are_all_alike_show_no_interval():
+    assert driving_figures([run(0.5, "a"), run(0.2, "a")])["intervals"]["score"] is None
+    cells = DrivingFigures(**driving_figures([run(0.5), run(0.2)])).cells
+    assert (cells["score"], cells["contacts per run"]) == ("0.350 (0.200–0.500)", "0.00")
+
+
 def test_repeating_the_same_scenes_does_not_narrow_an_interval():
     once = [run(0.5 * (index % 4 > 0), f"world {index}") for index in range(20)]
     low, high = driving_figures(once)["intervals"]["score"]
     assert low < 0.375 < high
     assert driving_figures(once * 4)["intervals"]["score"] == pytest.approx([low, high])
+
+
+def test_evaluate_says_when_its_runs_share_fixed_worlds(parking, monkeypatch):
+    assert "fixed world" not in understudy("evaluate", "expert", *parking).out
+    monkeypatch.setattr(Meter, "measures", lambda meter: run(0.5, "world_0").measures)
+    words = understudy("evaluate", "expert", *parking, "--episodes", 2).out
+    assert "in 1 fixed world" in words and "less certain than shown" in words

@@ -231,6 +231,12 @@ def _print_driving(results: list[dict[str, Any]]) -> None:
     rows = [(heading, *(cells[heading] for cells in columns)) for heading in columns[0]]
     output.out.print()
     output.out.print(output.table(["with 95% intervals", *_short_names(results)], rows))
+    scenes = [run["measures"]["scene"] for run in results[0]["runs"]]
+    if all(scenes):
+        worlds = counted(len(set(scenes)), "fixed world")
+        output.out.print(f"These runs are in {worlds}, which a model may have been trained in.")
+        if len(set(scenes)) < len(scenes):
+            output.out.print("Runs in one world are alike, so success is less certain than shown.")
 
 
 def _print_recordings(results: list[dict[str, Any]]) -> None:

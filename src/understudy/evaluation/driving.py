@@ -51,7 +51,10 @@ class DrivingFigures(BaseModel):
         value, digits = getattr(self, key), HEADINGS[key][1]
         if value is None:
             return f"none in {self.metres:.0f} m" if key.startswith("metres") else "–"
-        ends = ("∞" if end is None else f"{end:.{digits}f}" for end in self.intervals[key] or ())
+        interval = self.intervals[key] or []
+        if len(set(interval)) < 2:  # Runs that are all alike do not make the figure certain.
+            return f"{value:.{digits}f}"
+        ends = ("∞" if end is None else f"{end:.{digits}f}" for end in interval)
         return f"{value:.{digits}f} ({'–'.join(ends)})"
 
 
@@ -59,7 +62,8 @@ def driving_figures(runs: Sequence[Trial]) -> dict[str, Any]:
     """Return each figure by name, and its 95% interval under `intervals`.
 
     A figure is None if nothing measures it, as time with no success, or distance between
-    interventions with none. So is an end of an interval that has no bound.
+    interventions with none. So is an end of an interval that has no bound, and the interval of a
+    figure that rests on one scene.
     """
     sums: dict[object, dict[str, np.ndarray]] = defaultdict(dict)
     for index, run in enumerate(runs):
@@ -80,10 +84,10 @@ def _fractions(run: Trial) -> dict[str, tuple[float, float]]:
         "seconds": (own.seconds * run.success, run.success),
         "angular_acceleration": (own.angular_acceleration, 1),
         "contacts_per_run": (own.contacts or 0, own.contacts is not None),
-        # Someone would have had to step in where a run failed, too.
+        # Someone would have had to step in where a run failed or never finished, too.
         "metres_between_interventions": (
             own.metres,
-            run.interventions + (run.outcome == "failure"),
+            run.interventions + (run.outcome != "success"),
         ),
     }
 
@@ -93,6 +97,8 @@ def _ratio(scenes: np.ndarray) -> tuple[float | None, list[float | None] | None]
     above, below = scenes.sum(axis=0)
     if not below:
         return None, None
+    if len(scenes) < 2:
+        return float(above / below), None
     random, count = np.random.default_rng(0), len(scenes)
     drawn = np.array([scenes[random.integers(count, size=count)].sum(0) for _ in range(RESAMPLES)])
     with np.errstate(divide="ignore", invalid="ignore"):
