@@ -38,6 +38,7 @@ def write(folder, pixels=CELLS, file="map.png", mode=None, keys=()):
         {"file": "my map.PNG", "mode": "RGB"},
         {"mode": "RGBA"},
         {"mode": "P"},
+        {"keys": {"mode": "trinary", "free_thresh": 0.25}},
         {"pixels": CELLS.astype(np.uint16) * 257},
         {"pixels": np.dstack([np.where(CELLS, FREE, WALL), 255 * (CELLS != UNKNOWN)]).astype("u1")},
         {"pixels": 255 - CELLS, "keys": {"negate": "true"}},

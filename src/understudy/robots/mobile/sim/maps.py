@@ -23,6 +23,8 @@ from understudy.state import Pose2D
 MAX_SIDE = 10_000
 """Cells along either side."""
 MAX_BOXES = 500_000
+UNKNOWN = 205
+"""The grey in which map_saver paints what was never seen."""
 
 
 class MapFile(Section):
@@ -110,7 +112,11 @@ def load_map(path: Path | str) -> OccupancyMap:
     darkness = np.arange(256) if file.negate else 255 - np.arange(256)
     # In `raw` mode, a level is the cell's occupancy in per cent.
     occupancy = (255 - darkness) / 100 if file.mode == "raw" else darkness / 255
-    free = (occupancy < file.free_thresh)[levels] & opaque
+    is_free = occupancy < file.free_thresh
+    if file.mode == "trinary":
+        # ROS 2's map_saver writes a free_thresh of 0.25, by which its own grey would be floor.
+        is_free[UNKNOWN] = False
+    free = is_free[levels] & opaque
     if not free.any():
         raise UnderstudyError(f"{path}: the map has no free cell; check negate and free_thresh")
     return OccupancyMap(free[::-1], file.resolution, Pose2D(*file.origin))
