@@ -158,8 +158,8 @@ def test_a_difficulty_replaces_a_field_and_is_never_ignored(tmp_path, monkeypatc
     own = with_scene(load_settings("stepfield"), {"difficulty": "", "field": "~/lane.csv"})
     assert own.task.course.title == str(tmp_path / "lane.csv")
     assert with_scene(own, {"difficulty": "hard"}).task.course.title == "hard"
-    with pytest.raises(UnderstudyError, match="give that or your own field"):
-        with_scene(own, {"difficulty": "hard", "field": "lane.csv"})
+    both = with_scene(own, {"difficulty": "standard", "field": "~/lane.csv"}).task.course
+    assert (both.difficulty, both.field) == ("standard", own.task.course.field)
 
 
 def test_another_tasks_scene_flag_is_refused():

@@ -83,13 +83,12 @@ class Course(TaskSection):
 
     difficulty: Literal["paper", "easy", "standard", "hard"] = "paper"
     field: str | None = None
-    """A table of post heights in cm, used in place of the seeded fields."""
+    """A table of post heights in cm, used in place of the seeded ones.
+
+    The difficulty still sets how loose the posts are, and how rough the walls.
+    """
 
     def scene_changes(self, given: Mapping[str, str]) -> Mapping[str, str | None]:
-        if {"difficulty", "field"} <= given.keys():
-            raise UnderstudyError(
-                "a difficulty is for the seeded fields; give that or your own field"
-            )
         # The task's or the model's own field would otherwise go on standing in for the seeded ones.
         return {"field": None, **given}
 
