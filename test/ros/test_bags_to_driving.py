@@ -36,8 +36,10 @@ def test_the_clone_is_scored_on_another_drive_and_fine_tuned(folder):
     execute(IMPORT_ANOTHER, folder)
     score = json.loads(execute(EVALUATE, folder, "--json"))
     assert score["r2"]["angular"] > 0.5
-    assert "Wrote report.html" in execute(REPORT, folder)
-    assert "Wrote better.onnx" in execute(FINE_TUNE, folder, "--epochs 1")
+    execute(REPORT, folder)
+    assert "clone.onnx" in (folder / "report.html").read_text("utf-8")
+    execute(FINE_TUNE, folder, "--epochs 1")
+    assert (folder / "better.onnx").exists()
 
 
 def test_the_clone_follows_the_corridor_without_braking(folder):
