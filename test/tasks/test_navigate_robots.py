@@ -5,6 +5,7 @@ import pytest
 from support.data_commands import understudy
 from understudy.config import load_settings
 from understudy.config.loading import revise
+from understudy.errors import UnderstudyError
 
 
 def limits(settings):
@@ -25,6 +26,12 @@ def test_the_speed_limits_drop_to_a_slower_bases_and_never_rise(robot, expected)
     assert limits(settings) == expected
     assert limits(revise(load_settings("navigate"), robot)) == expected
     assert limits(revise(settings, "jackal")) == expected
+
+
+@pytest.mark.parametrize("limit", ["max_linear", "max_angular"])
+def test_a_base_that_states_no_limit_is_not_driven_at_a_jackals_speed(limit):
+    with pytest.raises(UnderstudyError, match="must give base"):
+        load_settings("navigate", "husky", {"robot": {"base": {limit: None}}})
 
 
 def test_the_expert_drives_a_users_own_slow_robot_to_its_goal(tmp_path):

@@ -49,6 +49,12 @@ class Navigation(TaskSection):
             raise ValueError("navigation needs an action_space of type twist")
         if Goal.of(settings) is None:
             raise ValueError("navigation needs a `goal` section")
+        base = settings.robot.base
+        if not base.ackermann and not (base.max_linear and base.max_angular):
+            raise ValueError(
+                "navigation drives as fast as the base allows, so robot "
+                f"{settings.robot.name} must give base.max_linear and base.max_angular"
+            )
 
     def needs(self, settings: Settings) -> Iterable[StreamNeed]:
         return StreamNeed(SCAN, "scan", placed=True), StreamNeed("odometry", "odometry")
