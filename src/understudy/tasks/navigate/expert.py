@@ -33,6 +33,8 @@ ON_THE_SPOT = 1.1
 """From this far off the line, it turns without driving."""
 SPARE, SPEEDS = (0.05, 0.2, 0.6), (0.6, 1.1, 1.8)
 """Metres a second, by how much room there is beside the robot on the way ahead."""
+APPROACH = 2 / 3
+"""Seconds in which it would cover what is left of the way, so that it arrives slowly."""
 HEADWAY = 0.45
 """Seconds of driving that it keeps clear."""
 
@@ -52,7 +54,8 @@ class NavigateExpert(LidarDriver):
 
         line = steps * (math.cos(bearing), math.sin(bearing))
         spare = plan.clearance(line).min() - self.half_width
-        linear = min(np.interp(spare, SPARE, SPEEDS), 1.5 * distance, self.actions.high[0])
+        linear = float(np.interp(spare, SPARE, SPEEDS))
+        linear = min(linear, distance / APPROACH, float(self.actions.high[0]))
         linear *= max(1 - abs(bearing) / ON_THE_SPOT, 0)
         angular = np.clip(GAIN * bearing, self.actions.low[1], self.actions.high[1])
         near = on_floor(points[np.hypot(*points.T) < self.outline.reach + 1.5])
