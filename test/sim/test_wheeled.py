@@ -199,3 +199,8 @@ def test_a_tilted_lidar_is_refused():
     scan = {"kind": "scan", "topic": "/scan", "mount": {"rpy": (0, 0.4, 0)}}
     with pytest.raises(UnderstudyError, match="'laser' is tilted"):
         world_of(OWN, laser=scan)
+
+
+def test_a_simulated_sensor_under_a_misspelt_name_is_refused():
+    with pytest.raises(UnderstudyError, match=r"describes 'lazer'.*did you mean 'laser'"):
+        world_of({**OWN, "simulation": {"lidars": {"lazer": {"beams": 90}}}})

@@ -6,15 +6,18 @@ Metres, radians, seconds.
 from __future__ import annotations
 
 import math
-from typing import Literal
+from typing import Literal, Mapping, TypeVar
 
 from pydantic import Field, PositiveFloat, model_validator
 
 from understudy.config.options import RobotSection
-from understudy.config.robot import Mount
+from understudy.config.robot import Mount, Robot
 from understudy.config.section import Section
+from understudy.errors import UnderstudyError
 
 MAX_PIXELS = 800 * 600
+
+T = TypeVar("T")
 
 
 class SimulatedLidar(Section):
@@ -77,3 +80,17 @@ class Simulated(RobotSection):
     lidars: dict[str, SimulatedLidar] = Field(default_factory=dict)
     cameras: dict[str, SimulatedCamera] = Field(default_factory=dict)
     """By the name of their stream."""
+
+
+def sensor_named(stream: str, described: Mapping[str, T], default: T, robot: Robot) -> T:
+    """Return a stream's entry in `lidars` or `cameras`, or else the default.
+
+    An entry may outlive an inherited stream. Beside a stream that has none, it is a misspelling.
+    """
+    strays = [name for name in described if name not in robot.streams]
+    if strays and stream not in described:
+        raise UnderstudyError(
+            f"`simulation` describes {strays[0]!r}, which is no stream of robot {robot.name}; "
+            f"did you mean {stream!r}?"
+        )
+    return described.get(stream, default)

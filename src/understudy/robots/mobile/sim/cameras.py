@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from understudy.config.robot import Mount, Robot
-from understudy.config.simulation import Simulated, SimulatedCamera
+from understudy.config.simulation import Simulated, SimulatedCamera, sensor_named
 from understudy.errors import UnderstudyError
 from understudy.messages import Reading, header
 from understudy.perception.geometry import mount_matrix
@@ -38,7 +38,8 @@ class Cameras:
         front = chassis.x[1], 0, min(chassis.height - chassis.base_height, 0.4)
         usual = Mount(xyz=front, rpy=(-math.pi / 2 - TILT, 0, -math.pi / 2))
         for name in robot.cameras:
-            stream, camera = robot.streams[name], options.cameras.get(name, SimulatedCamera())
+            stream = robot.streams[name]
+            camera = sensor_named(name, options.cameras, SimulatedCamera(), robot)
             if not stream.is_on_robot:
                 raise UnderstudyError(f"the simulator's cameras are on the robot, unlike {name!r}")
             pose = mount_matrix(stream.mount or camera.mount or usual)

@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 
 from understudy.config import Settings
-from understudy.config.simulation import Simulated, SimulatedLidar
+from understudy.config.simulation import Simulated, SimulatedLidar, sensor_named
 from understudy.errors import UnderstudyError, unknown
 from understudy.messages import Reading, Termination, header
 from understudy.perception.geometry import mount_matrix, rotation_matrix
@@ -50,7 +50,7 @@ class WheeledWorld:
         self._lidars: dict[str, Lidar] = {}
         for name, stream in robot.streams.items():
             if stream.kind == "scan":
-                lidar = options.lidars.get(name, SimulatedLidar())
+                lidar = sensor_named(name, options.lidars, SimulatedLidar(), robot)
                 mount, height = stream.mount or lidar.mount, chassis.base_height
                 self._lidars[name] = Lidar(name, lidar, mount, height, perturbation.noise)
         self._steps = 0
