@@ -1,5 +1,5 @@
 # The pick section. scripts/reproduce reads this, and calls each of the parts.
-parts=(expert clone_in_rooms corrected familiar from_scratch plain novelty)
+parts=(expert clone_in_rooms corrected from_scratch familiar plain novelty third)
 
 imagenet=(--trunk light --pretrained timm/resnet18.a1_in1k)
 measure() { # NAME BENCHMARK OPTION...
@@ -35,7 +35,6 @@ corrected() {
   dagger dagger-1.onnx rooms "${round[@]}" --start imagenet.onnx --from imagenet.onnx
   dagger dagger-2.onnx rooms dagger-1/round-1 "${round[@]}" --start dagger-1.onnx --from dagger-1.onnx
   score dagger-2 dagger-2.onnx
-  score rooms-expert expert --task pick --scene furnished --episodes 100
 }
 
 from_scratch() {
@@ -69,11 +68,14 @@ familiar() {
 }
 
 plain() {
-  local resnet=(--model resnet18 --trunk light --epochs 6)
   collect plain --task pick --episodes 167
-  train first.onnx plain "${resnet[@]}" --size 48x64
+  train first.onnx plain --model resnet18 --trunk light --size 48x64 --epochs 6
   score first first.onnx --episodes 100
-  train third.onnx plain "${resnet[@]}" --view third
+}
+
+third() {
+  collect plain --task pick --episodes 167
+  train third.onnx plain --model resnet18 --trunk light --view third --epochs 6
   score third third.onnx --episodes 100
 }
 
