@@ -29,8 +29,8 @@ on_barn() { # NAME POLICY OPTION...
 barn() {
   echo '{extends: jackal, safety: {obstacle_guard: false}}' >unguarded.yaml
   on_barn barn pretrained
-  on_barn barn-perturbed pretrained --perturbed
-  on_barn barn-unguarded pretrained --robot unguarded.yaml
+  on_barn barn-perturbed pretrained --perturbed --episodes 100
+  on_barn barn-unguarded pretrained --robot unguarded.yaml --episodes 50
 }
 
 baselines() {
