@@ -1,5 +1,5 @@
 # The stepfield section. scripts/reproduce reads this, and calls each of the parts.
-parts=(episodes table standard maps spread ablations same_field ship)
+parts=(episodes table maps standard ablations same_field spread ship)
 
 helper() { run python "$root/scripts/results/stepfield.py" "$@"; }
 
