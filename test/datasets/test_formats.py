@@ -1,6 +1,7 @@
 """Format 1, and message types that are not ROS's own."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -87,7 +88,8 @@ def test_a_plug_ins_episode_is_repaired_inspected_and_read_without_it(tmp_path):
     command = [sys.executable, "-c", STRANGER, tmp_path, tmp_path / "run.bag"]
     said = subprocess.run(command, capture_output=True, text=True, timeout=100)
 
-    assert "1 repaired" in said.stdout and "steps: 3" in said.stdout, said.stderr
+    assert "1 repaired" in said.stdout, said.stderr
+    assert re.search(r"run +expert +interrupted +3 ", said.stdout)
     assert "[[0.0, 0.5], [1.0, 0.5], [2.0, 0.5]]" in said.stdout
     assert bits(list(open_episode(tmp_path / "run.bag").steps())) == bits(steps)
     assert stock_messages(tmp_path / "run.bag")[3].message.echoes == (1, 0.5)

@@ -102,7 +102,8 @@ def fit_palette(frames: Iterable[np.ndarray], groups: np.ndarray, episodes: int)
     # Half that of the plainest frames, so it is next to nothing if training saw a bare floor.
     least = min(np.quantile(details, 0.005, method="lower") / 2, COVERED_DETAIL)
     known = seen(np.arange(len(groups)))
-    usual = fit_layout(layouts, groups, episodes)
+    # Fewer frames than measures cannot show how those vary together.
+    usual = fit_layout(layouts, groups, episodes) if len(layouts) > MEASURES else None
     return Palette(shares=known, reach=reach, least_detail=least, layout=usual, threshold=threshold)
 
 
