@@ -4,7 +4,7 @@ from rosbags.highlevel import AnyReader
 from support.shared import ROOT, shared_file
 from understudy.config import load_settings
 from understudy.control.heartbeats import HeartbeatMonitor
-from understudy.control.operator import Joystick, key_map
+from understudy.control.operator import Joystick, joy_command, key_map
 from understudy.errors import UnderstudyError
 from understudy.messages import Heartbeat
 
@@ -80,3 +80,11 @@ def test_the_heartbeat_monitor_names_the_node_that_is_missing_unwell_or_silent()
     assert monitor.problem(["guard"], 1) == ""
     now[0] = 1.5
     assert monitor.problem(["guard"], 1) == "guard is silent"
+
+
+@pytest.mark.parametrize(
+    ("task", "remaps"), [("follow", []), ("navigate", ["joy:=/bluetooth_teleop/joy"])]
+)
+def test_the_advised_joy_command_publishes_on_the_robots_own_topic(task, remaps):
+    words = joy_command(load_settings(task)).split()
+    assert words == ["rosrun", "joy", "joy_node", "_autorepeat_rate:=20", *remaps]

@@ -163,6 +163,13 @@ def test_a_step_that_cannot_be_read_says_why(page, tmp_path):
     assert grid(shown).count("<g ") == 9
 
 
+def test_no_empty_table_is_printed_for_runs_that_have_no_outcome(tmp_path):
+    write_episode(tmp_path, "cut", make_steps("cut"), "interrupted")
+    printed = understudy("report", tmp_path, "--out", tmp_path / "report.html").out
+    assert "With no outcome, and not counted: 1 of" in printed
+    assert "95% interval" not in printed
+
+
 def test_runs_are_scored_by_driver_with_real_and_simulated_apart(tmp_path):
     def run(name, outcome, helped=False, **fields):
         steps = make_steps(name, driver="policy")

@@ -73,7 +73,8 @@ def report(
 
 def _print(table: Table) -> None:
     output.out.print(f"{table.title} ({table.source})")
-    output.out.print(output.table(COLUMNS, map(_cells, table.rows)))
+    if any(row.score for row in table.rows):
+        output.out.print(output.table(COLUMNS, map(_cells, table.rows)))
     for row in table.rows:
         if row.interrupted:
             output.out.print(f"With no outcome, and not counted: {row.interrupted} of {row.driver}")

@@ -59,6 +59,13 @@ def key_help(settings: Settings, listening: bool = False) -> str:
     return "\n".join(f"  {keys:>10}  {text}" for keys, text in rows)
 
 
+def joy_command(settings: Settings) -> str:
+    """Return the shell command that publishes a pad on the topic that this robot reads."""
+    topic = settings.robot.joystick.topic
+    remap = "" if topic == "/joy" else f" joy:={topic}"
+    return f"rosrun joy joy_node _autorepeat_rate:=20{remap}"
+
+
 class Joystick:
     """Turns sensor_msgs/Joy into presses. A held stick or button is one press."""
 

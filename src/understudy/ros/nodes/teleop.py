@@ -11,7 +11,7 @@ import rospy
 
 from understudy.config.commands import COMMANDS
 from understudy.control.executor import TICK
-from understudy.control.operator import EDITS, key_help, key_map
+from understudy.control.operator import EDITS, joy_command, key_help, key_map
 from understudy.control.viewer import driven, gauges
 from understudy.episode import Step
 from understudy.errors import UnderstudyError
@@ -238,7 +238,7 @@ class Teleop:
             return f"Driving. Space stops. Hold {self._deadman} to take over."
         if not self._pad.connected:
             topic = self._settings.robot.joystick.topic
-            return f"Nothing publishes {topic}. Run: rosrun joy joy_node _autorepeat_rate:=20"
+            return f"Nothing publishes {topic}. Run: {joy_command(self._settings)}"
         return f"Hold {self._deadman} and drive with the stick. Press y or n to end the episode."
 
     def _open_window(self) -> Window | None:
