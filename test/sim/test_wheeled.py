@@ -14,6 +14,7 @@ from understudy.perception.attitude import roll_pitch
 from understudy.robots.mobile.sim.lidar import cast
 from understudy.robots.mobile.sim.scene import Floor, Obstacles, Scene
 from understudy.robots.mobile.sim.world import WheeledWorld
+from understudy.sensors import sensor_of
 from understudy.state import Command, Pose2D
 
 TICK = 0.02
@@ -193,6 +194,16 @@ def test_an_imu_that_is_upside_down_shows_a_level_robot():
     world = world_of("jackal", imu=imu)
     drive(world, Command(2, 1), 0.2)
     assert roll_pitch(world.read("imu")) == pytest.approx((0, 0), abs=1e-6)
+
+
+def test_the_imu_of_a_robot_at_rest_does_not_look_frozen():
+    world = world_of("jackal")
+    sensor = sensor_of(world.settings.robot.streams["imu"])
+    drive(world, Command(0, 0), 2)
+    for _ in range(20):
+        last = world.read("imu").message
+        world.advance(Command(0, 0), TICK)
+        assert not sensor.repeats(world.read("imu").message, last)
 
 
 def test_a_tilted_lidar_is_refused():

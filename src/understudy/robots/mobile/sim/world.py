@@ -34,6 +34,8 @@ SAME_CONTACT = 0.5
 """Seconds within which a second touch is a bounce of the first."""
 TRAIL_SPACING, TRAIL_POSES = 0.1, 6
 GRAVITY = 9.81
+ACCELEROMETER_NOISE = 0.02
+"""Deviation in m/s². Without it, the IMU of a robot at rest would be taken for a frozen one."""
 
 
 class WheeledWorld:
@@ -189,6 +191,8 @@ class WheeledWorld:
         pose = np.eye(4) if mount is None else mount_matrix(mount)
         to_imu, heading = pose[:3, :3].T, rotation_matrix(0, 0, self._odometer.pose.yaw)
         force = (*self._data.qacc[:2], GRAVITY) @ rotation_matrix(0, 0, self.pose.yaw)
+        random = np.random.default_rng([self._seed, self._steps - self._began])
+        force += random.normal(0, ACCELEROMETER_NOISE * self._perturbation.noise, 3)
         rate = to_imu[:, 2] * self._odometer.velocity[1]
         stamped = header(self.time, robot.base_frame if mount is None else "imu_link")
         return Reading(sensors.imu(stamped, heading @ to_imu.T, rate, to_imu @ force), pose)
