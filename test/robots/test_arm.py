@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.pick import LOCOBOTS
+from support.locobots import LOCOBOTS
 from understudy.actions.motions import MotionError
 from understudy.config import load_settings
 from understudy.errors import UnderstudyError

@@ -12,10 +12,6 @@ from understudy.state import Pose2D
 from understudy.tasks.pick.sim.world import LocobotWorld
 from understudy.tasks.pick.task import PickTask
 
-LOCOBOTS = (
-    "locobot", "locobot_cmu", "locobot_wx200_kobuki", "locobot_wx250s_kobuki",
-    "locobot_wx200_create3", "locobot_wx250s_create3",
-)  # fmt: skip
 NO_OVERHEAD = {
     "robot": {"streams": {"overhead_colour": None, "overhead_depth": None}},
     "task": {"views": {"third": None}},

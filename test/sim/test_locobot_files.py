@@ -5,7 +5,8 @@ import itertools
 import numpy as np
 import pytest
 
-from support.pick import LOCOBOTS, Arena
+from support.locobots import LOCOBOTS
+from support.pick import Arena
 from understudy.perception.points import points
 from understudy.robots.locobot.arm import pose_of
 from understudy.robots.locobot.options import arm_of
