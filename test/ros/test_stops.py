@@ -104,6 +104,7 @@ def test_button_1_stops_and_only_its_holder_releases_the_stop_topic(tmp_path, wa
 
 @pytest.mark.parametrize("number", [signal.SIGQUIT, signal.SIGKILL])
 def test_the_run_ends_with_roslaunch_and_leaves_the_keys_alone(number, tmp_path, watcher, speeds):
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)  # A job in the background inherits it ignored.
     shell = (*SHELL, 'ulimit -c 0; "$@"; echo prompt; read -r line; echo "ran $line"', "-")
     with launched(tmp_path, prefix=shell) as launch:
         drive(launch, watcher, speeds)

@@ -93,7 +93,8 @@ def test_workers_run_the_users_simulator_and_policies_without_mujoco(rail):
     done = subprocess.run([COMMAND, *line.split()], capture_output=True, text=True, **rail)
     assert done.returncode == 0, done.stderr
     runs = [run for result in json.loads(done.stdout) for run in result["runs"]]
-    assert runs == [{"outcome": "success", "steps": 23, "interventions": 0}] * 4
+    results = [(run["outcome"], run["steps"], run["interventions"]) for run in runs]
+    assert results == [("success", 23, 0)] * 4
 
 
 def test_workers_end_when_their_command_is_killed(rail):

@@ -227,11 +227,12 @@ def test_results_are_drawn_beside_baselines_and_labelled_simulated(page, tmp_pat
 
 def test_an_evaluation_of_driving_has_its_other_figures_on_a_phone_too(page, browser, tmp_path):
     write_episode(tmp_path)
-    runs = [Trial("success", 10, 0, Measures(12.0, 5.0, 0.5, contacts=1, score=0.25))] * 2
+    measures = [Measures(seconds, 5.0, 0.5, contacts=1, score=0.25) for seconds in (11.9, 12.1)]
+    runs = [Trial("success", 10, 0, each) for each in measures]
     (tmp_path / "e.json").write_text(json.dumps(evaluation("m.onnx", 2, **driving_figures(runs))))
     browser.resize(390)
     shown = page("--results", tmp_path / "e.json")
-    assert "m.onnx 0.250 (0.250–0.250) 12.0 (12.0–12.0)" in shown.text(".driving")
+    assert "m.onnx 0.250 12.0 (11.9–12.1) 0.50" in shown.text(".driving")
     assert shown.run("document.documentElement.scrollWidth") == 390
 
 
