@@ -39,7 +39,7 @@ def as_tensor(samples: np.ndarray) -> torch.Tensor:
 
 
 class Trainer:
-    """An epoch depends only on the arguments and the state, so a resumed run ends as any other."""
+    """But for rounding, an epoch depends only on the arguments and the state, so it can resume."""
 
     def __init__(
         self,
