@@ -12,6 +12,8 @@ from understudy.messages import ActionResult, Choice, Driver, Outcome, Proposal,
 DEMONSTRATORS = ("teleop", "expert")
 DIFFICULT = "difficult"
 """The tag of a run that starts in a difficult situation."""
+UNVARIED = "unvaried"
+"""The tag of a run that was recorded with `--no-vary`."""
 IMPORTED, SOURCE_BAG = "imported", "bag:"
 """The tag of an imported episode, and the start of a tag with the fingerprint of its bag."""
 

@@ -48,7 +48,7 @@ def test_the_teacher_gives_labels_too_and_the_robot_varies_unless_told_not_to(sh
 
     expert, teacher = record("a"), record("a", "--policy", "teacher")
     assert teacher[0] == "teacher" and teacher[1]
-    assert expert[2] == teacher[2] != record("b", "--no-vary")[2]
+    assert expert[2] == teacher[2] != record("a", "--no-vary")[2]
 
 
 def test_scores_do_not_depend_on_the_number_of_workers(tmp_path):

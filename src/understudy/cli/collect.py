@@ -51,20 +51,23 @@ def collect(
     from understudy.config.scene import with_scene
     from understudy.control.drivers import find_policy
     from understudy.datasets.folder import recorded_seeds
+    from understudy.episode import UNVARIED
     from understudy.sim.seeds import training_seeds
     from understudy.sim.simulation import Setup
     from understudy.sim.workers import Workers
     from understudy.workflows import collect as workflow
 
     settings = with_scene(load_settings(task, robot), given_scene(context))
-    setup, tags = Setup(settings, policy, difficult, varied=vary), tuple(tag or ())
+    setup = Setup(settings, policy, difficult, varied=vary)
+    tags = (*(tag or ()), *(() if vary else (UNVARIED,)))
     try:
         named = find_policy(policy, settings)
     except UnderstudyError as error:
         hint = "; --policy can name another driver" if policy == "expert" else ""
         raise UnderstudyError(f"{error}{hint}") from None
     scripted = policy == "expert"
-    done = recorded_seeds(out, settings, difficult, "" if scripted else named.model_hash or policy)
+    driver = "" if scripted else named.model_hash or policy
+    done = recorded_seeds(out, settings, difficult, driver, vary)
     seeds = [each for each in training_seeds(seed, episodes) if each not in done]
     if continuous:
         runs = workflow.collect_continuously(setup, seeds, out, tags)

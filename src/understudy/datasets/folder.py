@@ -27,7 +27,7 @@ from understudy.datasets.reader import Episode, open_episode
 from understudy.datasets.repeats import repeats
 from understudy.datasets.review import Review, Reviews, is_review, move_review
 from understudy.datasets.tags import ANY_TAGS, TagFilter
-from understudy.episode import DIFFICULT
+from understudy.episode import DIFFICULT, UNVARIED
 from understudy.errors import UnderstudyError
 
 log = logging.getLogger(__name__)
@@ -107,9 +107,9 @@ def refuse_mixed(episodes: Sequence[Episode]) -> None:
 
 
 def recorded_seeds(
-    folder: Path, settings: Settings, difficult: bool = False, policy: str = ""
+    folder: Path, settings: Settings, difficult: bool = False, policy: str = "", vary: bool = True
 ) -> set[int]:
-    """Return the seeds that were run to an outcome with these settings and this kind of start.
+    """Return the seeds that were run to an outcome with these settings, start and variation.
 
     They are the expert's, or those of the `policy` with this name or model hash.
     """
@@ -124,6 +124,7 @@ def recorded_seeds(
         and (policy in (header.model_hash, header.policy) if policy else header.scripted)
         and header.settings.comparable() == settings.comparable()
         and (DIFFICULT in header.tags) == difficult
+        and (UNVARIED not in header.tags) == vary
     }
 
 
