@@ -45,6 +45,7 @@ def drive():
             Snapshot(StepId("", step), 0, {"range": reading, "imu": world.read("imu")})
         )
         world.advance(Command(linear=0.15), 3.0)
+        world.advance(Command(), 1.0)  # An accelerometer shows the tilt only at rest.
     return snapshots
 
 
