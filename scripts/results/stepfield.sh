@@ -23,6 +23,7 @@ table() {
 standard() {
   score standard-forward forward --difficulty standard
   score standard-forward-perturbed forward --difficulty standard --perturbed
+  score standard-expert expert --difficulty standard --episodes 100
   score standard-teacher teacher --difficulty standard --episodes 100
 }
 
@@ -32,6 +33,7 @@ maps() {
   collect standard --seed 2000 --episodes 50 --difficult "${taught[@]}"
   train map.onnx paper standard --model map
   score map map.onnx --difficulty paper
+  score map-perturbed map.onnx --difficulty paper --perturbed
   score standard-map map.onnx --difficulty standard
   score standard-map-perturbed map.onnx --difficulty standard --perturbed
 }
@@ -39,7 +41,7 @@ maps() {
 spread() {
   for set in {1..9}; do
     train tree-$set.json paper/$set --model tree
-    score tree-$set tree-$set.json --episodes 30
+    score tree-$set tree-$set.json --episodes 100
   done
 }
 
@@ -48,6 +50,7 @@ ablations() {
   score tree-no-loops tree-0.json --task no-loops.yaml --episodes 100
   train tree-unstuck.json paper/0 --model tree --without range_change --without stuck_steps
   score tree-unstuck tree-unstuck.json --episodes 100
+  score tree-neither tree-unstuck.json --task no-loops.yaml --episodes 100
 }
 
 same_field() {

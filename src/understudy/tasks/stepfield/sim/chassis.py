@@ -102,7 +102,7 @@ class Chassis:
 
     @property
     def at_wall(self) -> bool:
-        """Whether a track has touched a wall in the last `LATELY` seconds."""
+        """Whether the robot has touched a wall in the last `LATELY` seconds."""
         return self._steps < self._at_wall_until
 
     def _run_belts(self, left: float, right: float) -> None:
