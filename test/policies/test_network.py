@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from understudy.config.task import UNWATCHED
 from understudy.encoders.image import ImageEncoder
 from understudy.errors import UnderstudyError
 from understudy.messages import CompressedImage
+from understudy.policies import network
 from understudy.policies.card import FORMAT_VERSION
 from understudy.policies.model import load_model
 from understudy.policies.network import Network
@@ -145,3 +147,11 @@ def test_loading_runs_nothing_and_a_policy_begins_with_a_trial(model, monkeypatc
 def test_a_network_of_format_1_still_drives():
     model = load_model(Path(__file__).parents[1] / "fixtures/format-1/model.onnx")
     assert model.policy().choose(block_snapshot(PICTURE)).action == "turn_left"
+
+
+def test_no_thread_of_a_large_network_is_pinned_to_a_core(model, monkeypatch):
+    monkeypatch.setattr(network, "SMALL_BYTES", 0)
+    large = Network(model.path)
+    large.scores(np.zeros(*(each.shape for each in model.encoders.values()), np.uint8))
+    threads = map(int, os.listdir("/proc/self/task"))
+    assert all(os.sched_getaffinity(each) == os.sched_getaffinity(0) for each in threads)

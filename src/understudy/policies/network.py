@@ -22,6 +22,7 @@ CARD_KEY, CHECKSUM_KEY = "understudy", "understudy_sha256"
 CHECKSUM_LENGTH = 64
 SMALL_BYTES = 5_000_000
 """A smaller graph runs on one thread: it is so quick that others cost more than they save."""
+MAX_THREADS = 4
 SESSION = {
     "load_model_format": "ONNX",  # Whatever the file's name.
     # Threads spin from one layer to the next, as waking them takes a good part of a layer's time.
@@ -41,9 +42,10 @@ class Network:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # Failures are raised; printed too, they are not one line.
         size = len(graph) if isinstance(graph, bytes) else graph.stat().st_size
-        # ONNX Runtime counts cores that the process may not use.
-        if size < SMALL_BYTES or cv2.getNumberOfCPUs() == 1:
-            options.intra_op_num_threads = 1
+        # Left to choose, ONNX Runtime counts cores that the process may not use. It also pins its
+        # threads to them, and takes three times as long whenever the caller runs on one of those.
+        most = 1 if size < SMALL_BYTES else MAX_THREADS
+        options.intra_op_num_threads = min(cv2.getNumberOfCPUs(), most)
         for key, value in SESSION.items():
             options.add_session_config_entry(f"session.{key}", value)
         try:
