@@ -25,7 +25,7 @@ from torchvision.transforms import v2
 from support.blocks import write_block_episodes
 from support.training import Listener
 from understudy.training.examples import Demonstrations, read_examples
-from understudy.training.networks.augment import JITTER
+from understudy.training.networks.augment import BRIGHTNESS, CONTRAST, HUE, SATURATION
 from understudy.training.networks.learners import Resnet18
 from understudy.training.networks.net import Net
 from understudy.training.networks.objectives import LABEL_SMOOTHING, Classification
@@ -58,7 +58,7 @@ def plain(net, examples, recipe):
     model = torch.nn.Sequential(trunk.resnet, trunk.reduce, net.head)
     rows, held = split(examples, recipe.held_out, 0)
     loader = DataLoader(
-        Frames(examples, rows, JITTER),
+        Frames(examples, rows, v2.ColorJitter(BRIGHTNESS, CONTRAST, SATURATION, HUE)),
         recipe.batch,
         shuffle=True,
         drop_last=len(rows) % recipe.batch == 1,

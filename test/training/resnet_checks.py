@@ -181,6 +181,7 @@ def test_jitter_moves_nothing_and_leaves_depth_and_hue_alone():
     result = jitter(images)
     assert torch.equal(result[:, 3], images[:, 3])
     assert torch.equal(result[:, :3].argmax(dim=1), images[:, :3].argmax(dim=1))
+    assert result.min() >= 0 and result.max() <= 1
     assert result[:, :3].mean(dim=(1, 2, 3)).std() > 0.02
 
 

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import math
+
 import torch
 from torch.nn import functional
-from torchvision.transforms.v2 import ColorJitter
 
-JITTER = ColorJitter(brightness=0.25, contrast=0.2, saturation=0.2, hue=0.01)
-"""The change of hue is slight, since colour tells objects apart."""
+BRIGHTNESS, CONTRAST, SATURATION = 0.25, 0.2, 0.2
+"""The greatest share by which `jitter` changes each."""
+HUE = 0.01
+"""In turns. It is slight, since colour tells objects apart."""
+LUMA = torch.tensor([0.299, 0.587, 0.114])
+ABOUT_GREY = torch.tensor([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / math.sqrt(3)
+"""How fast a colour changes as its hue turns, for each radian."""
 WARP = 0.06 * torch.tensor([[1, 0.5, 1], [0.5, 1, 1]])
 """The greatest change to each term of an affine map of the image, which spans -1 to 1."""
 GAMMA, TINT, SHADING = 0.4, 0.2, 0.4
@@ -18,8 +24,18 @@ MIXING = 0.5
 
 def jitter(images: torch.Tensor) -> torch.Tensor:
     """Vary the light a little. Nothing moves, since that would change which named step is right."""
-    colour = torch.stack([JITTER(image) for image in images[:, :3]])
-    return torch.cat([colour, images[:, 3:]], dim=1)
+    colour, device = images[:, :3].flatten(2), images.device
+    same, luma = torch.eye(3, device=device), LUMA.to(device)
+    noise = torch.rand(4, len(images), 1, 1, device=device) * 2 - 1
+    brightness, contrast = 1 + BRIGHTNESS * noise[0], 1 + CONTRAST * noise[1]
+    # Each change is linear, so one matrix and one offset make them all, to the whole batch at once.
+    mixing = same + SATURATION * noise[2] * (same - luma)
+    mixing = mixing + math.tau * HUE * noise[3] * ABOUT_GREY.to(device)
+    grey = (luma @ colour.mean(dim=2, keepdim=True))[:, None]
+    colour = torch.baddbmm(
+        brightness * (1 - contrast) * grey, brightness * contrast * mixing, colour
+    )
+    return torch.cat([colour.clamp_(0, 1).view_as(images[:, :3]), images[:, 3:]], dim=1)
 
 
 def another_day(images: torch.Tensor) -> torch.Tensor:
