@@ -89,7 +89,7 @@ def as_metres(samples: np.ndarray) -> np.ndarray:
     if samples.dtype.kind == "u":
         metres = samples.astype(np.float32)
         metres /= 1000
-        metres[metres == 0] = np.nan
+        np.copyto(metres, np.nan, where=samples == 0)
         return metres
     with np.errstate(over="ignore", invalid="ignore"):
         metres = samples.astype(np.float32)

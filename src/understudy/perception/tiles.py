@@ -10,12 +10,16 @@ TILE = 16
 
 def reduce_tiles(extreme: np.ufunc, image: np.ndarray) -> np.ndarray:
     """Return the least or greatest of each tile of an H×W image, by a ufunc like `np.fmin`."""
+    return _reduce_rows(extreme, _reduce_rows(extreme, image).T.copy()).T
+
+
+def _reduce_rows(extreme: np.ufunc, image: np.ndarray) -> np.ndarray:
+    """Return each `TILE` rows as one. NumPy combines whole rows with vector instructions."""
     whole, width = len(image) // TILE, image.shape[1]
-    # Rows first, since NumPy combines whole rows with vector instructions.
     bands = extreme.reduce(image[: whole * TILE].reshape(whole, TILE, width), axis=1)
     if len(image) % TILE:
         bands = np.vstack([bands, extreme.reduce(image[whole * TILE :])])
-    return extreme.reduceat(bands, np.arange(0, width, TILE), axis=1)
+    return bands
 
 
 def around(tiles: np.ndarray) -> tuple[slice, slice]:

@@ -107,7 +107,7 @@ class GroundView:
         """What the window holds."""
         _, level, inside = self._ahead
         ground = _describe([plane[inside] for plane in level], self._window)
-        middle = (np.mean(self._window.x), np.mean(self._window.y), 1)
+        middle = (sum(self._window.x) / 2, sum(self._window.y) / 2, 1)
         if (height := float(ground.plane @ middle)) < -MAX_DROP:
             raise UnderstudyError(
                 f"the ground lies {-height:.1f} m below the robot; unless that is a drop, "
