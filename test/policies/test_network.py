@@ -1,4 +1,5 @@
 import os
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -153,5 +154,6 @@ def test_no_thread_of_a_large_network_is_pinned_to_a_core(model, monkeypatch):
     monkeypatch.setattr(network, "SMALL_BYTES", 0)
     large = Network(model.path)
     large.scores(np.zeros(*(each.shape for each in model.encoders.values()), np.uint8))
-    threads = map(int, os.listdir("/proc/self/task"))
+    time.sleep(0.2)  # A thread would pin itself, once it has started.
+    threads = [int(each.name) for each in Path("/proc/self/task").iterdir()]
     assert all(os.sched_getaffinity(each) == os.sched_getaffinity(0) for each in threads)

@@ -44,8 +44,9 @@ class Network:
         size = len(graph) if isinstance(graph, bytes) else graph.stat().st_size
         # Left to choose, ONNX Runtime counts cores that the process may not use. It also pins its
         # threads to them, and takes three times as long whenever the caller runs on one of those.
+        # OpenCV's count is right, and is 1 in the simulator's workers.
         most = 1 if size < SMALL_BYTES else MAX_THREADS
-        options.intra_op_num_threads = min(cv2.getNumberOfCPUs(), most)
+        options.intra_op_num_threads = min(cv2.getNumThreads(), most)
         for key, value in SESSION.items():
             options.add_session_config_entry(f"session.{key}", value)
         try:

@@ -26,8 +26,6 @@ from understudy.sim.simulation import Setup, Simulation
 
 T = TypeVar("T")
 
-ONE_THREAD = {"LP_NUM_THREADS": "0", "ORT_INTRA_OP_NUM_THREADS": "1"}
-"""For Mesa's renderer and ONNX Runtime. joblib and Ray see to BLAS themselves."""
 MAX_SENT_BYTES = 500_000_000
 """Of one file that goes to a cluster."""
 PARENT_CHECK = 0.2
@@ -151,7 +149,8 @@ class _Batch:
         return self.work(_latest.simulation, seed)
 
     def _prepare_process(self) -> None:
-        os.environ.update(ONE_THREAD)
+        # One thread each for Mesa's renderer, OpenCV and networks. joblib and Ray see to BLAS.
+        os.environ["LP_NUM_THREADS"] = "0"
         cv2.setNumThreads(1)
         sys.path += [folder for folder in self.folders if folder not in sys.path]
         for path in self.plugins:
