@@ -9,7 +9,7 @@ from understudy.errors import UnderstudyError
 from understudy.messages import StopCause
 from understudy.sim.environment import SHIPPED, Environment
 from understudy.sim.simulation import Setup, Simulation
-from understudy.tasks.stepfield.features import FEATURE_NAMES
+from understudy.tasks.stepfield.features import FEATURE_NAMES, TerrainEncoder
 
 
 @pytest.mark.parametrize("name", SHIPPED)
@@ -70,3 +70,27 @@ def test_a_machine_without_osmesa_is_told_what_to_install(monkeypatch):
     monkeypatch.setenv("MUJOCO_GL", "osmesa")
     with pytest.raises(UnderstudyError, match="apt install libosmesa6"):
         runpy.run_path(importlib.util.find_spec("understudy.sim.mujoco").origin)
+
+
+def test_a_reading_that_gives_no_observation_is_an_intervention_and_not_an_error(monkeypatch):
+    env = Environment("stepfield", changes={"task": {"step_limit": 5}})
+    env.reset(seed=0)
+    encode = TerrainEncoder.encode
+
+    def sometimes_falling(encoder, snapshot):
+        if snapshot.id.step in (1, 5):
+            raise UnderstudyError("upside down")
+        return encode(encoder, snapshot)
+
+    monkeypatch.setattr(TerrainEncoder, "encode", sometimes_falling)
+    assert env.step(0)[1:3] == (-1, False)
+    last, reward, *_ = env.step(0)
+    observation, _, _, truncated, info = env.step(0)
+    assert (reward, truncated, info["interventions"]) == (0, True, 1)
+    assert (observation == last).all()
+
+
+def test_the_robot_varies_by_seed_only_if_asked():
+    envs = Environment("stepfield"), Environment("stepfield", vary=True)
+    nominal, varied = (env.world.chassis.model.body_mass.sum() for env in envs)
+    assert nominal == pytest.approx(39) and varied != pytest.approx(39)

@@ -17,6 +17,7 @@ from understudy.sensors.observation import Observation
 from understudy.sim.in_process import SimEnvironment
 from understudy.sim.seeds import EVALUATION
 from understudy.sim.simulation import bounded_task
+from understudy.sim.world import Variable
 
 SHIPPED = {"Stepfield": "stepfield", "Pick": "pick", "PickForward": "pick_forward"}
 PICTURE_SIZE = (640, 360)
@@ -40,11 +41,13 @@ class Environment(gymnasium.Env):
         changes: Mapping[str, Any] | None = None,
         render_mode: str | None = None,
         inputs: str | Sequence[str] | None = None,
+        vary: bool = False,
     ) -> None:
         """`task`, `robot` and `changes` are as for `load_settings`.
 
         `inputs` names one of the task's inputs to observe, or several for a dict of them. By
-        default it is the task's named features, or with none, its first input.
+        default it is the task's named features, or with none, its first input. With `vary`, each
+        seed also draws a slightly different robot, in a simulator that can do so.
         """
         if render_mode not in (None, "rgb_array"):
             raise unknown("render mode", str(render_mode), ["rgb_array"])
@@ -60,7 +63,10 @@ class Environment(gymnasium.Env):
         """The messages behind the latest observation, which any `Policy` can choose from."""
         self._encoders = self._chosen_encoders(inputs)
         self._as_dict = not (inputs is None or isinstance(inputs, str))
-        self._world = self._task.world()
+        self.world = self._task.world()
+        """The simulator, whose true state may serve for a reward of your own."""
+        if isinstance(self.world, Variable):
+            self.world.varied = vary
         self._begin(0, difficult=False)  # Only a frame tells how large a camera's frames are.
         spaces = {name: self._space(encoder) for name, encoder in self._encoders.items()}
         self.observation_space = (
@@ -74,7 +80,7 @@ class Environment(gymnasium.Env):
         super().reset(seed=seed)
         seed = int(self.np_random.integers(EVALUATION)) if seed is None else seed
         self._begin(seed, bool((options or {}).get("difficult")))
-        return self._observation(), self._info("")
+        return self._observation, self._info("")
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Carry out an action, and whatever interventions it leads to."""
@@ -84,15 +90,15 @@ class Environment(gymnasium.Env):
         reward = (outcome == "success") - (self._interventions - before)
         truncated = outcome == "step_limit"
         terminated = bool(outcome) and not truncated
-        return self._observation(), float(reward), terminated, truncated, self._info(outcome)
+        return self._observation, float(reward), terminated, truncated, self._info(outcome)
 
     def render(self) -> Any:
         """Return an onlooker's view, as H×W×3 RGB."""
-        return self._world.picture(*PICTURE_SIZE) if self.render_mode else None
+        return self.world.picture(*PICTURE_SIZE) if self.render_mode else None
 
     def close(self) -> None:
         """Free the renderers."""
-        self._world.close()
+        self.world.close()
 
     def _chosen_encoders(self, inputs: str | Sequence[str] | None) -> dict[str, Encoder]:
         offered = encoders_for(self.settings.inputs, self.settings)
@@ -107,11 +113,12 @@ class Environment(gymnasium.Env):
         return {name: offered[name] for name in names}
 
     def _begin(self, seed: int, difficult: bool) -> None:
-        self._world.reset(seed, difficult)
-        self._loop = SimEnvironment(self._world, self._task, "policy", {})
+        self.world.reset(seed, difficult)
+        self._loop = SimEnvironment(self.world, self._task, "policy", {})
         self._name, self._steps, self._interventions = str(seed), 0, 0
         for encoder in self._encoders.values():
             encoder.reset()
+        self._observation: Any = None
         self._observe(None)
 
     def _choice(self, action: Any) -> Choice:
@@ -131,15 +138,29 @@ class Environment(gymnasium.Env):
                 self._loop, self._task, step, result, pending
             )
             self._interventions += bool(termination.intervention)
-            if termination.outcome or not termination.intervention:
+            if termination.outcome:
+                self._encode()
                 return termination.outcome
-            if not pending:
-                self._loop.intervene(termination.intervention)
-            result, pending = None, ""
+            if termination.intervention:
+                if not pending:
+                    self._loop.intervene(termination.intervention)
+                pending = ""
+            elif pending := self._encode():  # A clone, too, would ask for help.
+                self._loop.intervene(pending)
+            else:
+                return ""
+            result = None
 
-    def _observation(self) -> Any:
-        samples = {name: self._sample(encoder) for name, encoder in self._encoders.items()}
-        return samples if self._as_dict else next(iter(samples.values()))
+    def _encode(self) -> str:
+        """Make the observation. If the readings give none, keep the last one and return why."""
+        try:
+            samples = {name: self._sample(encoder) for name, encoder in self._encoders.items()}
+        except UnderstudyError as error:
+            if self._observation is None:
+                raise
+            return str(error)
+        self._observation = samples if self._as_dict else next(iter(samples.values()))
+        return ""
 
     def _sample(self, encoder: Encoder) -> np.ndarray:
         if _is_plain_view(encoder):  # At the camera's own size, which a wrapper can reduce.
