@@ -153,7 +153,8 @@ def test_a_driving_clone_learns_from_one_recording_and_starts_from_imagenet(tmp_
     assert own == pytest.approx(other * [1, -1], abs=1e-4) and own[1] > 0.2
     assert GradCam.of(model.path).heat([frames[0]], 1).shape == (2, 2)
     net = Net([LightTrunk((32, 32, 3))], 2, card.training.output_scale)
-    whole = BothWays(net, read_examples(source, card.inputs, Listener()))
+    examples = read_examples(source, card.inputs, Listener())
+    whole = BothWays(net, examples.encoders.values(), examples.action_space)
     restore(net, whole, model, {"front": frames})
     assert whole(torch.from_numpy(frames))[0].tolist() == pytest.approx(own, abs=0.03)
 

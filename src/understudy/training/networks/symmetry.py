@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Callable
+from typing import Callable, Iterable
 
 import numpy as np
 import torch
 from torch import nn
 
-from understudy.training.examples import Examples
+from understudy.actions import ActionSpace
+from understudy.encoders import Encoder
 from understudy.training.networks.net import Net
 
 
 class BothWays(nn.Module):
     """The mean of a network's outputs on each scene and, mirrored back, on its mirror image."""
 
-    def __init__(self, net: Net, examples: Examples) -> None:
+    def __init__(self, net: Net, encoders: Iterable[Encoder], space: ActionSpace) -> None:
         super().__init__()
-        space, count = examples.action_space, len(examples.action_space.names)
+        count = len(space.names)
         self.net = net
         self.mirrors = nn.ModuleList(
             Flip(each.mirror) if len(each.shape) == 3 else Swap(each.mirror, each.shape[0])
-            for each in examples.encoders.values()
+            for each in encoders
         )
         self.mirror_outputs = Swap(
             space.mirror

@@ -132,8 +132,9 @@ def _scales(
 def _whole(recipe: Recipe, net: Net, examples: Examples) -> nn.Module:
     """Return the network as it is stored, which gives probabilities or commands."""
     symmetric = recipe.both_ways and examples.source.settings.task.mirrors
-    finished = BothWays(net, examples) if symmetric else net
-    return finished if examples.action_space.continuous else Probabilities(finished)
+    space = examples.action_space
+    finished = BothWays(net, examples.encoders.values(), space) if symmetric else net
+    return finished if space.continuous else Probabilities(finished)
 
 
 def _run(trainer: Trainer, checkpoint: Checkpoint, reporter: Reporter) -> None:
