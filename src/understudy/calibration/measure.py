@@ -145,7 +145,9 @@ def _camera(result: Calibration) -> None:
         f"it was off by {(believed - pose[2, 3]) * 100:+.1f} cm and {turn:.1f}°"
     )
     if arms_of(robot) and not robot.streams[result.stream].mount:
-        result.findings["camera"] += ". Not written, as the head moves: correct that in tf"
+        result.findings["camera"] += (
+            ". Not written, as the head moves; the grasp corrects up to 2 cm and 2° by itself"
+        )
         result.place(result.stream, pose)
         return
     frame = first[result.stream].message.header.frame_id

@@ -64,7 +64,10 @@ def block_colour(rgb: np.ndarray, xyz: np.ndarray, block: Block) -> Block:
         and xyz[thing][:, 2].max() < 2 * height
     ]
     if not fitting:
-        raise UnderstudyError("no block is in view; lay it on open floor, about 0.5 m ahead")
+        raise UnderstudyError(
+            f"no block is in view that is about {100 * length:g} cm long and {100 * height:g} cm "
+            "high, as the task's `pick.block` says; lay it on open floor, about 0.5 m ahead"
+        )
     nearest = min(fitting, key=lambda thing: xyz[thing][:, 0].mean())
     measured = block.model_copy(update=colour_of(rgb[nearest]).model_dump())
     if find_block(rgb, xyz, measured) is None:
