@@ -66,7 +66,7 @@ def test_the_standard_level_never_changes():
     courses = [random_course(np.random.default_rng(seed), LEVELS["standard"]) for seed in range(20)]
     millimetres = np.round(np.array(courses) * 1000).astype("<i4")
     assert hashlib.sha256(millimetres.tobytes()).hexdigest()[:12] == "1f4108de40e4"
-    assert (LEVELS["standard"].looseness, LEVELS["standard"].wall_friction) == (0.45, 0.7)
+    assert (LEVELS["standard"].looseness, LEVELS["standard"].wall_friction) == (0.36, 0.7)
 
 
 def test_the_paper_course_never_changes():

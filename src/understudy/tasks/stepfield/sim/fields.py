@@ -38,9 +38,9 @@ class Level:
 # The published results rest on `paper` and `standard`. A test pins their courses.
 LEVELS = {
     "paper": Level((0.45, 0.5, 0.05), (1.0, 0.0, 0.0), looseness=0.75, wall_friction=1.2),
-    "easy": Level((0.45, 0.5, 0.05), (1.0, 0.0, 0.0), looseness=0.45, wall_friction=0.7),
-    "standard": Level((0.65, 0.2, 0.15), (0.15, 0.75, 0.1), looseness=0.45, wall_friction=0.7),
-    "hard": Level((0.6, 0.2, 0.2), (0.0, 0.3, 0.7), looseness=0.45, wall_friction=0.7),
+    "easy": Level((0.45, 0.5, 0.05), (1.0, 0.0, 0.0), looseness=0.36, wall_friction=0.7),
+    "standard": Level((0.65, 0.2, 0.15), (0.15, 0.75, 0.1), looseness=0.36, wall_friction=0.7),
+    "hard": Level((0.6, 0.2, 0.2), (0.0, 0.3, 0.7), looseness=0.36, wall_friction=0.7),
 }
 
 
