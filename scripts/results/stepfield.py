@@ -4,16 +4,23 @@ from __future__ import annotations
 
 import json
 import sys
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import onnx
 import typer
+from onnx import numpy_helper
 
 from understudy.config import load_settings
+from understudy.policies.model import read_model
+from understudy.policies.network import seal
 from understudy.sim.seeds import evaluation_seeds
 from understudy.sim.simulation import Setup, Simulation
 from understudy.tasks.stepfield.sim.fields import LEVELS, random_course
+from understudy.tasks.stepfield.teacher import NETWORK
 
+LAST_LAYER = "0.net.head.5."
 app = typer.Typer()
 
 
@@ -40,6 +47,18 @@ def walls(episodes: int) -> None:
             simulation.reset(seed, lazy=True)
             simulation.run(f"trial-{seed}")
     print(json.dumps({"runs": episodes, "interventions": len(at_wall), "at_wall": sum(at_wall)}))
+
+
+@app.command()
+def teacher(clone: Path, out: Path) -> None:
+    """Write the teacher's network as a model with a map CLONE's card, for `train --from`."""
+    model, card = onnx.load(NETWORK), read_model(clone).card
+    for each in model.graph.initializer:
+        if each.name.startswith(LAST_LAYER):  # It has further outputs, which the graph discards.
+            kept = numpy_helper.to_array(each)[: len(card.actions)]
+            each.CopyFrom(numpy_helper.from_array(kept, each.name))
+    del model.graph.value_info[:]
+    out.write_bytes(seal(model.SerializeToString(), card))
 
 
 if __name__ == "__main__":

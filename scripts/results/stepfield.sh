@@ -31,7 +31,10 @@ maps() {
   local taught=(--policy teacher --difficulty standard)
   collect standard --seed 1000 --episodes 200 "${taught[@]}"
   collect standard --seed 2000 --episodes 50 --difficult "${taught[@]}"
-  train map.onnx paper standard --model map
+  train map-scratch.onnx paper standard --model map
+  score standard-map-scratch map-scratch.onnx --difficulty standard
+  helper teacher map-scratch.onnx teacher.onnx
+  train map.onnx paper standard --model map --from teacher.onnx --epochs 10
   score map map.onnx --difficulty paper
   score map-perturbed map.onnx --difficulty paper --perturbed
   score standard-map map.onnx --difficulty standard
