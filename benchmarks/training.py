@@ -12,6 +12,7 @@ import multiprocessing
 import os
 import sys
 import tempfile
+import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,7 @@ from torch.utils.data import DataLoader
 from torchvision.transforms import v2
 
 from support.blocks import write_block_episodes
+from support.rover import busy_loops
 from support.training import Listener
 from understudy.training.examples import Demonstrations, read_examples
 from understudy.training.networks.augment import BRIGHTNESS, CONTRAST, HUE, SATURATION
@@ -131,15 +133,33 @@ def compare(folder, size, epochs):
     return accuracy[ours] < accuracy[plain] - MAX_SHORTFALL
 
 
+def cpu_time(folder, size, epochs, busy):
+    """Print the CPU time of our epochs on an idle machine, and beside so many busy loops."""
+    begin(ours, folder, size, 2 * epochs + 1)
+    advance()
+    seconds = []
+    for loops in (0, busy):
+        with busy_loops(loops):
+            began = time.process_time()
+            for _ in range(epochs):
+                advance()
+            seconds.append(time.process_time() - began)
+    idle, beside = seconds
+    print(f"CPU time: {idle:.1f} s idle, {beside:.1f} s beside the loops: {beside / idle:.2f}×")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--episodes", type=Path, metavar="DIR")
     parser.add_argument("--epochs", type=int, default=4)
     parser.add_argument("--size", type=int, nargs=2, default=(96, 128))
+    parser.add_argument("--busy", type=int, help="compare ours with itself beside busy loops")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["UNDERSTUDY_CACHE"] = scratch
         folder = options.episodes or write_block_episodes(Path(scratch, "episodes"), 6, repeats=8)
+        if options.busy:
+            return cpu_time(folder, tuple(options.size), options.epochs, options.busy)
         return compare(folder, tuple(options.size), options.epochs)
 
 
