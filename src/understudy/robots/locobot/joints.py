@@ -26,9 +26,10 @@ class Joints:
 
     def problem(self) -> str | None:
         """Say so if the arm is silent, or lacks a joint."""
-        missing = [name for name in self._names if name not in self.positions]
-        if missing or time.monotonic() - self.heard > self._timeout:
-            return f"no {(missing or self._names)[0]} on {self._topic}"
+        if missing := [name for name in self._names if name not in self.positions]:
+            return f"no {missing[0]} on {self._topic}"
+        if time.monotonic() - self.heard > self._timeout:
+            return f"the arm's joints on {self._topic} have gone stale"
         return None
 
     def _on_message(self, message: Any) -> None:
