@@ -41,7 +41,7 @@ BACK_ENDS = {
 
 SENSOR_FAULTS = {
     "stale_range": "has gone stale",
-    "stale_odometry": "has gone stale",
+    "stale_odometry": "odom",  # It has gone stale, or sooner, shows none of the motion.
     "frozen_colour": "is frozen",
     "blind": "no valid pixel",
     "clock_stops": "clock has stopped",
