@@ -113,6 +113,18 @@ def test_each_takeover_is_one_intervention():
     assert "intervene" not in environment.events
 
 
+def test_a_takeover_that_answers_a_request_for_help_is_no_second_intervention():
+    class LateNews(Environment):
+        """Its `driver` is still the policy when the stop has been waited out."""
+
+        def decide(self, snapshot):
+            driver = "teleop" if self.step else "policy"
+            choice = Choice("forward") if self.step else ask_for_help("novel")
+            return Decision(driver, (Proposal(snapshot.id, driver, choice),))
+
+    assert LateNews(stops={0: "help"}).run().interventions == 1
+
+
 def test_the_skill_judges_an_action_that_an_intervention_cut_short():
     class Grasping(Task):
         def judge(self, snapshot, previous):

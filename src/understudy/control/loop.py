@@ -136,8 +136,8 @@ def run_episode(
         pending = environment.recover(result.stop) if result and result.stop else ""
         if result and decision.choice.needs_help:
             # The run was not unaided, even if the operator only armed the robot. A takeover in
-            # answer is part of the same intervention.
-            pending, last = pending or decision.choice.reason, environment.driver
+            # answer is part of the same intervention, however late the news of it comes.
+            pending, last = pending or decision.choice.reason, "teleop"
     raise AssertionError("unreachable")
 
 
