@@ -1,12 +1,16 @@
-"""rospy's own connection thread, given the orders of events in which it lost a link."""
+"""rospy, given the orders of events in which it lost a link or ended the wrong node."""
 
+import subprocess
+import sys
 import threading
 import time
 from contextlib import contextmanager
 
+import pytest
+from rosmaster.registrations import shutdown_node_task
 from rospy.impl.registration import RegManager
 
-from support.graph import until
+from support.graph import PATIENCE, until
 
 
 class Subscriber:
@@ -50,3 +54,26 @@ def test_news_of_a_publisher_that_is_being_connected_makes_no_second_connection(
             until(lambda: not manager.updates)
         until(lambda: len(subscriber.asked) == 2)
     assert subscriber.connections == ["teleop"]
+
+
+LISTENER = """
+import rospy
+from understudy.ros.listening import join_master
+join_master("healthy")
+print(rospy.get_name(), rospy.get_node_uri(), flush=True)
+rospy.spin()
+"""
+
+
+def test_a_node_on_a_dead_nodes_port_is_not_shut_down_in_its_place():
+    with subprocess.Popen([sys.executable, "-c", LISTENER], stdout=subprocess.PIPE) as node:
+        try:
+            name, uri = node.stdout.readline().decode().split()
+            shutdown_node_task(uri, "/dead", "new node registered with same name")
+            with pytest.raises(subprocess.TimeoutExpired):
+                node.wait(1)
+            shutdown_node_task(uri, name, "new node registered with same name")
+            assert node.wait(PATIENCE) == 0
+            assert node.stdout.read().count(b"shutdown request") == 1
+        finally:
+            node.kill()
