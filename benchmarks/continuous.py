@@ -22,8 +22,9 @@ import cv2
 import numpy as np
 from harness import own_master
 
+from support.busy import busy_loops
 from support.graph import until
-from support.rover import RATE, Rover, busy_loops, running, write_demonstration, write_task
+from support.rover import RATE, Rover, running, write_demonstration, write_task
 from understudy.datasets.folder import find_episodes
 from understudy.messages import StepReport, stamp_of
 from understudy.ros.topics import listen

@@ -3,8 +3,8 @@
     scripts/run python benchmarks/training.py [--episodes DIR] [--epochs N] [--size HEIGHT WIDTH]
 
 Both start from the same weights, with the same frames, batch size and schedule. Each has its own
-process, and they take turns by the epoch. The default
-data is a small made-up task; give recorded episodes for a finer comparison of accuracy.
+process, and they take turns by the epoch. Both use a GPU if there is one. The default data is a
+small made-up task; give recorded episodes for a finer comparison of accuracy.
 """
 
 import argparse
@@ -24,7 +24,7 @@ from torch.utils.data import DataLoader
 from torchvision.transforms import v2
 
 from support.blocks import write_block_episodes
-from support.rover import busy_loops
+from support.busy import busy_loops
 from support.training import Listener
 from understudy.training.examples import Demonstrations, read_examples
 from understudy.training.networks.augment import BRIGHTNESS, CONTRAST, HUE, SATURATION
@@ -36,7 +36,11 @@ from understudy.training.networks.resnet import DEVIATION, MEAN, ResnetTrunk
 from understudy.training.networks.trainer import WARM_UP, Trainer, precision
 from understudy.training.split import split
 
-CPU = torch.device("cpu")
+GPU = torch.cuda.is_available()
+DEVICE = torch.device("cuda" if GPU else "cpu")
+LOADING = {"num_workers": 8, "persistent_workers": True, "pin_memory": True} if GPU else {}
+"""On a CPU, the plain loop's workers would only take cores from its convolutions."""
+REPEATS = 200 if GPU else 8
 MAX_SHORTFALL = 0.05
 running = None
 
@@ -57,15 +61,16 @@ class Frames(torch.utils.data.Dataset):
 def plain(net, examples, recipe):
     """Yield the held-out accuracy after each epoch, as `ours` does."""
     (trunk,) = net.trunks
-    model = torch.nn.Sequential(trunk.resnet, trunk.reduce, net.head)
+    model = torch.nn.Sequential(trunk.resnet, trunk.reduce, net.head).to(DEVICE)
     rows, held = split(examples, recipe.held_out, 0)
     loader = DataLoader(
         Frames(examples, rows, v2.ColorJitter(BRIGHTNESS, CONTRAST, SATURATION, HUE)),
         recipe.batch,
         shuffle=True,
         drop_last=len(rows) % recipe.batch == 1,
+        **LOADING,
     )
-    validation = DataLoader(Frames(examples, held), recipe.batch)
+    validation = DataLoader(Frames(examples, held), recipe.batch, **LOADING)
     optimiser = torch.optim.AdamW(model.parameters(), 1, weight_decay=recipe.weight_decay)
     steps = recipe.epochs * len(loader)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
@@ -81,12 +86,14 @@ def plain(net, examples, recipe):
         model.train()
         for frames, labels in loader:
             optimiser.zero_grad()
-            cross_entropy(model(frames), labels, label_smoothing=LABEL_SMOOTHING).backward()
+            scores = model(frames.to(DEVICE))
+            cross_entropy(scores, labels.to(DEVICE), label_smoothing=LABEL_SMOOTHING).backward()
             optimiser.step()
             schedule.step()
         model.eval()
         with torch.no_grad():
-            right = sum((model(x).argmax(1) == labels).sum().item() for x, labels in validation)
+            chosen = ((model(x.to(DEVICE)).argmax(1).cpu(), labels) for x, labels in validation)
+            right = sum((actions == labels).sum().item() for actions, labels in chosen)
         yield right / len(held)
 
 
@@ -94,7 +101,7 @@ def ours(net, examples, recipe):
     """Yield the number of frames in an epoch, and then the held-out accuracy after each."""
     parts = split(examples, recipe.held_out, 0)
     objective = Classification(examples, parts.training, recipe)
-    trainer = Trainer(net, examples, parts, objective, recipe, 0, ProcessGroup(CPU))
+    trainer = Trainer(net, examples, parts, objective, recipe, 0, ProcessGroup(DEVICE))
     yield len(parts.training)
     while True:
         yield trainer.run_epoch(Listener()).validation_accuracy
@@ -126,8 +133,8 @@ def compare(folder, size, epochs):
 
         seconds = interleaved({loop: epoch_of(loop) for loop in workers}, epochs)
 
-    print(f"{epochs} epochs of {frames:,} frames at {size[0]}×{size[1]}")
-    for loop, name in {plain: "Plain, torch.float32", ours: f"Ours, {precision(CPU)}"}.items():
+    print(f"{epochs} epochs of {frames:,} frames at {size[0]}×{size[1]}, on {DEVICE}")
+    for loop, name in {plain: "Plain, torch.float32", ours: f"Ours, {precision(DEVICE)}"}.items():
         print(f"{name:22}{frames / seconds[loop]:7.1f} images/s, held out {accuracy[loop]:.1%}")
     print(f"{seconds[plain] / seconds[ours]:.2f}×")
     return accuracy[ours] < accuracy[plain] - MAX_SHORTFALL
@@ -157,7 +164,7 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["UNDERSTUDY_CACHE"] = scratch
-        folder = options.episodes or write_block_episodes(Path(scratch, "episodes"), 6, repeats=8)
+        folder = options.episodes or write_block_episodes(Path(scratch, "episodes"), 6, REPEATS)
         if options.busy:
             return cpu_time(folder, tuple(options.size), options.epochs, options.busy)
         return compare(folder, tuple(options.size), options.epochs)

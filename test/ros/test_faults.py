@@ -5,9 +5,10 @@ import time
 
 import pytest
 
+from support.busy import busy_loops
 from support.campaign import Campaign
 from support.continuous_campaign import continuous_campaign
-from support.rover import TOP_SPEED, busy_loops, running, write_task
+from support.rover import TOP_SPEED, running, write_task
 from understudy.datasets.folder import find_episodes
 
 TIMEOUT = 2.0

@@ -1,8 +1,6 @@
 """A user's own minimal robot for continuous driving: a live camera, a base and a joystick."""
 
 import json
-import subprocess
-import sys
 import threading
 import time
 from contextlib import ExitStack, contextmanager
@@ -182,14 +180,3 @@ def running(file, task, rover=None, **arguments):
         launch.says("Press s")
         await_link("/joy", "teleop")
         yield Run(launch, watcher, rover, pad)
-
-
-@contextmanager
-def busy_loops(count):
-    loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(count)]
-    try:
-        yield
-    finally:
-        for loop in loops:
-            loop.kill()
-            loop.wait()

@@ -10,3 +10,13 @@ class Listener:
 
     def track(self, items, total, description):
         return iter(items)
+
+
+class Interrupter(Listener):
+    """Presses Ctrl-C one batch into the third epoch."""
+
+    def track(self, items, total, description):
+        for number, item in enumerate(items):
+            if description.startswith("Epoch 3 ") and number == 1:
+                raise KeyboardInterrupt
+            yield item

@@ -10,7 +10,7 @@ from torch.distributed.launcher.api import LaunchConfig, elastic_launch
 
 from support.blocks import PICK, write_block_episodes
 from support.episodes import driving_settings, driving_steps, write_episode
-from support.training import Listener
+from support.training import Interrupter, Listener
 from understudy.config.loading import revise
 from understudy.errors import UnderstudyError
 from understudy.messages import Reading, header
@@ -41,16 +41,6 @@ class Small(torch.nn.Sequential):
 
     def forward(self, frames):
         return super().forward(frames.permute(0, 3, 1, 2) / 255).flatten(1)
-
-
-class Interrupter(Listener):
-    """Presses Ctrl-C one batch into the third epoch."""
-
-    def track(self, items, total, description):
-        for number, item in enumerate(items):
-            if description.startswith("Epoch 3 ") and number == 1:
-                raise KeyboardInterrupt
-            yield item
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,8 @@ import math
 import torch
 from torch.nn import functional
 
+from understudy.training.networks.cuda import on_device
+
 BRIGHTNESS, CONTRAST, SATURATION = 0.25, 0.2, 0.2
 """The greatest share by which `jitter` changes each."""
 HUE = 0.01
@@ -25,12 +27,12 @@ MIXING = 0.5
 def jitter(images: torch.Tensor) -> torch.Tensor:
     """Vary the light a little. Nothing moves, since that would change which named step is right."""
     colour, device = images[:, :3].flatten(2), images.device
-    same, luma = torch.eye(3, device=device), LUMA.to(device)
+    same, luma = torch.eye(3, device=device), on_device(LUMA, device)
     noise = torch.rand(4, len(images), 1, 1, device=device) * 2 - 1
     brightness, contrast = 1 + BRIGHTNESS * noise[0], 1 + CONTRAST * noise[1]
     # Each change is linear, so one matrix and one offset make them all, to the whole batch at once.
     mixing = same + SATURATION * noise[2] * (same - luma)
-    mixing = mixing + math.tau * HUE * noise[3] * ABOUT_GREY.to(device)
+    mixing = mixing + math.tau * HUE * noise[3] * on_device(ABOUT_GREY, device)
     grey = (luma @ colour.mean(dim=2, keepdim=True))[:, None]
     colour = torch.baddbmm(
         brightness * (1 - contrast) * grey, brightness * contrast * mixing, colour
@@ -46,7 +48,7 @@ def another_day(images: torch.Tensor) -> torch.Tensor:
     def noise(*shape: int) -> torch.Tensor:
         return torch.rand(count, *shape, device=device) * 2 - 1
 
-    warp = torch.eye(2, 3, device=device) + noise(2, 3) * WARP.to(device)
+    warp = torch.eye(2, 3, device=device) + noise(2, 3) * on_device(WARP, device)
     grid = functional.affine_grid(warp, images.shape, align_corners=False)
     images = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
     logarithm = (images[:, :3] + 1 / 255).log()

@@ -18,9 +18,8 @@ from torch import nn
 from understudy.errors import UnderstudyError
 from understudy.policies.model import Model
 from understudy.policies.network import Network
-from understudy.training.networks.trainer import as_tensor
+from understudy.training.networks.trainer import NORMS, as_tensor
 
-NORMS = (nn.BatchNorm1d, nn.BatchNorm2d)
 MAX_GAP = 0.1
 """Between the file's outputs and the network's, on average and in their natural range. int8 rounds
 activations as well as weights, so they are never the same."""

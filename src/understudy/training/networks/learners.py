@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import abstractmethod
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -206,19 +207,10 @@ class Resnet18(NetworkLearner):
 
         usual = another_day if settings.task.action_space else jitter
         augment = None if self.options.no_augment else usual
+        recipe = partial(Recipe, mixed_precision=True, cuda_graph=True, augment=augment)
         if not settings.task.action_space:
-            return Recipe(
-                epochs=10, batch=32, peak_rate=1e-3, mixed_precision=True, augment=augment
-            )
-        return Recipe(
-            epochs=6,
-            batch=64,
-            peak_rate=2e-3,
-            min_steps=300,
-            both_ways=True,
-            mixed_precision=True,
-            augment=augment,
-        )
+            return recipe(epochs=10, batch=32, peak_rate=1e-3)
+        return recipe(epochs=6, batch=64, peak_rate=2e-3, min_steps=300, both_ways=True)
 
     def prepare(self, job: Job, parent: Model | None) -> str | None:
         from understudy.training.networks.pretrained import find_weights

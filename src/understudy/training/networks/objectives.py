@@ -10,6 +10,7 @@ from torch.nn.functional import cross_entropy, smooth_l1_loss
 
 from understudy.training.costs import soft_labels
 from understudy.training.examples import Examples
+from understudy.training.networks.cuda import on_device
 from understudy.training.networks.recipe import Recipe
 
 LABEL_SMOOTHING = 0.05
@@ -77,7 +78,7 @@ class Regression(Objective):
         return self._space.mirror(wanted)
 
     def losses(self, outputs: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
-        errors = (outputs - wanted) / self._spread.to(outputs.device)
+        errors = (outputs - wanted) / on_device(self._spread, outputs.device)
         if self._robust:
             return smooth_l1_loss(errors, 0 * wanted, reduction="none", beta=NEAR).mean(dim=1)
         return errors.square().mean(dim=1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -47,15 +48,22 @@ class ProcessGroup:
 @contextmanager
 def process_group() -> Iterator[ProcessGroup]:
     """Join the other processes, if there are any, and leave them at the end."""
-    device = _device()
-    if not distributed.is_torchelastic_launched():
-        yield ProcessGroup(device)
-        return
-    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=TIMEOUT)
     try:
+        device = _device()
+        if not distributed.is_torchelastic_launched():
+            yield ProcessGroup(device)
+            return
+        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=TIMEOUT)
         yield ProcessGroup(device, distributed.get_rank(), distributed.get_world_size())
+    except (torch.OutOfMemoryError, torch.AcceleratorError) as error:
+        cause = re.split(r"\. |\n", str(error))[0]
+        raise UnderstudyError(
+            f"the GPU failed: {cause}. To go on with the CPU, put CUDA_VISIBLE_DEVICES= before "
+            "the same command"
+        ) from None
     finally:
-        distributed.destroy_process_group()
+        if distributed.is_initialized():
+            distributed.destroy_process_group()
 
 
 def _device() -> torch.device:

@@ -30,5 +30,7 @@ class Recipe:
     both_ways: bool = False
     """Whether a mirrored model also decides on each mirror image, and takes the mean."""
     mixed_precision: bool = False
+    cuda_graph: bool = False
+    """Whether the network runs the same kernels on every batch, so that a GPU can replay them."""
     augment: Callable[[torch.Tensor], torch.Tensor] | None = None
     """Varies N×channels×height×width images, whose values run from 0 to 1."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from torch import nn
 from understudy.errors import UnderstudyError
 from understudy.policies.card import Epoch
 from understudy.training.examples import Examples, Reporter
+from understudy.training.networks.cuda import Graphed
 from understudy.training.networks.objectives import Objective
 from understudy.training.networks.processes import ProcessGroup
 from understudy.training.networks.recipe import Recipe
@@ -22,6 +23,8 @@ WARM_UP = 0.15
 """The share of the run in which the learning rate rises. It then falls to zero."""
 MAX_ADDED_EPOCHS = 50
 """The most epochs that a recipe's `min_steps` can bring about."""
+NORM_MOMENTUM = 0.1
+NORMS = (nn.BatchNorm1d, nn.BatchNorm2d)
 
 
 def precision(device: torch.device) -> torch.dtype:
@@ -67,6 +70,10 @@ class Trainer:
         torch.backends.cudnn.deterministic = True
         self._net = net.to(group.device, memory_format=torch.channels_last)
         self._shared = nn.parallel.DistributedDataParallel(net) if group.size > 1 else net
+        self._norms = [layer for layer in net.modules() if isinstance(layer, NORMS)]
+        self._steady_backward: Callable[..., torch.Tensor] = self._backward
+        if recipe.cuda_graph and group.device.type == "cuda" and group.size == 1:
+            self._steady_backward = Graphed(self._backward, net.parameters())
         self._optimiser = torch.optim.AdamW(
             net.parameters(), weight_decay=recipe.weight_decay, fused=True
         )
@@ -108,22 +115,6 @@ class Trainer:
             part.load_state_dict(state[name])
         self.best, self.curves = state["best"], [Epoch(**each) for each in state["curves"]]
 
-    def step(self, rows: np.ndarray) -> tuple[float, int]:
-        """Learn from some examples. Return their summed loss, and how many actions were right."""
-        inputs, wanted = self._augmented(rows)
-        # A plain mean at first, or a short run would end with much of the initial statistics left.
-        for layer in self._net.modules():
-            if isinstance(layer, (nn.BatchNorm1d, nn.BatchNorm2d)):
-                layer.momentum = max(1 / (self._schedule.last_epoch + 1), 0.1)
-        outputs = self._outputs(self._shared, inputs)
-        losses = self._objective.losses(outputs, wanted)
-        self._optimiser.zero_grad()
-        self._scaler.scale((losses * self._tensor(self._objective.weights[rows])).mean()).backward()
-        self._scaler.step(self._optimiser)
-        self._scaler.update()
-        self._schedule.step()
-        return losses.sum().item(), (outputs.argmax(dim=1) == wanted.argmax(dim=1)).sum().item()
-
     def _learn(self, reporter: Reporter) -> dict[str, Any]:
         done, training = len(self.curves), self.split.training
         # Every process draws the same order and takes its own part, then its own augmentation.
@@ -131,30 +122,56 @@ class Trainer:
         torch.manual_seed(hash((self._seed, done, self.group.rank)))
         self._net.train()
         title = f"Epoch {done + 1} of {self.epochs}"
-        totals = np.zeros(2)
+        totals = torch.zeros(2, dtype=torch.float64, device=self.group.device)
         for rows in reporter.track(batches, len(batches), title):
-            totals += self.step(rows)
+            totals += self._step(rows)  # Read only at the end, since reading waits for a GPU.
             self._threads.fit()
-        loss, accuracy = np.sum(self.group.gather(totals), axis=0) / len(training)
+        loss, accuracy = np.sum(self.group.gather(totals.tolist()), axis=0) / len(training)
         if not math.isfinite(loss):
             raise UnderstudyError(f"training diverged in epoch {done + 1}")
         continuous = self._examples.action_space.continuous
         return {"training_loss": loss, "training_accuracy": None if continuous else accuracy}
 
-    def _augmented(self, rows: np.ndarray) -> tuple[list[torch.Tensor], torch.Tensor]:
-        examples, augment = self._examples, self._recipe.augment
+    def _step(self, rows: np.ndarray) -> torch.Tensor:
+        """Learn from some examples. Return their summed loss, and how many actions were right."""
+        # A plain mean at first, or a short run would end with much of the initial statistics left.
+        momentum = max(1 / (self._schedule.last_epoch + 1), NORM_MOMENTUM)
+        for norm in self._norms:
+            norm.momentum = momentum
+        # A graph would keep the momentum that it was captured with.
+        backward = self._steady_backward if momentum == NORM_MOMENTUM else self._backward
+        figures = backward(*map(self._tensor, self._batch(rows)))
+        self._scaler.step(self._optimiser)
+        self._scaler.update()
+        self._schedule.step()
+        return figures
+
+    def _batch(self, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return what `_backward` takes. In a mirrored task, about half the rows are mirrored."""
+        examples = self._examples
         samples, wanted = examples.take(rows), self._objective.wanted[rows]
         if examples.source.settings.task.mirrors:
             flip = torch.rand(len(rows)).numpy() < 0.5
             wanted[flip] = self._objective.mirror(wanted[flip])
             for name, values in samples.items():
                 values[flip] = examples.encoders[name].mirror(values[flip])
-        inputs = [self._tensor(values) for values in samples.values()]
-        for place, frames in enumerate(inputs):
-            if augment and frames.dtype == torch.uint8:
-                images = frames.permute(0, 3, 1, 2).contiguous() / 255
-                inputs[place] = (255 * augment(images)).permute(0, 2, 3, 1).contiguous()
-        return inputs, self._tensor(wanted)
+        return wanted, self._objective.weights[rows], *samples.values()
+
+    def _backward(
+        self, wanted: torch.Tensor, weights: torch.Tensor, *inputs: torch.Tensor
+    ) -> torch.Tensor:
+        outputs = self._outputs(self._shared, [*map(self._augmented, inputs)])
+        losses = self._objective.losses(outputs, wanted)
+        self._optimiser.zero_grad()
+        self._scaler.scale((losses * weights).mean()).backward()
+        right = outputs.argmax(dim=1) == wanted.argmax(dim=1)
+        return torch.stack([losses.detach().sum(), right.sum()])
+
+    def _augmented(self, samples: torch.Tensor) -> torch.Tensor:
+        if not (self._recipe.augment and samples.dtype == torch.uint8):
+            return samples
+        images = samples.permute(0, 3, 1, 2).contiguous() / 255
+        return (255 * self._recipe.augment(images)).permute(0, 2, 3, 1).contiguous()
 
     @torch.no_grad()
     def _validate(self) -> dict[str, Any]:
@@ -183,7 +200,7 @@ class Trainer:
         return np.array_split(rows, steps * group.size)[group.rank :: group.size]
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
-        return as_tensor(array).to(self.group.device)
+        return as_tensor(array).to(self.group.device, non_blocking=True)
 
     def _outputs(self, net: nn.Module, inputs: list[torch.Tensor]) -> torch.Tensor:
         mixed = self.precision != torch.float32
