@@ -30,7 +30,9 @@ from support.plain_bags import (
 )
 from understudy.datasets.folder import training_episodes
 from understudy.errors import UnderstudyError
+from understudy.importing.driving import SILENT
 from understudy.messages import header, noetic
+from understudy.sim import sensors
 
 
 @pytest.mark.parametrize("clock", [-3600.0, 0.4, -START + 50])
@@ -155,6 +157,14 @@ def test_wrong_stamps_on_the_frames_move_no_label(tmp_path, task, kind, error):
     assert is_on_its_frames(by_frame(tmp_path))
 
 
+def test_a_frame_whose_stamp_falls_among_earlier_ones_does_not_take_their_label(tmp_path):
+    seen = numbered(frames(12))
+    at, topic, image = seen[50]
+    seen[50] = at, topic, replace(image, header=header(at - 0.77, "50"))
+    imported(tmp_path, [*seen, *slalom()], task=None)
+    assert is_on_its_frames(by_frame(tmp_path))
+
+
 @BOTH
 def test_a_step_in_the_commands_clock_moves_no_label(tmp_path, task):
     stepped = [
@@ -249,6 +259,36 @@ def test_a_motion_that_no_action_reproduces_is_left_out(tmp_path, speeds):
     assert [label for _, label in labelled(tmp_path)] == ["forward"] * 10
     unlike = result["seconds_left_out"]["a motion like none of the task's actions"]
     assert unlike == pytest.approx(3, abs=0.05)
+
+
+def test_a_circle_is_not_forward_however_fast_the_tasks_turns_are(tmp_path):
+    task = tmp_path / "agile.yaml"
+    task.write_text(
+        f"extends: {CORRIDOR}\nactions: {{left: {{angular: 2}}, right: {{angular: -2}}}}\n"
+        "robot: {base: {max_angular: 2}}\n"
+    )
+    drive = commands([(0.05, AHEAD), (3.05, (0.3, 0.3)), (6.05, (0, 0))])
+    imported(tmp_path, [*frames(7), *drive], task=task)
+    assert [label for _, label in labelled(tmp_path)] == ["forward"] * 10
+
+
+def test_a_dodge_that_only_odometry_shows_is_left_out(tmp_path):
+    records = list(odometry(lambda at: AHEAD, 6))
+    for at, _, message in records:
+        message.pose.pose.position.y += 0.3 * max(at - START - 3, 0)
+    result = imported(tmp_path, [*frames(6), *records])
+    assert max(frame for frame, _ in labelled(tmp_path)) < 30
+    assert "like none of the task's actions" in str(result["seconds_left_out"])
+
+
+def test_the_zeros_of_odometry_without_a_fix_are_no_pose(tmp_path):
+    records = list(odometry(lambda at: AHEAD, 6))
+    for _, _, message in records[100:200]:
+        message.pose.pose.position = sensors.Point(0, 0, 0)
+        message.pose.pose.orientation = sensors.Quaternion(0, 0, 0, 0)
+    result = imported(tmp_path, [*frames(6), *records])
+    assert {label for _, label in labelled(tmp_path)} == {"forward"}
+    assert list(result["seconds_left_out"]) == [SILENT]
 
 
 def test_a_continuous_task_leaves_out_driving_sideways(tmp_path):
