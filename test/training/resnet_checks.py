@@ -26,7 +26,7 @@ from understudy.training.networks.fine_tuning import restore
 from understudy.training.networks.learners import IMAGENET, Resnet18
 from understudy.training.networks.net import Net, Probabilities
 from understudy.training.networks.resnet import LightTrunk, ResnetTrunk
-from understudy.training.networks.symmetry import BothWays
+from understudy.training.networks.symmetry import BothWays, Flip
 from understudy.training.split import Split
 from understudy.workflows.report.saliency import GradCam
 
@@ -157,6 +157,13 @@ def test_a_driving_clone_learns_from_one_recording_and_starts_from_imagenet(tmp_
     whole = BothWays(net, examples.encoders.values(), examples.action_space)
     restore(net, whole, model, {"front": frames})
     assert whole(torch.from_numpy(frames))[0].tolist() == pytest.approx(own, abs=0.03)
+
+
+@pytest.mark.parametrize("axis", [1, 2], ids=["on its side", "upright"])
+def test_a_symmetric_network_flips_a_frame_as_its_encoder_does(axis):
+    frames = np.arange(24).reshape(1, 2, 4, 3)
+    flip = Flip(lambda samples: np.flip(samples, axis))
+    assert np.array_equal(flip(torch.from_numpy(frames)), np.flip(frames, axis))
 
 
 def test_without_the_weights_driving_stops_first_and_says_how_to_go_on(tmp_path, monkeypatch):
