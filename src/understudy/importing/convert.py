@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -23,6 +24,9 @@ DEFINITIONS = {
 """Types that rosbags may lack, and that an older ROS 2 bag does not define either."""
 DEPTH_UNITS = 4
 """Bytes that the RealSense SDK appends to every Image, under the standard type's checksum."""
+INFO = "sensor_msgs/CameraInfo"
+OLD_DISTORTION = re.compile(r"^float64\[5\]\s+D\b", re.MULTILINE)
+"""How CameraInfo was defined until 2011, when it gained lens models and binning."""
 
 
 def ros1_name(name: str) -> str:
@@ -36,7 +40,9 @@ def message_class(name: str) -> Any:
 
 
 def from_ros1(raw: bytes, name: str, definition: str) -> Any:
-    """Decode a message. The bag's `definition` serves only for a type that is not known."""
+    """Decode a message. The bag's `definition` serves only for an unknown or old type."""
+    if name == INFO and OLD_DISTORTION.search(definition):
+        return _old_camera_info(raw, definition)
     store = _knowing(Stores.ROS1_NOETIC, name, definition)
     try:
         return store.deserialize_ros1(raw, _key(name))
@@ -57,6 +63,24 @@ def is_known(name: str) -> bool:
     return all(
         _key(name) in _store(each).types for each in (Stores.ROS1_NOETIC, Stores.ROS2_HUMBLE)
     )
+
+
+def _old_camera_info(raw: bytes, definition: str) -> Any:
+    old: Any = _store_of(INFO, definition).deserialize_ros1(raw, _key(INFO))
+    corner = {"x_offset": 0, "y_offset": 0, "height": 0, "width": 0}
+    region = {name: getattr(old.roi, name) for name in corner} if hasattr(old, "roi") else corner
+    roi = message_class("sensor_msgs/RegionOfInterest")(**region, do_rectify=False)
+    return message_class(INFO)(
+        _twin(old.header), old.height, old.width, "plumb_bob", old.D, old.K, old.R, old.P, 0, 0, roi
+    )
+
+
+@lru_cache(maxsize=None)
+def _store_of(name: str, definition: str) -> Typestore:
+    """Return a store with only this version of a type. Header was in roslib until 2011."""
+    store = get_typestore(Stores.EMPTY)
+    _learn(store, name, definition.replace("roslib/Header", "std_msgs/Header"))
+    return store
 
 
 def _twin(value: Any) -> Any:
