@@ -77,7 +77,8 @@ def test_a_ros_2_bag_that_cannot_be_read_is_named(tmp_path):
     (file,) = write_ros2_bag(tmp_path / "day" / "run", RECORDS).glob("*.db3")
     write_bag(tmp_path / "day" / "good.bag", RECORDS)
     file.write_bytes(b"no database" * 99)
-    assert f"{file}: not a readable bag" in refused(tmp_path, tmp_path / "day")
+    said = refused(tmp_path, tmp_path / "day")
+    assert f"{file}: not a readable bag" in said and "reindex" not in said
     file.unlink()
     assert "run: a ROS 2 bag whose .db3 or .mcap" in refused(tmp_path, tmp_path / "day")
 

@@ -272,7 +272,8 @@ def test_other_files_are_refused_in_one_line(tmp_path):
     whole = write_bag(tmp_path / "whole.bag", [*frames(6), *commands()]).read_bytes()
     for content in (b"", b"\xff\xd8 a photo\n", whole[: len(whole) // 2]):
         (tmp_path / "bad.bag").write_bytes(content)
-        assert "not a readable bag" in refusal(tmp_path, None)
+        said = refusal(tmp_path, None)
+        assert "not a readable bag" in said and ("reindex" in said) == content.startswith(b"#ROS")
     write_episode(tmp_path).replace(tmp_path / "bad.bag")
     assert "already an episode" in refusal(tmp_path, None)
 
