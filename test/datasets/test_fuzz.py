@@ -48,6 +48,8 @@ def test_a_spoilt_bag_is_read_right_or_refused_and_repair_invents_nothing(
             assert str(error).startswith(str(path)) and "\n" not in str(error)
         finding = repair_file(path)
         statuses.add(finding.status)
+        # Or else salvage let a spoilt step by, and the rebuilt bag failed its own check.
+        assert finding.status != "failed" or finding.problem.startswith(f"{path}:")
         assert (finding.original or path).read_bytes() == data
         if finding.episode:
             try:
