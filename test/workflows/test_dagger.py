@@ -18,6 +18,7 @@ from understudy.config import load_settings
 from understudy.datasets.folder import find_episodes
 from understudy.datasets.review import revise_review
 from understudy.errors import UnderstudyError
+from understudy.files import SCRATCH
 from understudy.policies.model import load_model
 from understudy.sim.seeds import EVALUATION
 from understudy.sim.simulation import Setup
@@ -78,8 +79,9 @@ def test_a_run_killed_in_mid_episode_resumes_to_the_same_tree(run, tmp_path):
     resumed.model_path(2).unlink()
     first, second = sorted((resumed.folder / "round-2").glob("*.bag"))
     second.rename(f"{second}.active").write_bytes(first.read_bytes()[:5000])
+    (left := resumed.folder / "round-2" / SCRATCH.format("0" * 32)).mkdir()
     list(resumed.rounds(2, TAKEN))
-    assert first.exists() and seeds(resumed.folder) == [1, 3, 4, 5]
+    assert first.exists() and not left.exists() and seeds(resumed.folder) == [1, 3, 4, 5]
     trees = [json.loads(each.model_path(2).read_text())["tree"] for each in (run, resumed)]
     assert trees[0] == trees[1]
 
