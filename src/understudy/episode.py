@@ -90,3 +90,8 @@ class EpisodeResult:
     def success(self) -> bool:
         """Whether the robot did the task unaided."""
         return self.outcome == "success" and self.interventions == 0
+
+    @property
+    def shown_outcome(self) -> str:
+        """The outcome as users read it: `assisted` for a success that needed an intervention."""
+        return "assisted" if self.outcome == "success" and not self.success else self.outcome

@@ -236,3 +236,12 @@ def test_a_lerobot_export_holds_few_frames_in_memory_at_once(tmp_path, monkeypat
     columns = footer["row_groups"][0]["columns"]
     frames = [each for each in columns if each["path_in_schema"].endswith(".bytes")]
     assert [each["statistics"] for each in frames] == [None]  # Those would keep whole frames.
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.arff"])
+def test_a_run_that_needed_help_is_not_exported_as_a_success(tmp_path, name):
+    steps = make_steps(size=SIZE)
+    steps[1] = replace(steps[1], intervention="stuck")
+    export(write_episode(tmp_path, steps=steps), tmp_path / name)
+    text = (tmp_path / name).read_text()
+    assert '"assisted"' in text and "success" not in text

@@ -29,4 +29,4 @@ def describe_run(results: Sequence[EpisodeResult]) -> str:
 
 
 def _was_helped(result: EpisodeResult) -> bool:
-    return result.outcome == "success" and not result.success
+    return result.shown_outcome == "assisted"

@@ -65,7 +65,9 @@ def repair_file(path: Path) -> Finding:
             if is_finished(path):
                 try:
                     whole = _verified(path)
-                    return Finding(path, "intact", path, whole.length, 0, whole.result.outcome)
+                    return Finding(
+                        path, "intact", path, whole.length, 0, whole.result.shown_outcome
+                    )
                 except DamagedError:
                     pass
             try:
@@ -116,7 +118,7 @@ def _rebuild(path: Path, salvage: Salvage) -> Finding:
         target,
         rebuilt.length,
         salvage.damaged_steps,
-        rebuilt.result.outcome,
+        rebuilt.result.shown_outcome,
         _set_aside(original, name),
     )
 

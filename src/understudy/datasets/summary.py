@@ -17,9 +17,6 @@ from understudy.datasets.reader import Episode
 from understudy.datasets.timing import Gap, timing
 from understudy.messages import stamp_of
 
-ASSISTED = "assisted"
-"""The outcome of a run that did its task, but not without an intervention."""
-
 
 @dataclass(frozen=True)
 class AxisRange:
@@ -50,7 +47,7 @@ class Summary:
     marks: tuple[int, ...]
     note: str
     outcome: str
-    """After any relabel. A success that needed an intervention is ASSISTED."""
+    """After any relabel. A success that needed an intervention is `assisted`."""
     recorded_outcome: str
     relabelled: bool
     left_out: str
@@ -106,7 +103,6 @@ def summarise(episode: Episode) -> Summary:
         for name, unit in _axis_units(header.settings).items()
         if (values := set_points[name])
     }
-    assisted = result.outcome == "success" and not result.success
     return Summary(
         path=str(episode.path),
         name=header.name,
@@ -120,7 +116,7 @@ def summarise(episode: Episode) -> Summary:
         edits=[str(edit) for edit in episode.review.edits],
         marks=episode.review.marks,
         note=episode.review.note,
-        outcome=ASSISTED if assisted else result.outcome,
+        outcome=result.shown_outcome,
         recorded_outcome=episode.recorded_result.outcome,
         relabelled=result != episode.recorded_result,
         left_out=left_out,

@@ -72,7 +72,7 @@ def provenance(episode: Episode) -> dict[str, object]:
         "name": header.name,
         "driver": header.driver,
         "simulated": header.simulated,
-        "outcome": episode.result.outcome,
+        "outcome": episode.result.shown_outcome,
         "interventions": episode.result.interventions,
         "tags": episode.tags,
         "note": episode.review.note,
@@ -106,7 +106,7 @@ def write_csv(chosen: Iterable[Chosen], columns: Columns, path: Path) -> None:
         writer.writerow(map(_inert, [*COLUMNS, *columns.names]))
         for episode, rows in chosen:
             name, tags = episode.header.name, ", ".join(episode.tags)
-            about = (episode.result.outcome, tags, episode.review.note)
+            about = (episode.result.shown_outcome, tags, episode.review.note)
             for step, cells in columns.cells((episode, rows)):
                 where = (name, step.snapshot.id.step, step.snapshot.stamp)
                 what = (step.driver, step.action, step.intervention)
