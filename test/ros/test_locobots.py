@@ -58,8 +58,8 @@ def test_interbotix_types_have_the_checksums_of_interbotix_xs_msgs():
 
 
 @contextmanager
-def robot(name, problem=""):
-    changes = {**NO_OVERHEAD["robot"], "safety": {"sensor_timeout": 5}, "base": {"mux": None}}
+def robot(name, problem="", timeout=5):
+    changes = {**NO_OVERHEAD["robot"], "safety": {"sensor_timeout": timeout}, "base": {"mux": None}}
     settings = load_settings("pick_forward", name, {"robot": changes})
     with Bench(settings, speed=2) as bench:
         backend = backend_for(settings.robot, simulated=False)
@@ -125,6 +125,27 @@ def test_servos_in_moveits_modes_are_refused_and_sent_nothing(monkeypatch):
         stop(backend)
         assert not (written or bench.pushes or bench.heard(["halt", "arm"], 0))
         assert any(problem in each for each in backend.inspection(bench.settings.robot)())
+
+
+def test_a_driver_that_starts_again_has_its_modes_checked_and_its_speed_set_again(monkeypatch):
+    describe, written, modes = SimulatedXsSdk._describe, [], {}
+    monkeypatch.setattr(SimulatedXsSdk, "_describe", lambda *call: {**describe(*call), **modes})
+    monkeypatch.setattr(SimulatedXsSdk, "_write", lambda *call: written.append(call) or {})
+    with robot("locobot_wx200_kobuki", timeout=1) as (bench, backend, _):
+        written.clear()
+        bench.faults.add("stale_joints")
+        until(lambda: "have gone stale" in (backend.problem(driving=True) or ""))
+        modes["profile_type"] = "velocity"
+        bench.faults.clear()
+        until(
+            lambda: "must be 'time'" in (backend.problem(driving=True) or "no problem"),
+            "the refusal",
+            10,
+        )
+        assert not written
+        modes.clear()
+        until(lambda: not backend.problem(driving=True))
+        assert len(written) >= 2
 
 
 def test_an_interbotix_robot_resets_and_picks_under_roslaunch(tmp_path):

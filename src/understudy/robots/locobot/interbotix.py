@@ -56,6 +56,7 @@ class InterbotixTopics(Part):
         self._commanded = dict.fromkeys(self._groups, time.monotonic())
         """When each group that may be moving was last sent a goal."""
         self._recent: deque[dict[str, float]] = deque(maxlen=100)
+        self._heard = math.inf
         self._timing: threading.Thread | None = None
         self._wrong_mode: str | None = None
         """Why the servos would misread our commands. It is None until the driver has said."""
@@ -153,6 +154,11 @@ class InterbotixTopics(Part):
 
     def _on_joints(self) -> None:
         with self._lock:
+            silence, self._heard = self._joints.heard - self._heard, self._joints.heard
+            if silence > self.robot.safety.sensor_timeout and self._wrong_mode == "":
+                # The driver may have started again, with other modes and its own speed.
+                self._wrong_mode = self._timing = None
+                _keep_trying(self._check_modes)
             self._recent.append(positions := self._joints.positions)
             self._stroke.update(positions.get("left_finger", math.nan), rospy.get_time())
             if self._stroke.is_over:
