@@ -6,7 +6,7 @@ Stored settings must always open, even without their plug-ins, and whatever rule
 from __future__ import annotations
 
 import math
-from typing import Any, Container, Iterator, NamedTuple
+from typing import Any, Callable, Container, Iterator, NamedTuple
 
 from understudy import registry
 from understudy.config.commands import COMMANDS
@@ -26,10 +26,10 @@ class Fault(NamedTuple):
     cause: str
 
 
-def faults(settings: Settings, other_actions: Container[str]) -> Iterator[Fault]:
+def faults(settings: Settings, other_actions: Callable[[], Container[str]]) -> Iterator[Fault]:
     """Yield what is wrong. Stop at the first, since each check relies on those before it.
 
-    `other_actions` are those of other tasks, which the same robot's buttons may name.
+    `other_actions` reads those of other tasks, which the same robot's buttons may name.
     """
     yield from _unknown_keys("task", settings.task)
     yield from _unknown_keys("robot", settings.robot)
@@ -95,12 +95,14 @@ def _dead_limits(settings: Settings) -> Iterator[Fault]:
         yield Fault(("robot", "safety", key), f"robot.safety.{key}: {cause}")
 
 
-def _dead_buttons(settings: Settings, other_actions: Container[str]) -> Iterator[Fault]:
+def _dead_buttons(
+    settings: Settings, other_actions: Callable[[], Container[str]]
+) -> Iterator[Fault]:
     """Yield each button that would do nothing, or that leaves the joystick with no stop."""
     joystick = settings.robot.joystick
     choices = [*COMMANDS, *settings.task.actions]
     for name, button in joystick.buttons.items():
-        if name not in choices and name not in other_actions:
+        if name not in choices and name not in other_actions():
             cause = str(unknown("command or action", name, choices))
         elif name != "estop" and button == joystick.stop_button:
             cause = f"button {button} is both estop and {name}; move {name}, or give estop another"

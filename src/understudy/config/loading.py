@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Mapping, NamedTuple, Sequence
 
@@ -132,7 +133,7 @@ def _build(layers: Sequence[Layer], changes: Mapping[str, Any] | None, source: s
 
 
 def _refuse_faults(settings: Settings, layers: Sequence[Layer]) -> None:
-    for fault in faults(settings, _other_actions(layers)):
+    for fault in faults(settings, lru_cache(None)(lambda: _other_actions(layers))):
         raise UnderstudyError(f"{_culprit(layers, fault.place)}: {fault.cause}")
 
 

@@ -38,17 +38,22 @@ def build_index(
     sensors: Mapping[str, Sensor],
     measures: Mapping[str, Measure],
     progress: Progress,
+    fingerprint: bool = False,
 ) -> Index:
-    """Note the times of the topics in `sensors`, and of those in `measures` their values too."""
+    """Note the times of the topics in `sensors`, and of those in `measures` their values too.
+
+    Only to `fingerprint` the files must every topic be read.
+    """
     rows = {topic: array("d") for topic in (*sensors, *measures)}
     widths, tf, transforms = {}, recording.tf_topics, Transforms()
-    digests = {source: hashlib.sha256() for source in recording.sources}
+    digests = {source: hashlib.sha256() for source in recording.sources if fingerprint}
     previous: dict[str, Any] = {}
-    everything = recording.records(recording.types)
-    for record in progress(everything, recording.size(recording.types), f"Reading {recording}"):
+    read = recording.types if fingerprint else {*rows, *tf}
+    for record in progress(recording.records(read), recording.size(read), f"Reading {recording}"):
         topic = record.topic
-        digests[record.source].update(record.arrival.hex().encode())
-        digests[record.source].update(record.raw)
+        if fingerprint:
+            digests[record.source].update(record.arrival.hex().encode())
+            digests[record.source].update(record.raw)
         if topic in rows:
             message = record.decode()
             stamp = stamp_of(message) if hasattr(message, "header") else 0

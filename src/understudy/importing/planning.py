@@ -45,7 +45,7 @@ def make_plan(
     measured = filter(None, (*candidates, *velocities, joystick, odometry))
     measures = {topic: commands.measure(types[topic], settings) for topic in measured}
     sensors = {t: sensor_of(settings.robot.streams[name]) for name, t in streams.topics.items()}
-    index = build_index(recording, sensors, measures, progress)
+    index = build_index(recording, sensors, measures, progress, fingerprint=True)
     drop_unplaced(recording, settings, streams, index)
     with recording.named_in_errors():
         topic = commands.teleop_topic({each: index.tracks[each] for each in candidates})
