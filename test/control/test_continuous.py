@@ -32,6 +32,7 @@ robot:
   streams: {camera: {kind: colour, topic: /camera}}
   base: {twist: /cmd_vel}
 """
+IMU = {"imu": {"kind": "imu", "topic": "/imu"}}
 CAR = {
     "task": {
         "action_space": {
@@ -181,7 +182,11 @@ def test_a_model_that_all_but_stops_does_stop(rover):
         ({"robot": {"base": {"twist": None, "ackermann": "/drive"}}}, "twist or tracks"),
         ({"robot": {"safety": {"sensor_timeout": 350}}}, "for 350 ms write 0.35"),
         ({"robot": {"safety": {"node_timeout": 350}}}, "node_timeout: it is in seconds"),
+        ({"robot": {"safety": {"answer_timeout": 350}}}, "answer_timeout: it is in seconds"),
+        ({"robot": {"safety": {"tilt_filter": 350}}}, "tilt_filter: it is in seconds"),
         ({"robot": {"safety": {"max_roll": 5}}}, "for 5° write 0.0873"),
+        ({"robot": {"safety": {"max_roll": 5}, "streams": IMU}}, "max_roll: it is in radians"),
+        ({"robot": {"safety": {"max_pitch": 5}, "streams": IMU}}, "max_pitch: it is in radians"),
         ({"robot": {"safety": {"max_pitch": 0.4}}}, "needs a stream named imu"),
         (
             {"task": {"action_space": None, "actions": {"go": {}, "wave": {"special": True}}},
@@ -228,6 +233,16 @@ def test_a_fast_robot_can_still_reverse_slowly(rover):
 def test_at_5_hz_one_lost_frame_stops_nothing(rover):
     robot = Robot(load_settings(rover, changes={"task": {"action_space": {"rate": 5}}}))
     assert STILL not in robot.drive(0.3, 0) + robot.run(0.32) + robot.drive(0.3, 0)
+
+
+@pytest.mark.parametrize("rate", [5, 10, 30])
+def test_the_default_time_outs_leave_time_to_stop_within_half_a_second(rover, rate):
+    loaded = load_settings(rover, changes={"task": {"action_space": {"rate": rate}}})
+    robot, safety = Robot(loaded), loaded.robot.safety
+    robot.begin(Choice(robot.space.name, values=(0.3, 0)))
+    commands = robot.run(0.5)
+    assert commands[1] != STILL and commands[-1] == STILL
+    assert max(safety.sensor_timeout, safety.node_timeout) + TICK < 0.5
 
 
 def test_a_bump_while_the_clone_awaits_help_becomes_the_stops_cause(rover):

@@ -241,8 +241,8 @@ def test_odometry_that_jumps_stops_the_step_at_once(jump):
 
 def test_a_step_without_valid_odometry_is_a_stop_and_no_label():
     robot = closed_loop_robot()
-    robot.state = replace(robot.state, pose=None)
-    robot.begin("forward", "teleop")
+    robot.executor.begin(FLAT, "teleop", Choice("forward"), replace(robot.state, pose=None))
+    assert set(robot.run(0.1, pose=None)) == {STILL}
     assert (robot.executor.result.action, robot.executor.result.stop) == (
         "",
         "odometry gives no valid pose",

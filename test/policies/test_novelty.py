@@ -14,6 +14,7 @@ from support.models import (
     write_network,
 )
 from understudy.config import load_settings
+from understudy.config.task import Watch
 from understudy.control.drivers import find_policy, settings_for
 from understudy.errors import UnderstudyError
 from understudy.messages import Snapshot, StepId
@@ -121,6 +122,15 @@ def test_arming_gives_ten_steps_of_grace_but_not_into_the_next_episode(model):
     for step in [*range(14), 0]:
         paused.append(pauses(policy, dark, step, "" if paused[-1] else "forward"))
     assert np.flatnonzero(paused[1:]).tolist() == [0, 11, 14]
+
+
+@pytest.mark.parametrize("novelty", [True, False])
+@pytest.mark.parametrize("shade", [0, 255])
+def test_a_black_or_white_picture_gets_no_grace_and_no_setting_excuses_it(model, shade, novelty):
+    policy = model.policy(Watch(novelty=novelty))
+    assert pauses(policy, view(light=0.1)) == novelty
+    assert not pauses(policy, view(light=0.1), 1)
+    assert all(pauses(policy, np.full_like(view(), shade), step) for step in range(2, 5))
 
 
 def test_handing_back_after_a_takeover_gives_no_grace(model):

@@ -3,10 +3,12 @@
 import threading
 import time
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import rospy
+from genpy.dynamic import generate_dynamic
 from geometry_msgs.msg import TransformStamped, Twist
 from sensor_msgs.msg import CameraInfo, Image
 from tf2_msgs.msg import TFMessage
@@ -21,6 +23,7 @@ from understudy.config.robot import Robot
 from understudy.datasets.folder import find_episodes
 from understudy.errors import UnderstudyError
 from understudy.robots.locobot.pyrobot import PARTS
+from understudy.robots.mobile.reports import BaseReports
 from understudy.ros.backend import SIMULATOR, halting_backend
 from understudy.ros.base_commands import ackermann_class
 from understudy.ros.simulated_drivers import Inputs
@@ -88,24 +91,40 @@ def test_every_fault_of_the_base_is_a_stop_that_names_its_cause(control, tmp_pat
     until(lambda: not robot.held or robot.robot.base.mux.stop, "the lock to be left open", 5)
 
 
+@pytest.mark.parametrize("contact", ["bumper", "cliff", "wheel_drop"])
+def test_a_contact_from_before_the_launch_is_felt_though_no_event_comes(contact):
+    kobuki, fields = f"/kobuki_with_{contact}", "uint8 bumper\nuint8 wheel_drop\nuint8 cliff"
+    core = generate_dynamic("kobuki_msgs/SensorState", fields)["kobuki_msgs/SensorState"]
+    publisher = rospy.Publisher(f"{kobuki}/sensors/core", core, queue_size=1)
+    base = {"twist": "/cmd_vel", contact: f"{kobuki}/events/{contact}"}
+    streams = {"imu": {"kind": "imu", "topic": "/imu"}}
+    reports = BaseReports(Robot(name="rover", streams=streams, base=base))
+    felt = until(lambda: publisher.publish(**{contact: 1}) or reports.contacts(), "the contact")
+    publisher.unregister()
+    assert felt == {contact}
+
+
 @contextmanager
 def camera(topic, period):
+    """Yields a namespace whose `delay` makes the stamps older."""
     publisher, done = rospy.Publisher(topic, Image, queue_size=1), threading.Event()
+    link = SimpleNamespace(delay=0)
 
     def publish():
         while not done.wait(period):
             image = Image(height=4, width=4, encoding="rgb8", step=12, data=np.random.bytes(48))
-            image.header.stamp, image.header.frame_id = rospy.Time.from_sec(time.time()), topic[1:]
+            image.header.stamp = rospy.Time.from_sec(time.time() - link.delay)
+            image.header.frame_id = topic[1:]
             publisher.publish(image)
 
     threading.Thread(target=publish, daemon=True).start()
-    yield
+    yield link
     done.set()
     publisher.unregister()
 
 
-def camera_monitor(folder, topic):
-    task = write_task(folder, "continuous")
+def camera_monitor(folder, topic, timeout=None):
+    task = write_task(folder, "continuous", timeout)
     streams = {"camera": {"topic": topic}, "imu": None, "odometry": None}
     return monitors_for(load_settings(str(task), changes={"robot": {"streams": streams}}))["camera"]
 
@@ -126,6 +145,15 @@ def test_a_5_hz_camera_with_no_pose_is_healthy_and_may_lose_a_frame(tmp_path):
         reading = first_reading(monitor)
     assert np.array_equal(reading.pose, np.eye(4)) and reading.info is None
     assert 0.4 < monitor.longest_pause <= 0.5
+
+
+def test_a_backlog_of_old_frames_is_not_taken_for_a_wrong_clock(tmp_path, monkeypatch):
+    monkeypatch.setattr("understudy.ros.streams.OPTIONAL_WAIT", 0)
+    monitor = camera_monitor(tmp_path, "/held_up", timeout=10)
+    with camera("/held_up", 0.05) as link:
+        first_reading(monitor)
+        link.delay = 3
+        until(lambda: monitor.reading() and monitor.skew < -2, "an old frame")
 
 
 def test_a_camera_waits_for_a_pose_and_calibration_that_follow_its_first_frame(
