@@ -125,12 +125,18 @@ def test_arming_gives_ten_steps_of_grace_but_not_into_the_next_episode(model):
 
 
 @pytest.mark.parametrize("novelty", [True, False])
-@pytest.mark.parametrize("shade", [0, 255])
-def test_a_black_or_white_picture_gets_no_grace_and_no_setting_excuses_it(model, shade, novelty):
+@pytest.mark.parametrize("shade", [0, 45, 120, 255])
+def test_a_blank_picture_gets_no_grace_and_no_setting_excuses_it(model, shade, novelty):
     policy = model.policy(Watch(novelty=novelty))
     assert pauses(policy, view(light=0.1)) == novelty
     assert not pauses(policy, view(light=0.1), 1)
     assert all(pauses(policy, np.full_like(view(), shade), step) for step in range(2, 5))
+
+
+def test_a_plain_floor_that_training_showed_is_no_blank_picture(tmp_path):
+    floors = [np.full_like(view(), shade) for shade in range(110, 130)]
+    card = image_card().model_copy(update={"novelty": {"first": palette(floors, 4)}})
+    assert not pauses(load_model(write_network(tmp_path / "m.onnx", card=card)).policy(), floors[9])
 
 
 def test_handing_back_after_a_takeover_gives_no_grace(model):

@@ -13,7 +13,7 @@ from understudy.encoders import encoders_for
 from understudy.errors import UnderstudyError
 from understudy.messages import Choice, Snapshot
 from understudy.policies.model import Model, load_model
-from understudy.policies.novelty_monitor import NoveltyMonitor, blank_picture
+from understudy.policies.novelty_monitor import BlankCheck, NoveltyMonitor
 from understudy.policies.policy import consult
 
 CAMERA_STEPS = 20
@@ -59,7 +59,7 @@ class _ModelReplay(Replay):
     def __init__(self, model: Model) -> None:
         self.model = model
         self._encoders = encoders_for(model.card.inputs, model.card.settings)
-        self._novelty = NoveltyMonitor(model.card, 0)
+        self._blank, self._novelty = BlankCheck(model.card), NoveltyMonitor(model.card, 0)
         self._own_camera = self._other_camera = 0
         self._mismatch = ""
 
@@ -83,7 +83,7 @@ class _ModelReplay(Replay):
                 self.finish()
             return Response(Choice("", reason=str(error)))
         self._own_camera += 1
-        doubt = blank_picture(self.model.card, samples) or self._novelty.doubt(snapshot, samples)
+        doubt = self._blank.doubt(samples) or self._novelty.doubt(snapshot, samples)
         return Response(self.model.decide(samples), bool(doubt))
 
     def finish(self) -> None:

@@ -9,7 +9,7 @@ from understudy.encoders import encoders_for
 from understudy.errors import UnderstudyError
 from understudy.messages import Choice
 from understudy.policies.loops import LoopBreaker
-from understudy.policies.novelty_monitor import NoveltyMonitor, blank_picture
+from understudy.policies.novelty_monitor import BlankCheck, NoveltyMonitor
 from understudy.policies.policy import Policy, ask_for_help
 from understudy.sensors.observation import Observation
 
@@ -25,6 +25,7 @@ class Clone(Policy):
         super().__init__(card.settings)
         self.model = model
         self.encoders = encoders_for(card.inputs, card.settings)
+        self._blank = BlankCheck(card)
         self._novelty = NoveltyMonitor(card, watch.leave, rate) if watch.novelty else None
         breaks_loops = watch.loops and not self.actions.continuous
         self._loops = LoopBreaker(card.settings, watch.patience) if breaks_loops else None
@@ -53,7 +54,7 @@ class Clone(Policy):
         if self._loops:
             views = (each.landmark(snapshot, samples[name]) for name, each in self.encoders.items())
             self._loops.observe(snapshot, next(filter(None, views), None))
-        if blank := blank_picture(self.model.card, samples):
+        if blank := self._blank.doubt(samples):
             return ask_for_help(blank, choice.scores)
         if self._novelty and (doubt := self._novelty.doubt(snapshot, samples)):
             return ask_for_help(doubt, choice.scores)

@@ -18,18 +18,29 @@ BLACK, WHITE, FLAT = 12, 245, 6
 """In bytes: the brightest of a black frame, the darkest of a white one, and a flat one's spread."""
 
 
-def blank_picture(card: Card, samples: Mapping[str, np.ndarray]) -> str | None:
-    """Return which of a model's frames shows nothing, if one does. No setting or grace excuses it.
+class BlankCheck:
+    """Finds a frame that shows nothing. No setting or grace excuses one."""
 
-    A plain floor is also of one colour. Where there is a novelty score, that tells the two apart.
-    """
-    for name, sample in samples.items():
-        if sample.ndim == 3:
-            small = cv2.resize(sample, THUMBNAIL, interpolation=cv2.INTER_AREA)[..., :3]
-            flat = name not in card.novelty and np.ptp(small, axis=(0, 1)).max() <= FLAT
-            if flat or small.max() <= BLACK or small.min() >= WHITE:
+    def __init__(self, card: Card) -> None:
+        self._novelty = card.novelty
+        self._scorers = {name: novelty.scorer() for name, novelty in card.novelty.items()}
+
+    def doubt(self, samples: Mapping[str, np.ndarray]) -> str | None:
+        """Return which of a model's frames is blank, if one is."""
+        for name, sample in samples.items():
+            if sample.ndim == 3 and self._is_blank(name, sample):
                 return f"the picture of its input {name!r} is blank; is the lens covered?"
-    return None
+        return None
+
+    def _is_blank(self, name: str, frame: np.ndarray) -> bool:
+        small = cv2.resize(frame, THUMBNAIL, interpolation=cv2.INTER_AREA)[..., :3]
+        if small.max() <= BLACK or small.min() >= WHITE:
+            return True
+        if np.ptp(small, axis=(0, 1)).max() > FLAT:
+            return False
+        # A plain floor is also of one colour. Only a novelty score tells the two apart.
+        novelty = self._novelty.get(name)
+        return novelty is None or self._scorers[name](frame) > novelty.threshold
 
 
 class NoveltyMonitor:
