@@ -8,6 +8,7 @@ import pytest
 from support.busy import busy_loops
 from support.campaign import Campaign
 from support.continuous_campaign import continuous_campaign
+from support.graph import until
 from support.rover import TOP_SPEED, running, write_task
 from understudy.datasets.folder import find_episodes
 
@@ -69,6 +70,9 @@ def test_continuous_driving_stops_for_each_fault_and_for_a_second_launch(tmp_pat
             "freeze_episode_manager", "kill_executor", "second_launch",
         ):  # fmt: skip
             assert campaign.trial(fault).reason
+        first = campaign.run.launch
+        until(lambda: first.process.poll() is not None, "the first launch to end")
+        first.says("] Reason: new node registered with same name")
 
 
 def test_the_default_time_outs_stop_nothing_beside_two_busy_loops(tmp_path):

@@ -3,11 +3,13 @@
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
 from contextlib import contextmanager, suppress
 
 import pytest
+import rosgraph
 import rospy
 from geometry_msgs.msg import Twist
 from sensor_msgs.msg import Joy
@@ -116,6 +118,16 @@ def test_the_run_ends_with_roslaunch_and_leaves_the_keys_alone(number, tmp_path,
         assert speeds[-1] == 0 and watcher.status.stop
 
 
+def test_an_executor_whose_name_is_taken_stops_the_base_and_says_why(tmp_path, watcher, speeds):
+    twin, uri = rosgraph.Master("/understudy/executor"), rospy.get_node_uri()
+    with launched(tmp_path) as launch:
+        drive(launch, watcher, speeds)
+        twin.registerPublisher("/twin", "std_msgs/Bool", uri)  # As a second launch's would.
+        twin.unregisterPublisher("/twin", uri)
+        assert "[/understudy/executor] Reason: new node registered" in watcher.stopped()
+        until(lambda: speeds[-1] == 0, "the base to stop")
+
+
 def test_a_launch_reads_keys_only_once_it_is_in_the_foreground(tmp_path, watcher, speeds):
     shell = (*SHELL, '"$@" & read -r line; echo "ran $line"; read -r; fg', "-")
     with launched(tmp_path, prefix=shell) as launch:
@@ -130,6 +142,43 @@ def test_a_launch_reads_keys_only_once_it_is_in_the_foreground(tmp_path, watcher
             return not watcher.status.stop
 
         until(armed_by_key, "the keys to work")
+
+
+MASTER = """
+import sys
+from rosmaster.master import Master
+master = Master(port=0)
+master.start()
+print(master.uri, flush=True)
+sys.stdin.read()
+"""
+MONITOR = """
+import time
+from understudy.ros.master import MasterMonitor
+monitor = MasterMonitor(timeout=0.5)
+print("watching", flush=True)
+while not monitor.problem():
+    time.sleep(0.01)
+print(monitor.problem())
+"""
+
+
+@contextmanager
+def python(script, **env):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    env = {**os.environ, **env}
+    with subprocess.Popen([sys.executable, "-c", script], env=env, **pipes) as process:
+        try:
+            yield process, process.stdout.readline().strip()
+        finally:
+            process.kill()
+
+
+def test_a_master_that_has_died_is_missed_like_one_that_hangs():
+    with python(MASTER) as (master, uri), python(MONITOR, ROS_MASTER_URI=uri) as (monitor, _):
+        master.kill()
+        until(lambda: monitor.poll() is not None, "the master to be missed")
+        assert "the ROS master is gone" in monitor.stdout.read()
 
 
 def test_a_launch_on_hardware_says_that_its_model_knows_only_simulation():
