@@ -54,7 +54,13 @@ class ContinuousCampaign:
             )
         finally:
             mend()
-        stopped = next(when for when, speed, _ in rover.heard if when > struck and not speed)
+        since = struck
+        if fault == "second_launch":  # A guard that is replaced sends a zero before it is missed.
+            since = max(when for when, speed, _ in rover.heard if speed)
+        stopped = until(
+            lambda: next((when for when, speed, _ in rover.heard if when > since and not speed), 0),
+            f"the zero after {fault}",
+        )
         if fault not in FINAL:
             watcher.status = None
             until(lambda: watcher.status and not watcher.status.blocker, f"{fault} to mend")
@@ -109,7 +115,7 @@ class ContinuousCampaign:
             self._second = Launched(
                 "autonomous.launch", sim="false", task=self._task, model="forward"
             )
-            return ("same name", "executor", "guard", "observer", "teleop", "shut down"), mend
+            return (*NODES, "episode_manager"), mend  # Whichever is replaced first.
         unplugged = DiagnosticStatus(level=2, name="joy_node: Joystick Driver Status")
         strike, reason = {
             "estop_topic": (lambda: self.estop.publish(True), "emergency stop"),
