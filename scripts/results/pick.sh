@@ -1,5 +1,5 @@
 # The pick section. scripts/reproduce reads this, and calls each of the parts.
-parts=(expert clone_in_rooms corrected from_scratch familiar plain novelty third)
+parts=(expert clone_in_rooms corrected longer from_scratch familiar plain novelty third)
 
 imagenet=(--trunk light --pretrained timm/resnet18.a1_in1k)
 measure() { # NAME BENCHMARK OPTION...
@@ -35,6 +35,15 @@ corrected() {
   dagger dagger-1.onnx rooms "${round[@]}" --start imagenet.onnx --from imagenet.onnx
   dagger dagger-2.onnx rooms dagger-1/round-1 "${round[@]}" --start dagger-1.onnx --from dagger-1.onnx
   score dagger-2 dagger-2.onnx
+}
+
+longer() { # Six minutes with a GPU and 16 cores, but hours on two cores. It writes 16 GB.
+  local resnet=(--model resnet18 "${imagenet[@]}")
+  rooms
+  clone longer.onnx rooms "${resnet[@]}" --epochs 30
+  dagger longer-dagger.onnx rooms "${resnet[@]}" --epochs 10 --rounds 4 --episodes 400 \
+    --start longer.onnx
+  score longer-dagger longer-dagger.onnx
 }
 
 from_scratch() {
