@@ -25,7 +25,9 @@ TASK = """
 extends: stepfield
 actions: {forward: {duration: 0.01}}
 settle: 0
-robot: {safety: {sensor_timeout: 3, node_timeout: 3}}
+robot:
+  streams: {imu: {noise_free: true}}
+  safety: {sensor_timeout: 3, node_timeout: 3}
 """
 NODES = (
     "observer", "terrain_features", "stuck_detector", "tree_policy", "executor", "guard",

@@ -43,13 +43,14 @@ class StillRobot:
         random, stamp = np.random.default_rng(0), header(0, "camera")
         below = (np.arange(HEIGHT)[:, None] - (HEIGHT - 1) / 2) / FOCAL
         floor = 1 / (math.cos(TILT) + math.sin(TILT) * below)
-        # Frames must differ, or the observer takes the camera for frozen.
+        # Readings must differ, or the observer takes the sensor for frozen.
         depths = floor * random.normal(1, 0.004, (7, HEIGHT, WIDTH))
         colours = random.integers(0, 256, (7, HEIGHT, WIDTH, 3), np.uint8)
+        forces = random.normal((0, 0, 9.81), 0.01, (7, 3))
         messages = {
             "range": [sensors.depth_image(stamp, metres) for metres in depths],
             "colour": [sensors.colour_image(stamp, rgb) for rgb in colours],
-            "imu": [sensors.accelerometer(stamp, np.array([0, 0, 9.81]))],
+            "imu": [sensors.accelerometer(stamp, force) for force in forces],
             "odometry": [sensors.odometry(stamp, robot.base_frame, Pose2D(0, 0, 0))],
         }
         self._topics = []
