@@ -4,6 +4,10 @@
   <arg name="listen" value="$(eval demonstrator == 'listen')"/>
 
   <group ns="understudy">
+    <!-- Or glibc returns each frame's memory to the kernel, and every copy waits for new pages. -->
+    <env name="MALLOC_MMAP_THRESHOLD_" value="33554432"/>
+    <env name="MALLOC_TRIM_THRESHOLD_" value="67108864"/>
+
     <group if="$(eval side in ('robot', 'all'))">
       <param name="listen" type="bool" value="$(arg listen)"/>
       <param name="sim" type="bool" value="$(arg sim)"/>
