@@ -7,10 +7,11 @@ which runs in the policy node as a model does, but takes no time. Ours starts at
 stamp, which the observer takes just before it builds and publishes it, and ends when the driver
 hears the first Twist that is not zero. The relay starts at `publish`, and ends when the frame has
 been through one node and back. With --terrain the time includes the executor's check of the
-ground, while the two feature nodes work beside it.
+ground, while the two feature nodes work beside it. Without, it includes the obstacle guard.
 """
 
 import argparse
+import os
 import queue
 import subprocess
 import sys
@@ -29,6 +30,8 @@ from understudy.config import load_settings
 from understudy.ros.topics import raw_class, unpack
 
 FRAME, WARM_UP = 0.05, 5
+MALLOC = {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "67108864"}
+"""The relay gets the settings that the launch gives our nodes."""
 RELAY = """
 import rospy
 rospy.init_node("relay")
@@ -45,7 +48,9 @@ class Relay:
         self._heard = queue.SimpleQueue()
         self._in = rospy.Publisher("/relay/in", raw_class("understudy/Snapshot"), queue_size=1)
         rospy.Subscriber("/relay/out", rospy.AnyMsg, self._hear, queue_size=1, tcp_nodelay=True)
-        self._process = subprocess.Popen([sys.executable, "-c", RELAY])
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", RELAY], env={**os.environ, **MALLOC}
+        )
         return self
 
     def __exit__(self, *_):

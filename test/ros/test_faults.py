@@ -70,9 +70,10 @@ def test_continuous_driving_stops_for_each_fault_and_for_a_second_launch(tmp_pat
             "freeze_episode_manager", "kill_executor", "second_launch",
         ):  # fmt: skip
             assert campaign.trial(fault).reason
-        first = campaign.run.launch
+        first, stopped = campaign.run.launch, time.time()
         until(lambda: first.process.poll() is not None, "the first launch to end")
         first.says("] Reason: new node registered with same name")
+        assert not any(map(any, campaign.run.rover.since(stopped)))
 
 
 def test_the_default_time_outs_stop_nothing_beside_two_busy_loops(tmp_path):

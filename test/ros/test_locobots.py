@@ -132,16 +132,13 @@ def test_a_driver_that_starts_again_has_its_modes_checked_and_its_speed_set_agai
     monkeypatch.setattr(SimulatedXsSdk, "_describe", lambda *call: {**describe(*call), **modes})
     monkeypatch.setattr(SimulatedXsSdk, "_write", lambda *call: written.append(call) or {})
     with robot("locobot_wx200_kobuki", timeout=1) as (bench, backend, _):
-        written.clear()
         bench.faults.add("stale_joints")
         until(lambda: "have gone stale" in (backend.problem(driving=True) or ""))
+        time.sleep(0.5)  # For any call that an earlier lapse began.
+        written.clear()
         modes["profile_type"] = "velocity"
         bench.faults.clear()
-        until(
-            lambda: "must be 'time'" in (backend.problem(driving=True) or "no problem"),
-            "the refusal",
-            10,
-        )
+        until(lambda: "must be 'time'" in (backend.problem(driving=True) or ""), "the refusal")
         assert not written
         modes.clear()
         until(lambda: not backend.problem(driving=True))

@@ -52,11 +52,11 @@ class ContinuousCampaign:
                 lambda: f"{fault} to give its reason: {set(self._reasons)}",
                 30,
             )
+            since = struck
+            if fault == "second_launch":  # A replaced guard sends a zero before it is missed.
+                since = max(when for when, speed, _ in rover.heard if speed)
         finally:
             mend()
-        since = struck
-        if fault == "second_launch":  # A guard that is replaced sends a zero before it is missed.
-            since = max(when for when, speed, _ in rover.heard if speed)
         stopped = until(
             lambda: next((when for when, speed, _ in rover.heard if when > since and not speed), 0),
             f"the zero after {fault}",

@@ -115,13 +115,14 @@ class InterbotixTopics(Part):
             return "the arm has six joints, so it is no wx200; use a wx250s's robot file"
         if not driving:
             return None
-        if self._wrong_mode is None:
-            return f"{self._services}/get_robot_info has yet to give the servos' modes"
-        if self._wrong_mode:
-            return self._wrong_mode
-        self._timing = self._timing or _keep_trying(self._set_move_time)
-        if self._timing.is_alive():
-            return f"{self._services}/set_motor_registers has yet to set the arm's speed"
+        with self._lock:
+            if self._wrong_mode is None:
+                return f"{self._services}/get_robot_info has yet to give the servos' modes"
+            if self._wrong_mode:
+                return self._wrong_mode
+            self._timing = self._timing or _keep_trying(self._set_move_time)
+            if self._timing.is_alive():
+                return f"{self._services}/set_motor_registers has yet to set the arm's speed"
         return None
 
     def simulated(self) -> SimulatedPart:

@@ -62,7 +62,7 @@ def process_group() -> Iterator[ProcessGroup]:
             "the same command"
         ) from None
     finally:
-        if distributed.is_initialized():
+        if distributed.is_torchelastic_launched() and distributed.is_initialized():
             distributed.destroy_process_group()
 
 
