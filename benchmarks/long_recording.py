@@ -11,6 +11,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+import rospy
+from geometry_msgs.msg import Twist
 from harness import own_master
 
 from support.graph import Launched, Watcher, pid_of, until
@@ -36,7 +38,8 @@ NODES = (
 
 
 def publish_a_floor(settings, done):
-    """Stand in for the sensors, at far less cost than the simulator."""
+    """Stand in for the drivers, at far less cost than the simulator."""
+    rospy.Subscriber(settings.robot.base.twist, Twist)
     outputs, readings = Outputs(settings.robot), terrain_snapshot(settings).readings
     for frame in itertools.count():
         if done.wait(0.025):
