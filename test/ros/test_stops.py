@@ -74,6 +74,20 @@ def drive(launch, watcher, speeds):
     until(lambda: speeds and speeds[-1] > 0, "motion")
 
 
+def test_button_1_stops_on_a_pad_that_the_robots_file_does_not_name(tmp_path, watcher, speeds):
+    topic = "/unnamed_pad/joy"
+    joy = rospy.Publisher(topic, Joy, queue_size=5)
+    try:
+        with launched(tmp_path) as launch:
+            await_link(topic, "teleop")
+            drive(launch, watcher, speeds)
+            joy.publish(buttons=[0, 1])
+            assert watcher.stopped() == "emergency stop"
+            until(lambda: speeds[-1] == 0, "the base to stop")
+    finally:
+        joy.unregister()
+
+
 def test_button_1_stops_and_only_its_holder_releases_the_stop_topic(tmp_path, watcher, speeds):
     joy, estop = (
         rospy.Publisher("/joy", Joy, queue_size=5),

@@ -204,6 +204,8 @@ def _wiring(backend: type[Backend], settings: Settings, graph: Graph) -> Iterato
 def _pad(pad: Subscriber[Any], settings: Settings, graph: Graph) -> str:
     joystick, joy = settings.robot.joystick, pad.latest
     if pad.topic not in graph.published:
+        for other in graph.of_type("sensor_msgs/Joy"):
+            return f"the one on {other} can stop the robot; to drive too, give it as joystick.topic"
         return f"none on {pad.topic}, so only the keyboard and topics can stop the robot"
     if joy is None or max(pad.age, *pad.gaps, 0) > PAD_PAUSE:
         raise UnderstudyError(

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import math
 import queue
+import threading
 import time
+from contextlib import suppress
+from http.client import HTTPException
 from typing import Any, Callable
 
 from understudy.config import Settings
 from understudy.control.operator import Joystick, PadSilence
 from understudy.messages import Choice, noetic
+from understudy.ros.graph import Graph
 from understudy.ros.topics import listen
 
 Joy = noetic.sensor_msgs__msg__Joy
@@ -17,6 +21,8 @@ DiagnosticArray = noetic.diagnostic_msgs__msg__DiagnosticArray
 
 LOST_FOR = 1.0
 """Seconds for which a lost joystick is a problem: enough to stop the robot, not to bar the keys."""
+SEARCH_PERIOD = 1.0
+"""Seconds between looks for a joystick on another topic."""
 JOY_STATUS, ERROR = "Joystick Driver Status", 2
 """How `joy` says on /diagnostics that it has no device."""
 
@@ -42,6 +48,7 @@ class Pad:
         self._was_connected = self._heard = self._held = False
         self._subscriber = listen(settings.robot.joystick.topic, Joy, self._on_joy)
         listen("/diagnostics", DiagnosticArray, self._on_diagnostics)
+        threading.Thread(target=self._find_others, daemon=True).start()
 
     @property
     def connected(self) -> bool:
@@ -67,6 +74,20 @@ class Pad:
         if connected and self._unfit:
             return self._unfit
         return "the joystick has gone" if now - self._lost < LOST_FOR else ""
+
+    def _find_others(self) -> None:
+        """Whoever holds a pad that the robot's file does not name still expects it to stop."""
+        known = {self._subscriber.resolved_name}
+        while True:
+            with suppress(OSError, HTTPException):  # The executor stops for a lost master.
+                for topic in set(Graph().of_type("sensor_msgs/Joy")) - known:
+                    listen(topic, Joy, self._on_other)
+                    known.add(topic)
+            time.sleep(SEARCH_PERIOD)
+
+    def _on_other(self, message: Joy) -> None:
+        if not self.connected and self._joystick.stops(message.buttons.tolist()):
+            self._on_stop()
 
     def _on_joy(self, message: Joy) -> None:
         axes, buttons = message.axes.tolist(), message.buttons.tolist()
